@@ -1,0 +1,78 @@
+"""How the engines call kernels. Strides are in bytes, and counts in elements."""
+
+# Maps n elements of each input to n elements of `out`, all contiguous and aligned to their type.
+# `out` may be one of the inputs. As a kernel keeps no state and a result depends only on its own
+# inputs, any engine may chain kernels over blocks: as casts, prologues, epilogues or fused regions.
+# A guard ignores `out`, and returns nonzero if it meets a forbidden value; the rest return 0.
+ctypedef int (*MapKernel)(Py_ssize_t n, char* out, char** inputs) noexcept nogil
+
+
+# A matrix to copy between any strides, at any alignment.
+cdef struct Copy:
+    char* target
+    Py_ssize_t target_row
+    Py_ssize_t target_column
+    const char* source
+    Py_ssize_t source_row
+    Py_ssize_t source_column
+    Py_ssize_t rows
+    Py_ssize_t columns
+
+ctypedef void (*CopyKernel)(const Copy* job) noexcept nogil
+
+
+# The running results of a reduction, for `kept` outputs that have each seen `count` values.
+# They lie in up to STATE_PLANES arrays, `plane` bytes apart and padded to whole vectors.
+cdef struct State:
+    char* data
+    Py_ssize_t plane
+    Py_ssize_t kept
+    Py_ssize_t count
+
+cdef enum:
+    STATE_PLANES = 3
+    # The most that one fold may take, per output. They bound its chains of additions, and keep a
+    # row's number within an 8-bit lane.
+    FOLD_ROWS = 128
+    FOLD_VECTORS = 1024
+
+# Why a result must be computed again from scaled data.
+cdef enum Range:
+    IN_RANGE = 0
+    OVERFLOWED = 1
+    UNDERFLOWED = 2
+
+# Sets a state from a matrix whose rows are `stride` apart: one output per row, or one per column.
+ctypedef void (*FoldKernel)(State* state, const char* data, Py_ssize_t stride) noexcept nogil
+# Adds to `state` the values that follow it, which `later` has seen. Leaves `count` to the caller.
+ctypedef void (*MergeKernel)(State* state, const State* later) noexcept nogil
+# Turns a state into results. With `repair` IN_RANGE it writes them all, and returns the Range flags
+# of those that it doubts. Otherwise the state is of scaled data, and it rewrites just those.
+ctypedef int (*FinishKernel)(
+    const State* state, char* out, double divisor, Range repair
+) noexcept nogil
+
+
+# A stack of matrices. Steps of 0 repeat a row, a column or a matrix.
+cdef struct Matrices:
+    char* data
+    Py_ssize_t row
+    Py_ssize_t column
+    Py_ssize_t batch
+
+# c = a @ b + addend, `batch` times over. The addend may be c itself, or have no data.
+cdef struct Product:
+    Py_ssize_t batch
+    Py_ssize_t rows
+    Py_ssize_t columns
+    Py_ssize_t depth
+    Matrices a
+    Matrices b
+    Matrices c
+    Matrices addend
+    Py_ssize_t b_panel  # from one panel of b's columns to the next
+
+cdef enum:
+    TILE_ROWS = 6
+
+ctypedef void (*ProductKernel)(const Product* product) noexcept nogil

@@ -1,0 +1,47 @@
+"""Loads and stores at the ragged end of a block. `left` counts the elements that remain."""
+
+from tenprim._kernels.simd cimport *
+
+
+cdef inline vector read(vector padding, const char* p, Py_ssize_t left) noexcept nogil:
+    if left >= lanes(padding):
+        return load(padding, p)
+    return select(first_lanes(padding, left), load_first(padding, p, left), padding)
+
+
+cdef inline void write(vector v, char* p, Py_ssize_t left) noexcept nogil:
+    if left >= lanes(v):
+        store(v, p)
+    else:
+        store_first(v, p, left)
+
+
+cdef inline void read_complex(
+    vreal padding, const char* p, Py_ssize_t left, vreal* real, vreal* imaginary
+) noexcept nogil:
+    cdef vreal low, high = padding
+    if left >= lanes(padding):
+        low = load(padding, p)
+        high = load(padding, p + VECTOR_BYTES)
+    else:
+        low = read(padding, p, 2 * left)
+        if 2 * left > lanes(padding):
+            high = read(padding, p + VECTOR_BYTES, 2 * left - lanes(padding))
+    real[0] = even_lanes(low, high)
+    imaginary[0] = odd_lanes(low, high)
+
+
+cdef inline void write_complex(vreal real, vreal imaginary, char* p, Py_ssize_t left) noexcept nogil:
+    write(weave_low(real, imaginary), p, 2 * left)
+    if 2 * left > lanes(real):
+        write(weave_high(real, imaginary), p + VECTOR_BYTES, 2 * left - lanes(real))
+
+
+cdef inline vreal real_lanes(vreal like) noexcept nogil:
+    """The mask of the real parts in a vector of interleaved complex numbers."""
+    return weave_low(equal(splat(like, 0), 0), 0)
+
+
+cdef inline vreal times_i(vreal pairs) noexcept nogil:
+    """Multiply interleaved complex numbers by i."""
+    return bit_xor(swap_lanes(pairs, 1), bit_and(real_lanes(pairs), -0.0))

@@ -1,0 +1,119 @@
+"""Folds that find the first NaN, else the first extreme.
+
+The state's first plane holds its position as an int64, the second its value, and the third is
+working space.
+"""
+
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+from tenprim._kernels.abi cimport State
+from tenprim._kernels.blocks cimport *
+from tenprim._kernels.folds.simple cimport MAXIMUM, STRIP, Combiner, across, fold_run
+from tenprim._kernels.simd cimport *
+
+cdef enum:
+    SEARCH_VECTORS = 64  # a row is searched only in the block of this size that holds its extreme
+
+
+cdef inline vector beats(Combiner how, vector x, vector best) noexcept nogil:
+    cdef vector loses
+    if how == MAXIMUM:
+        loses = less_equal(x, best)
+    else:
+        loses = greater_equal(x, best)
+    return bit_clear(equal(best, best), loses)
+
+
+cdef inline Py_ssize_t search(vector wanted, const char* p, Py_ssize_t n) noexcept nogil:
+    """The first place of a value that is among the n at p."""
+    cdef Py_ssize_t at = 0
+    cdef vector x, found
+    while True:
+        x = read(wanted, p + at * lane_bytes(x), n - at)
+        found = bit_or(equal(x, wanted), is_nan(x))
+        if any_lane(found):
+            return at + first_set(found)
+        at += lanes(x)
+
+
+cdef inline void fold_rows(
+    Combiner how, int parts, vector like, State state, const char* data, Py_ssize_t stride
+) noexcept nogil:
+    cdef Py_ssize_t block = SEARCH_VECTORS * lanes(like), row, start, best_start
+    cdef const char* p
+    cdef vector extreme, best = like
+    for row in range(state.kept):
+        p = data + row * stride
+        start = best_start = 0
+        while start < state.count:
+            extreme = fold_run(
+                how, 1, like, p + start * lane_bytes(like), min(block, state.count - start), NULL
+            )
+            extreme = across(how, 1, extreme)
+            if start == 0 or any_lane(beats(how, extreme, best)):
+                best = extreme
+                best_start = start
+            start += block
+        (<int64_t*>state.data)[row] = best_start + search(
+            best, p + best_start * lane_bytes(like), state.count - best_start
+        )
+        store_lane(best, state.data + state.plane + row * lane_bytes(like))
+
+
+cdef inline uint64_t lane_at(const char* plane, Py_ssize_t i, Py_ssize_t size) noexcept nogil:
+    if size == 1:
+        return (<const uint8_t*>plane)[i]
+    if size == 2:
+        return (<const uint16_t*>plane)[i]
+    return (<const uint32_t*>plane)[i] if size == 4 else (<const uint64_t*>plane)[i]
+
+
+cdef inline void fold_columns(
+    Combiner how, int parts, vector like, State state, const char* data, Py_ssize_t stride
+) noexcept nogil:
+    cdef char* values = state.data + state.plane
+    cdef char* places = values + state.plane  # row numbers, as integers of the lanes' width
+    cdef Py_ssize_t first = 0, row, left, at
+    cdef vector best, place, x, wins
+    while first < state.count:
+        left = state.kept
+        at = 0
+        while left > 0:
+            if first == 0:
+                best = read(like, data + at, left)
+                place = like
+            else:
+                best = load(like, values + at)
+                place = load(like, places + at)
+            for row in range(first, min(first + STRIP, state.count)):
+                x = read(like, data + row * stride + at, left)
+                wins = beats(how, x, best)
+                best = select(wins, x, best)
+                place = select(wins, from_bits(like, row), place)
+            store(best, values + at)
+            store(place, places + at)
+            at += VECTOR_BYTES
+            left -= lanes(like)
+        first += STRIP
+    for at in range(state.kept):
+        (<int64_t*>state.data)[at] = lane_at(places, at, lane_bytes(like))
+
+
+cdef inline void merge(Combiner how, int parts, vector like, State state, State later) noexcept nogil:
+    cdef char* values = state.data + state.plane
+    cdef char* winners = values + state.plane
+    cdef int64_t* positions = <int64_t*>state.data
+    cdef Py_ssize_t at = 0
+    cdef int64_t ours, theirs
+    cdef vector best, x, wins
+    while at < state.kept * lane_bytes(like):
+        best = load(like, values + at)
+        x = load(like, later.data + later.plane + at)
+        wins = beats(how, x, best)
+        store(select(wins, x, best), values + at)
+        store(wins, winners + at)
+        at += VECTOR_BYTES
+    for at in range(state.kept):
+        ours = positions[at]
+        theirs = (<int64_t*>later.data)[at] + state.count
+        positions[at] = theirs if lane_at(winners, at, lane_bytes(like)) else ours

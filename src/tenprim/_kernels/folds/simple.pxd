@@ -1,0 +1,247 @@
+"""Folds under one associative operation: sum, product, maximum and minimum.
+
+`how` and `parts` (2 for complex data, else 1) are constants at every call. The state's first plane
+holds the running value. A real product keeps that near 1 and its exponent in the second plane, so
+that the order of its factors cannot make it overflow.
+"""
+
+from libc.math cimport INFINITY
+
+from tenprim._kernels.abi cimport IN_RANGE, OVERFLOWED, Range, State
+from tenprim._kernels.blocks cimport *
+from tenprim._kernels.floats cimport *
+from tenprim._kernels.formulas.casts cimport range_scale
+from tenprim._kernels.simd cimport *
+
+cdef enum Combiner:
+    SUM
+    PRODUCT
+    MAXIMUM
+    MINIMUM
+
+cdef enum:
+    CHAIN = 16  # steps that an accumulator takes before it joins the total
+    STRIP = 8  # rows that a column fold combines as a tree
+
+
+cdef inline vector combine(Combiner how, int parts, vector a, vector b) noexcept nogil:
+    cdef vector twin
+    if how == SUM:
+        return a + b
+    if vector in vreal:
+        if how == MAXIMUM:
+            return select(is_nan(b), b, larger(b, a))
+        if how == MINIMUM:
+            return select(is_nan(b), b, smaller(b, a))
+        if parts == 2:
+            twin = swap_lanes(b, 1)
+            return a * select(real_lanes(a), b, twin) + times_i(a) * select(real_lanes(a), twin, b)
+    else:
+        if how == MAXIMUM:
+            return select(greater(b, a), b, a)
+        if how == MINIMUM:
+            return select(less(b, a), b, a)
+    return a * b
+
+
+cdef inline vector neutral(Combiner how, int parts, vector member) noexcept nogil:
+    """A value that leaves a fold as it is, given one that is in the fold."""
+    if how == SUM:
+        return splat(member, 0)
+    if how != PRODUCT:
+        return member
+    if vector in vreal:
+        if parts == 2:
+            return bit_and(real_lanes(member), 1)
+    return splat(member, 1)
+
+
+cdef inline bint keeps_exponent(Combiner how, int parts, vector like) noexcept nogil:
+    return how == PRODUCT and parts == 1 and vector in vreal
+
+
+cdef inline vector normalised(Combiner how, int parts, vector x, vector* exponents) noexcept nogil:
+    """For a real product, move the exponent of x into `exponents`."""
+    cdef vector shift
+    if vector in vreal:
+        if keeps_exponent(how, parts, x):
+            shift = bit_and(bit_and(is_finite(x), not_equal(x, 0)), exponent(x))
+            exponents[0] = exponents[0] + shift
+            return scale(x, -shift)
+    return x
+
+
+cdef inline vector across(Combiner how, int parts, vector v) noexcept nogil:
+    """Combine all lanes, and leave the result in each."""
+    if lanes(v) > 32:
+        v = combine(how, parts, v, swap_lanes(v, 32))
+    if lanes(v) > 16:
+        v = combine(how, parts, v, swap_lanes(v, 16))
+    if lanes(v) > 8:
+        v = combine(how, parts, v, swap_lanes(v, 8))
+    if lanes(v) > 4:
+        v = combine(how, parts, v, swap_lanes(v, 4))
+    if lanes(v) > 2:
+        v = combine(how, parts, v, swap_lanes(v, 2))
+    if parts == 1:
+        v = combine(how, parts, v, swap_lanes(v, 1))
+    return v
+
+
+cdef inline vector fold_run(
+    Combiner how, int parts, vector like, const char* p, Py_ssize_t n, vector* exponents
+) noexcept nogil:
+    """Fold n contiguous lanes into one vector."""
+    cdef vector padding = neutral(how, parts, broadcast(like, p))
+    cdef vector total = padding, rest = padding, x
+    cdef vector[4] partial
+    cdef Py_ssize_t steps, j
+    while n >= 4 * lanes(like):
+        steps = min(<size_t>n // (4 * lanes(like)), <size_t>CHAIN)
+        n -= steps * 4 * lanes(like)
+        for j in range(4):
+            partial[j] = normalised(how, parts, load(like, p + j * VECTOR_BYTES), exponents)
+        p += 4 * VECTOR_BYTES
+        for _ in range(steps - 1):
+            for j in range(4):
+                x = normalised(how, parts, load(like, p + j * VECTOR_BYTES), exponents)
+                partial[j] = combine(how, parts, partial[j], x)
+            p += 4 * VECTOR_BYTES
+        x = combine(how, parts, partial[0], partial[1])
+        x = combine(how, parts, x, combine(how, parts, partial[2], partial[3]))
+        total = normalised(how, parts, combine(how, parts, total, x), exponents)
+    if n == 0:
+        return total
+    while n > 0:
+        rest = combine(how, parts, rest, normalised(how, parts, read(padding, p, n), exponents))
+        p += VECTOR_BYTES
+        n -= lanes(like)
+    return combine(how, parts, total, rest)
+
+
+cdef inline void store_result(vector v, int parts, char* plane, Py_ssize_t at) noexcept nogil:
+    """Store the leading real or complex number of v as output `at`."""
+    plane += at * parts * lane_bytes(v)
+    store_lane(v, plane)
+    if parts == 2:
+        store_lane(swap_lanes(v, 1), plane + lane_bytes(v))
+
+
+cdef inline void fold_rows(
+    Combiner how, int parts, vector like, State state, const char* data, Py_ssize_t stride
+) noexcept nogil:
+    cdef Py_ssize_t row
+    cdef vector total, exponents, last
+    for row in range(state.kept):
+        exponents = like
+        last = like
+        total = fold_run(how, parts, like, data + row * stride, state.count * parts, &exponents)
+        total = across(how, parts, total)
+        store_result(normalised(how, parts, total, &last), parts, state.data, row)
+        if keeps_exponent(how, parts, like):
+            last = last + across(SUM, 1, exponents)
+            store_result(last, 1, state.data + state.plane, row)
+
+
+cdef inline void fold_strip(
+    Combiner how, int parts, vector like, char* running, Py_ssize_t plane, bint fresh,
+    const char* p, Py_ssize_t stride, Py_ssize_t rows, Py_ssize_t left,
+) noexcept nogil:
+    """Fold up to STRIP rows of one vector's width into the running values."""
+    cdef vector[STRIP] x
+    cdef vector total, exponents = like
+    cdef Py_ssize_t row
+    if rows == STRIP:
+        for row in range(STRIP):
+            x[row] = normalised(how, parts, read(like, p + row * stride, left), &exponents)
+        for row in range(4):
+            x[row] = combine(how, parts, x[row], x[row + 4])
+        total = combine(how, parts, x[0], x[2])
+        total = combine(how, parts, total, combine(how, parts, x[1], x[3]))
+    else:
+        total = normalised(how, parts, read(like, p, left), &exponents)
+        for row in range(1, rows):
+            x[0] = normalised(how, parts, read(like, p + row * stride, left), &exponents)
+            total = combine(how, parts, total, x[0])
+    if not fresh:
+        total = combine(how, parts, load(like, running), total)
+    store(normalised(how, parts, total, &exponents), running)
+    if keeps_exponent(how, parts, like):
+        if not fresh:
+            exponents = exponents + load(like, running + plane)
+        store(exponents, running + plane)
+
+
+cdef inline void fold_columns(
+    Combiner how, int parts, vector like, State state, const char* data, Py_ssize_t stride
+) noexcept nogil:
+    cdef Py_ssize_t row = 0, rows, left, at
+    while row < state.count:
+        rows = min(state.count - row, <Py_ssize_t>STRIP)
+        left = state.kept * parts
+        at = 0
+        while left > 0:
+            fold_strip(
+                how, parts, like, state.data + at, state.plane, row == 0,
+                data + row * stride + at, stride, rows, left,
+            )
+            at += VECTOR_BYTES
+            left -= lanes(like)
+        row += STRIP
+
+
+cdef inline void merge(Combiner how, int parts, vector like, State state, State later) noexcept nogil:
+    cdef Py_ssize_t at = 0
+    cdef vector total, exponents = like
+    while at < state.kept * parts * lane_bytes(like):
+        total = combine(how, parts, load(like, state.data + at), load(like, later.data + at))
+        if vector in vreal:
+            if keeps_exponent(how, parts, like):
+                exponents = load(like, state.data + state.plane + at)
+                exponents = exponents + load(like, later.data + later.plane + at)
+                total = normalised(how, parts, total, &exponents)
+                # An exponent that is too large to count exactly has overflowed for good.
+                exponents = select(
+                    less(magnitude(exponents), two_to(like, fraction_bits(like))),
+                    exponents, exponents * splat(like, INFINITY),
+                )
+                store(exponents, state.data + state.plane + at)
+        store(total, state.data + at)
+        at += VECTOR_BYTES
+
+
+cdef inline vreal rescaling(vreal like) noexcept nogil:
+    """The factor between data and its shrunk or grown form."""
+    return splat(like, by_width(like, range_scale(<float>0), range_scale(<double>0)))
+
+
+cdef inline int finish_sum(
+    int parts, vreal like, State state, char* out, double divisor, Range repair
+) noexcept nogil:
+    cdef Py_ssize_t left = state.kept * parts, at = 0
+    cdef vreal total, before, doubts = like
+    while left > 0:
+        total = read(like, state.data + at, left) + like
+        if divisor != 1:
+            total = total / splat(like, divisor)
+        if repair:
+            before = load(like, out + at)
+            total = select(is_finite(before), before, total * rescaling(like))
+        doubts = bit_or(doubts, total - total)
+        store(total, out + at)
+        at += VECTOR_BYTES
+        left -= lanes(like)
+    return OVERFLOWED if any_lane(is_nan(doubts)) else IN_RANGE
+
+
+cdef inline int finish_product(
+    int parts, vreal like, State state, char* out, double divisor, Range repair
+) noexcept nogil:
+    cdef Py_ssize_t left = state.kept, at = 0
+    cdef vreal exponents
+    while left > 0:
+        exponents = read(like, state.data + state.plane + at, left)
+        store(scale_far(read(like, state.data + at, left), exponents), out + at)
+        at += VECTOR_BYTES
+        left -= lanes(like)
+    return IN_RANGE

@@ -1,0 +1,93 @@
+"""Scalar formulas for arithmetic. None branches, so the loops around them vectorise."""
+
+from libc cimport math
+
+from tenprim._kernels.scalars cimport *
+
+
+cdef inline number same(number x) noexcept nogil:
+    return x
+
+
+cdef inline number add(number a, number b) noexcept nogil:
+    return a + b
+
+
+cdef inline number subtract(number a, number b) noexcept nogil:
+    return a - b
+
+
+cdef inline number multiply(number a, number b) noexcept nogil:
+    return a * b
+
+
+cdef inline real divide(real a, real b) noexcept nogil:
+    return a / b
+
+
+cdef inline number negative(number x) noexcept nogil:
+    return -x
+
+
+cdef inline number square(number x) noexcept nogil:
+    return x * x
+
+
+cdef inline number reciprocal(number x) noexcept nogil:
+    if number in real:
+        return <number>1 / x
+    else:
+        return x if (x == 1) | ((x < 0) & (x == <number>(-1))) else 0
+
+
+cdef inline number absolute(number x) noexcept nogil:
+    if number is float:
+        return math.fabsf(x)
+    elif number is double:
+        return math.fabs(x)
+    else:
+        return <number>(-x) if x < 0 else x
+
+
+cdef inline number sign(number x) noexcept nogil:
+    cdef number one = 1, minus_one = <number>(-1), zero = 0
+    return one if x > 0 else minus_one if x < 0 else zero if x == 0 else x
+
+
+cdef inline number maximum(number a, number b) noexcept nogil:
+    cdef number larger = a if a > b else b
+    return a if a != a else larger
+
+
+cdef inline number minimum(number a, number b) noexcept nogil:
+    cdef number smaller = a if a < b else b
+    return a if a != a else smaller
+
+
+cdef inline number clip(number x, number low, number high) noexcept nogil:
+    return minimum(high, maximum(low, x))
+
+
+cdef inline number relu(number x) noexcept nogil:
+    cdef number zero = 0
+    return zero if x <= 0 else x
+
+
+cdef inline number add_relu(number a, number b) noexcept nogil:
+    return relu(add(a, b))
+
+
+cdef inline real floor(real x) noexcept nogil:
+    return math.floorf(x) if real is float else math.floor(x)
+
+
+cdef inline real ceil(real x) noexcept nogil:
+    return math.ceilf(x) if real is float else math.ceil(x)
+
+
+cdef inline real trunc(real x) noexcept nogil:
+    return math.truncf(x) if real is float else math.trunc(x)
+
+
+cdef inline real rint(real x) noexcept nogil:
+    return math.rintf(x) if real is float else math.rint(x)

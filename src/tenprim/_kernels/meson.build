@@ -1,0 +1,43 @@
+instruction_sets = {'baseline': ['-DTP_VECTOR_BYTES=16']}
+if host_machine.cpu_family() == 'x86_64'
+  avx2 = ['-mavx2', '-mfma', '-mf16c', '-mbmi', '-mbmi2', '-mtune=haswell']
+  avx512 = ['-mavx512f', '-mavx512vl', '-mavx512bw', '-mavx512dq', '-mtune=icelake-server', '-mprefer-vector-width=512']
+  instruction_sets += {
+    'avx2': [avx2, '-DTP_VECTOR_BYTES=32'],
+    'avx512': [avx2, get_option('emulate_avx512') ? [] : avx512, '-DTP_VECTOR_BYTES=64'],
+  }
+endif
+
+kernel_sources = {'movement': files('movement.pyx')}
+foreach name : ['arithmetic', 'logic', 'activations', 'casts', 'folds', 'products']
+  kernel_sources += {
+    name: custom_target(
+      output: name + '.pyx', command: [generate, name, '@OUTPUT@'], depend_files: generator_inputs,
+    ),
+  }
+endforeach
+
+foreach name, source : kernel_sources
+  c_source = custom_target(
+    input: source,
+    output: name + '.c',
+    depfile: name + '.c.dep',
+    command: [cython, '@INPUT@', '-o', '@OUTPUT@', '--module-name', 'tenprim._kernels.@0@_loops'.format(name)],
+  )
+  foreach isa, flags : instruction_sets
+    py.extension_module(
+      '@0@_@1@'.format(name, isa),
+      c_source,
+      c_args: [
+        flags,
+        '-DPyInit_@0@_loops=PyInit_@0@_@1@'.format(name, isa),
+        # Kernels count on their helpers being inlined, so that constant arguments fold away.
+        '-DCYTHON_INLINE=inline __attribute__((always_inline))',
+      ],
+      override_options: ['optimization=3'],
+      include_directories: '.',
+      install: true,
+      subdir: 'tenprim/_kernels',
+    )
+  endforeach
+endforeach

@@ -1,0 +1,265 @@
+"""Kernels that move elements without arithmetic: strided copies, transposes and float16 casts."""
+
+from libc.stdint cimport uint16_t
+from libc.string cimport memcpy
+
+from tenprim._kernels.abi cimport Copy
+from tenprim._kernels.blocks cimport read, write
+from tenprim._kernels.formulas.casts cimport from_half, to_half
+from tenprim._kernels.simd cimport *
+
+
+cdef inline vu8 load_bytes(const char* p, Py_ssize_t count, Py_ssize_t size) noexcept nogil:
+    """Load the start of a vector, by words if the elements allow, as that is faster."""
+    if size >= 4:
+        return reinterpret(U8, load_first(U32, p, count >> 2))
+    return load_first(U8, p, count)
+
+
+cdef inline void store_bytes(vu8 v, char* p, Py_ssize_t count, Py_ssize_t size) noexcept nogil:
+    if size >= 4:
+        store_first(reinterpret(U32, v), p, count >> 2)
+    else:
+        store_first(v, p, count)
+
+
+cdef inline void copy_rows(Copy job, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t length = job.columns * size, row, at
+    cdef char* target
+    cdef const char* source
+    for row in range(job.rows):
+        target = job.target + row * job.target_row
+        source = job.source + row * job.source_row
+        if length < VECTOR_BYTES:
+            store_bytes(load_bytes(source, length, size), target, length, size)
+        elif length > 2048:
+            memcpy(target, source, length)
+        else:
+            at = 0
+            while at < length - VECTOR_BYTES:
+                store(load(U8, source + at), target + at)
+                at += VECTOR_BYTES
+            at = length - VECTOR_BYTES
+            store(load(U8, source + at), target + at)
+
+
+cdef inline vu8 repeated(const char* element, Py_ssize_t size) noexcept nogil:
+    if size == 1:
+        return broadcast(U8, element)
+    if size == 2:
+        return reinterpret(U8, broadcast(U16, element))
+    if size == 4:
+        return reinterpret(U8, broadcast(U32, element))
+    if size == 8:
+        return reinterpret(U8, broadcast(U64, element))
+    return load_quads(element, 0)
+
+
+cdef inline void fill_rows(Copy job, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t length = job.columns * size, row, at
+    cdef char* target
+    cdef vu8 value
+    for row in range(job.rows):
+        target = job.target + row * job.target_row
+        value = repeated(job.source + row * job.source_row, size)
+        if length < VECTOR_BYTES:
+            store_bytes(value, target, length, size)
+        else:
+            at = 0
+            while at < length - VECTOR_BYTES:
+                store(value, target + at)
+                at += VECTOR_BYTES
+            store(value, target + length - VECTOR_BYTES)
+
+
+cdef inline void gather_rows(Copy job, Py_ssize_t size, Py_ssize_t step) noexcept nogil:
+    """With a constant step the compiler turns this into loads and shuffles."""
+    cdef Py_ssize_t row, column
+    cdef char* target
+    cdef const char* source
+    for row in range(job.rows):
+        target = job.target + row * job.target_row
+        source = job.source + row * job.source_row
+        for column in range(job.columns):
+            memcpy(target + column * size, source + column * step, size)
+
+
+cdef inline void split_channels(Copy job, Py_ssize_t size, Py_ssize_t rows) noexcept nogil:
+    cdef Py_ssize_t row, column
+    for column in range(job.columns):
+        for row in range(rows):
+            memcpy(
+                job.target + row * job.target_row + column * size,
+                job.source + (column * rows + row) * size,
+                size,
+            )
+
+
+cdef inline void join_channels(Copy job, Py_ssize_t size, Py_ssize_t columns) noexcept nogil:
+    cdef Py_ssize_t row, column
+    for row in range(job.rows):
+        for column in range(columns):
+            memcpy(
+                job.target + (row * columns + column) * size,
+                job.source + column * job.source_column + row * size,
+                size,
+            )
+
+
+cdef inline void transpose_block(
+    Copy* job, Py_ssize_t row, Py_ssize_t column, Py_ssize_t size, Py_ssize_t width
+) noexcept nogil:
+    """Write `width` bytes of each of 16 / size rows: squares of 16 bytes a side, side by side."""
+    cdef Py_ssize_t side = 16 // size, i, stage
+    cdef const char* source = job.source + row * size + column * job.source_column
+    cdef char* target = job.target + row * job.target_row + column * size
+    cdef vu8[16] block, zipped
+    for i in range(side):
+        block[i] = load_quads(
+            source + i * job.source_column, side * job.source_column if width > 16 else 0
+        )
+    for stage in range(4):
+        if 1 << stage < side:
+            for i in range(side // 2):
+                zipped[2 * i] = zip_low(block[i], block[i + side // 2], size)
+                zipped[2 * i + 1] = zip_high(block[i], block[i + side // 2], size)
+            for i in range(side):
+                block[i] = zipped[i]
+    for i in range(side):
+        memcpy(target + i * job.target_row, &block[i], width)
+
+
+cdef inline void transpose(Copy job, Py_ssize_t size, Py_ssize_t width) noexcept nogil:
+    """The last block of a row or column overlaps the one before it."""
+    cdef Py_ssize_t side = 16 // size, across = width // size, row = 0, column
+    while row < job.rows:
+        row = min(row, job.rows - side)
+        column = 0
+        while column < job.columns:
+            transpose_block(&job, row, min(column, job.columns - across), size, width)
+            column += across
+        row += side
+
+
+cdef inline void copy_elements(Copy job, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t row, column
+    cdef char* target
+    cdef const char* source
+    if job.columns < 8 and job.rows > job.columns:
+        job = Copy(
+            job.target, job.target_column, job.target_row,
+            job.source, job.source_column, job.source_row, job.columns, job.rows,
+        )
+    for row in range(job.rows):
+        target = job.target + row * job.target_row
+        source = job.source + row * job.source_row
+        for column in range(job.columns // 4):
+            memcpy(target, source, size)
+            memcpy(target + job.target_column, source + job.source_column, size)
+            memcpy(target + 2 * job.target_column, source + 2 * job.source_column, size)
+            memcpy(target + 3 * job.target_column, source + 3 * job.source_column, size)
+            target += 4 * job.target_column
+            source += 4 * job.source_column
+        for column in range(job.columns % 4):
+            memcpy(target + column * job.target_column, source + column * job.source_column, size)
+
+
+cdef inline void copy_matrix(Copy job, Py_ssize_t size) noexcept nogil:
+    cdef bint crosswise = job.source_row == size and size < 16
+    cdef bint joins = crosswise and job.target_row == job.columns * size and job.rows >= 16
+    cdef bint splits = crosswise and job.source_column == job.rows * size and job.columns >= 16
+    if job.target_column != size:
+        copy_elements(job, size)
+    elif job.source_column == size:
+        copy_rows(job, size)
+    elif joins and job.columns == 2:
+        join_channels(job, size, 2)
+    elif joins and job.columns == 3:
+        join_channels(job, size, 3)
+    elif joins and job.columns == 4:
+        join_channels(job, size, 4)
+    elif job.source_column == 0:
+        fill_rows(job, size)
+    elif splits and job.rows == 2:
+        split_channels(job, size, 2)
+    elif splits and job.rows == 3:
+        split_channels(job, size, 3)
+    elif splits and job.rows == 4 and size < 4:
+        split_channels(job, size, 4)
+    elif crosswise and job.rows * size >= 16 and job.columns * size >= VECTOR_BYTES:
+        transpose(job, size, VECTOR_BYTES)
+    elif crosswise and job.rows * size >= 16 and job.columns * size >= 16:
+        transpose(job, size, 16)
+    elif job.source_column == -size and job.columns >= 16:
+        gather_rows(job, size, -size)
+    elif job.source_column == 2 * size and job.columns >= 16:
+        gather_rows(job, size, 2 * size)
+    else:
+        copy_elements(job, size)
+
+
+cdef void copy_1(const Copy* job) noexcept nogil:
+    copy_matrix(job[0], 1)
+
+
+cdef void copy_2(const Copy* job) noexcept nogil:
+    copy_matrix(job[0], 2)
+
+
+cdef void copy_4(const Copy* job) noexcept nogil:
+    copy_matrix(job[0], 4)
+
+
+cdef void copy_8(const Copy* job) noexcept nogil:
+    copy_matrix(job[0], 8)
+
+
+cdef void copy_16(const Copy* job) noexcept nogil:
+    copy_matrix(job[0], 16)
+
+
+cdef int widen_halves(Py_ssize_t n, char* out, char** inputs) noexcept nogil:
+    cdef const uint16_t* halves = <const uint16_t*>inputs[0]
+    cdef Py_ssize_t i = 0
+    cdef vu16 block = U16
+    if not HAS_HALF_OPS:
+        for i in range(n):
+            (<float*>out)[i] = from_half(halves[i])
+        return 0
+    while i < n:
+        if n - i >= lanes(F32):
+            memcpy(&block, halves + i, VECTOR_BYTES // 2)
+        else:
+            block = load_first(U16, halves + i, n - i)
+        write(native_from_half(block), out + 4 * i, n - i)
+        i += lanes(F32)
+    return 0
+
+
+cdef int narrow_halves(Py_ssize_t n, char* out, char** inputs) noexcept nogil:
+    cdef const char* singles = inputs[0]
+    cdef Py_ssize_t i = 0
+    cdef vu16 block
+    if not HAS_HALF_OPS:
+        for i in range(n):
+            (<uint16_t*>out)[i] = to_half((<const float*>singles)[i])
+        return 0
+    while i < n:
+        block = native_to_half(read(F32, singles + 4 * i, n - i))
+        if n - i >= lanes(F32):
+            memcpy(out + 2 * i, &block, VECTOR_BYTES // 2)
+        else:
+            store_first(block, out + 2 * i, n - i)
+        i += lanes(F32)
+    return 0
+
+
+ADDRESSES = {
+    "copy_1": <size_t>copy_1,
+    "copy_2": <size_t>copy_2,
+    "copy_4": <size_t>copy_4,
+    "copy_8": <size_t>copy_8,
+    "copy_16": <size_t>copy_16,
+    "half_widen_float16_float32": <size_t>widen_halves,
+    "half_narrow_float32_float16": <size_t>narrow_halves,
+}

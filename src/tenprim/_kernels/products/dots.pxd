@@ -1,0 +1,99 @@
+"""Products with very few columns, as dot products. a and b must be contiguous along the depth."""
+
+from tenprim._kernels.abi cimport Product
+from tenprim._kernels.blocks cimport *
+from tenprim._kernels.folds.simple cimport SUM, across, store_result
+from tenprim._kernels.products.semiring cimport *
+from tenprim._kernels.simd cimport *
+
+
+cdef inline void store_dot(
+    vlane total, int parts, const Product* product, Py_ssize_t batch, Py_ssize_t row, Py_ssize_t column
+) noexcept nogil:
+    cdef const char* addend = product.addend.data
+    if addend:
+        addend += batch * product.addend.batch + row * product.addend.row
+        total = total + load_first(total, addend + column * product.addend.column, parts)
+    store_result(
+        total, parts,
+        product.c.data + batch * product.c.batch + row * product.c.row + column * product.c.column, 0,
+    )
+
+
+cdef inline void dot_step(
+    vlane like, int parts, int rows, int columns, vlane* total,
+    const char* a, Py_ssize_t a_row, const char* b, Py_ssize_t b_column, Py_ssize_t left,
+) noexcept nogil:
+    cdef vlane[2] y
+    cdef vlane x
+    cdef int r, j
+    y[0] = read(like, b, left)
+    if parts == 2:
+        y[1] = swap_lanes(y[0], 1)
+    elif columns == 2:
+        y[1] = read(like, b + b_column, left)
+    for r in range(rows):
+        x = read(like, a + r * a_row, left)
+        for j in range(columns * parts):
+            total[2 * r + j] = accumulate(total[2 * r + j], x, y[j])
+
+
+cdef inline void dot_block(
+    vlane like, int parts, int rows, int columns, int unroll,
+    const Product* product, Py_ssize_t batch, Py_ssize_t row, Py_ssize_t column,
+) noexcept nogil:
+    """A complex column counts as two: itself, and itself with its parts swapped."""
+    cdef const char* a = product.a.data + batch * product.a.batch + row * product.a.row
+    cdef const char* b = product.b.data + batch * product.b.batch + column * product.b.column
+    cdef Py_ssize_t a_row = product.a.row, b_column = product.b.column
+    cdef Py_ssize_t left = product.depth * parts
+    cdef vlane[4][4][2] total
+    cdef int u, r, j
+    for u in range(unroll):
+        for r in range(rows):
+            for j in range(columns * parts):
+                total[u][r][j] = like
+    while left >= unroll * lanes(like):
+        for u in range(unroll):
+            dot_step(like, parts, rows, columns, &total[u][0][0], a, a_row, b, b_column, lanes(like))
+            a += VECTOR_BYTES
+            b += VECTOR_BYTES
+        left -= unroll * lanes(like)
+    while left > 0:
+        dot_step(like, parts, rows, columns, &total[0][0][0], a, a_row, b, b_column, left)
+        a += VECTOR_BYTES
+        b += VECTOR_BYTES
+        left -= lanes(like)
+
+    for r in range(rows):
+        for j in range(columns * parts):
+            for u in range(1, unroll):
+                total[0][r][j] = total[0][r][j] + total[u][r][j]
+        if vlane in vreal:
+            if parts == 2:
+                total[0][r][0] = select(
+                    real_lanes(like),
+                    total[0][r][0] - swap_lanes(total[0][r][0], 1),
+                    total[0][r][1] + swap_lanes(total[0][r][1], 1),
+                )
+        for j in range(columns):
+            store_dot(across(SUM, parts, total[0][r][j]), parts, product, batch, row + r, column + j)
+
+
+cdef inline void multiply_dots(vlane like, int parts, const Product* product) noexcept nogil:
+    # Rows go four at a time, and the last few alone with more accumulators. Blocks of rows start
+    # at multiples of four, so a row's way does not depend on how they are cut.
+    cdef Py_ssize_t batch, row, column
+    for batch in range(product.batch):
+        row = 0
+        while row + 4 <= product.rows:
+            column = 0
+            while parts == 1 and column + 2 <= product.columns:
+                dot_block(like, parts, 4, 2, 1, product, batch, row, column)
+                column += 2
+            for column in range(column, product.columns):
+                dot_block(like, parts, 4, 1, 1, product, batch, row, column)
+            row += 4
+        for row in range(row, product.rows):
+            for column in range(product.columns):
+                dot_block(like, parts, 1, 1, 4, product, batch, row, column)

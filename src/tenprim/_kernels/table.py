@@ -1,0 +1,156 @@
+"""The one table of elementwise operations.
+
+The build makes the kernels and the public functions from it, and the tests and benchmarks read it.
+float16 runs wherever float32 does.
+"""
+
+from .dtypes import BOOL, COMPLEX, FLOATS, INTEGERS, REALS, SIGNED, UNSIGNED, DTypes
+from .operation import Formula, Guard, Operation
+
+X = ("x",)
+PAIR = ("x1", "x2")
+ZERO_DIVISOR = Guard("logic.is_zero", "DivisionByZeroError", "integer division by zero")
+
+
+def signless(function: str, dtypes: DTypes = REALS) -> Formula:
+    return Formula(function, dtypes, shared="signless")
+
+
+def vector(function: str, dtypes: DTypes = FLOATS) -> Formula:
+    return Formula(function, dtypes, "vector")
+
+
+def partwise(function: str) -> Formula:
+    return Formula(function, COMPLEX, "partwise")
+
+
+def unchanged(dtypes: DTypes) -> Formula:
+    return Formula("arithmetic.same", dtypes, shared="bits")
+
+
+def integer_division(signed: str, unsigned: str) -> tuple[Formula, ...]:
+    return (
+        Formula(f"division.{signed}", SIGNED[:3], guard=ZERO_DIVISOR),
+        Formula(f"division.{unsigned}", UNSIGNED[:3], guard=ZERO_DIVISOR),
+        Formula(f"division.long_{signed}", ("int64",), "vector", guard=ZERO_DIVISOR),
+        Formula(f"division.long_{unsigned}", ("uint64",), "vector", guard=ZERO_DIVISOR),
+    )
+
+
+def rounding(name: str, summary: str) -> Operation:
+    return Operation(
+        name, X, summary, (unchanged(BOOL + INTEGERS), Formula(f"arithmetic.{name}", FLOATS))
+    )
+
+
+def ordering(name: str, symbol: str, for_bools: str) -> Operation:
+    formulas = (Formula(f"logic.{for_bools}", BOOL), Formula(f"logic.{name}", REALS))
+    return Operation(name, PAIR, f"x1 {symbol} x2.", formulas, "compare")
+
+
+def logical(name: str, inputs: tuple[str, ...], summary: str, function: str) -> Operation:
+    return Operation(name, inputs, summary, (Formula(f"logic.{function}", BOOL),), "truth")
+
+
+def bitwise(name: str, symbol: str, for_bools: str) -> Operation:
+    formulas = (Formula(f"logic.{for_bools}", BOOL), signless(f"logic.{name}", INTEGERS))
+    return Operation(name, PAIR, f"x1 {symbol} x2.", formulas, "common")
+
+
+# fmt: off
+ARITHMETIC = (
+    Operation("add", PAIR, "x1 + x2.", (
+        Formula("logic.either", BOOL), signless("arithmetic.add"), partwise("arithmetic.add"))),
+    Operation("subtract", PAIR, "x1 - x2.", (
+        signless("arithmetic.subtract"), partwise("arithmetic.subtract")), "common"),
+    Operation("multiply", PAIR, "x1 * x2.", (
+        Formula("logic.both", BOOL), signless("arithmetic.multiply"),
+        vector("complex_arithmetic.multiply", COMPLEX))),
+    Operation("divide", PAIR, "x1 / x2. Integers give float64.", (
+        Formula("arithmetic.divide", FLOATS), vector("complex_arithmetic.divide", COMPLEX)),
+        "ratio", cost=2),
+    Operation("floor_divide", PAIR, "x1 // x2.", (
+        *integer_division("floor_quotient", "quotient"), vector("division.floor_divide")), cost=8),
+    Operation("truncating_divide", PAIR, "x1 / x2 in the inputs' dtype; integers round to zero.", (
+        *integer_division("quotient", "quotient"), Formula("arithmetic.divide", FLOATS),
+        vector("complex_arithmetic.divide", COMPLEX)), "common", cost=4, generated=False),
+    Operation("remainder", PAIR, "x1 % x2, with the sign of x2.", (
+        *integer_division("floor_remainder", "truncated_remainder"), vector("division.remainder")),
+        cost=6),
+    Operation("fmod", PAIR, "The remainder of x1 / x2, with the sign of x1.", (
+        *integer_division("truncated_remainder", "truncated_remainder"), vector("division.fmod")),
+        cost=6),
+    Operation("maximum", PAIR, "The larger of x1 and x2, or NaN if either is.", (
+        Formula("logic.either", BOOL), Formula("arithmetic.maximum", REALS))),
+    Operation("minimum", PAIR, "The smaller of x1 and x2, or NaN if either is.", (
+        Formula("logic.both", BOOL), Formula("arithmetic.minimum", REALS))),
+    Operation("negative", X, "-x.", (
+        signless("arithmetic.negative"), partwise("arithmetic.negative")), "common"),
+    Operation("abs", X, "|x|, which is real for complex x.", (
+        unchanged(BOOL + UNSIGNED), Formula("arithmetic.absolute", SIGNED + FLOATS),
+        Formula("complex_arithmetic.modulus", COMPLEX, "vector", real_result=True))),
+    Operation("sign", X, "-1, 0 or 1; x / |x| for complex x.", (
+        Formula("arithmetic.sign", REALS), vector("complex_arithmetic.sign", COMPLEX)), "common"),
+    Operation("conj", X, "The complex conjugate.", (
+        unchanged(REALS), vector("complex_arithmetic.conjugate", COMPLEX))),
+    Operation("square", X, "x * x.", (
+        signless("arithmetic.square"), vector("complex_arithmetic.square", COMPLEX))),
+    Operation("reciprocal", X, "1 / x in the dtype of x.", (
+        Formula("arithmetic.reciprocal", INTEGERS, guard=ZERO_DIVISOR),
+        Formula("arithmetic.reciprocal", FLOATS), vector("complex_arithmetic.reciprocal", COMPLEX)),
+        cost=2),
+    rounding("ceil", "The least whole number that is not below x."),
+    rounding("floor", "The greatest whole number that is not above x."),
+    rounding("trunc", "x without its fraction."),
+    Operation("rint", X, "The nearest whole number; a tie goes to the even one.", (
+        Formula("arithmetic.rint", FLOATS), partwise("arithmetic.rint"))),
+    Operation("clip", ("a", "min", "max"), "minimum(max, maximum(min, a)).", (
+        Formula("logic.clip_truth", BOOL), Formula("arithmetic.clip", REALS)), generated=False),
+    Operation("where", ("condition", "x", "y"), "x where condition is nonzero, and y elsewhere.", (
+        Formula("logic.where", BOOL + REALS, shared="bits"),
+        Formula("logic.complex_where", COMPLEX)), "choice"),
+    Operation("add_relu", PAIR, "relu(x1 + x2), in one pass.", (
+        Formula("logic.either", BOOL), Formula("arithmetic.add_relu", SIGNED + FLOATS),
+        Formula("arithmetic.add", UNSIGNED))),
+)
+
+LOGIC = (
+    Operation("equal", PAIR, "x1 == x2.", (
+        Formula("logic.agree", BOOL), signless("logic.equal"),
+        Formula("logic.complex_equal", COMPLEX)), "compare"),
+    Operation("not_equal", PAIR, "x1 != x2.", (
+        Formula("logic.differ", BOOL), signless("logic.not_equal"),
+        Formula("logic.complex_not_equal", COMPLEX)), "compare"),
+    ordering("less", "<", "only_second"),
+    ordering("less_equal", "<=", "implies"),
+    ordering("greater", ">", "only_first"),
+    ordering("greater_equal", ">=", "follows_from"),
+    logical("logical_and", PAIR, "Whether both x1 and x2 are nonzero.", "both"),
+    logical("logical_or", PAIR, "Whether x1 or x2 is nonzero.", "either"),
+    logical("logical_xor", PAIR, "Whether just one of x1 and x2 is nonzero.", "differ"),
+    logical("logical_not", X, "Whether x is zero.", "is_zero"),
+    bitwise("bitwise_and", "&", "both"),
+    bitwise("bitwise_or", "|", "either"),
+    bitwise("bitwise_xor", "^", "differ"),
+    Operation("invert", X, "~x.", (
+        Formula("logic.is_zero", BOOL), signless("logic.invert", INTEGERS))),
+    Operation("left_shift", PAIR, "x1 << x2. A count outside the width gives 0.", (
+        signless("logic.left_shift", INTEGERS),)),
+    Operation("right_shift", PAIR, "x1 >> x2. A count outside the width leaves only the sign.", (
+        Formula("logic.right_shift", INTEGERS),)),
+    Operation("isnan", X, "Whether x is NaN.", (
+        signless("logic.is_nan", BOOL + REALS), Formula("logic.complex_is_nan", COMPLEX)), "test"),
+    Operation("isfinite", X, "Whether x is neither infinite nor NaN.", (
+        signless("logic.is_finite", BOOL + REALS), Formula("logic.complex_is_finite", COMPLEX)),
+        "test"),
+)
+
+ACTIVATIONS = (
+    Operation("relu", X, "maximum(x, 0).", (
+        unchanged(BOOL + UNSIGNED), Formula("arithmetic.relu", SIGNED + FLOATS))),
+)
+# fmt: on
+
+# Each family is one compiled module per instruction set.
+FAMILIES = {"arithmetic": ARITHMETIC, "logic": LOGIC, "activations": ACTIVATIONS}
+OPERATIONS = {operation.name: operation for family in FAMILIES.values() for operation in family}

@@ -1,0 +1,1 @@
+"""The public functions and the engines behind them: shapes, dtypes, planning and threads."""

@@ -1,0 +1,1 @@
+"""The contract engine, and the matrix products."""

@@ -1,0 +1,185 @@
+"""matmul and linear."""
+
+cimport numpy as cnp
+
+from tenprim._kernels.abi cimport Matrices, Product
+from tenprim._ops.contract.dispatch cimport *
+from tenprim._ops.contract.plan cimport A, ADDEND, B, C, ContractJob, panel_bytes
+from tenprim._ops.map.dispatch cimport check_cast, copy_into
+from tenprim._ops.shapes cimport *
+from tenprim._ops.tiling cimport MAX_OPERANDS
+from tenprim._runtime.arrays cimport *
+from tenprim._runtime.dtypes cimport *
+from tenprim._runtime.memory cimport new_array
+
+import numpy as np
+
+from tenprim._kernels.dtypes import ALL
+from tenprim.errors import ArgumentTypeError, ValidationError
+
+cnp.import_array()
+
+__all__ = ["linear", "matmul"]
+
+cdef enum:
+    SMALL_PRODUCT = 300_000  # multiplications times the element's size
+    SMALL_B = 32768  # bytes
+
+cdef tuple MATMUL = ("matmul", "x1", "x2"), LINEAR = ("linear", "x", "w")
+
+
+cdef cnp.ndarray small_product(cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend, str operation):
+    """The product of two small clean matrices, straight from the micro-kernel; else None."""
+    cdef int code = code_of(a)
+    cdef Py_ssize_t size = ITEM_SIZES[code]
+    if not (
+        cnp.PyArray_NDIM(a) == cnp.PyArray_NDIM(b) == 2
+        and code == code_of(b) == arithmetic_for(code).computed
+        and is_clean(a) and is_clean(b)
+    ):
+        return None
+    cdef Py_ssize_t[2] shape = [cnp.PyArray_DIM(a, 0), cnp.PyArray_DIM(b, 1)]
+    cdef Py_ssize_t depth = cnp.PyArray_DIM(a, 1), row = shape[1] * size
+    if depth != cnp.PyArray_DIM(b, 0) or depth > 256 or not 0 < depth * row <= SMALL_B:
+        return None
+    if not 0 < <double>shape[0] * depth * max(row, 64) <= SMALL_PRODUCT:
+        return None
+    cdef Product product
+    product.addend = Matrices(NULL, 0, size, 0)
+    if addend is not None:
+        if not (
+            cnp.PyArray_NDIM(addend) == 1 and cnp.PyArray_DIM(addend, 0) == shape[1]
+            and code_of(addend) == code and is_clean(addend)
+        ):
+            return None
+        product.addend.data = cnp.PyArray_BYTES(addend)
+    cdef cnp.ndarray c = new_array(2, shape, NULL, code, operation)
+    product.batch = 1
+    product.rows = shape[0]
+    product.columns = shape[1]
+    product.depth = depth
+    product.a = Matrices(cnp.PyArray_BYTES(a), depth * size, size, 0)
+    product.b = Matrices(cnp.PyArray_BYTES(b), row, size, 0)
+    product.c = Matrices(cnp.PyArray_BYTES(c), row, size, 0)
+    product.b_panel = panel_bytes
+    arithmetic_for(code).tiles(&product)
+    return c
+
+
+cdef int product_shape(tuple names, cnp.ndarray a, cnp.ndarray b, Shape* shape) except -1:
+    cdef int a_ndim = cnp.PyArray_NDIM(a), b_ndim = cnp.PyArray_NDIM(b)
+    shape.ndim = 0
+    if a_ndim == 0 or b_ndim == 0:
+        problem = "each needs at least one axis"
+    elif cnp.PyArray_DIM(a, a_ndim - 1) != cnp.PyArray_DIM(b, max(b_ndim - 2, 0)):
+        problem = (
+            f"the summed axes have {cnp.PyArray_DIM(a, a_ndim - 1)} "
+            f"and {cnp.PyArray_DIM(b, max(b_ndim - 2, 0))} elements"
+        )
+    elif not (broadcast_with(shape, a, a_ndim - 2) and broadcast_with(shape, b, b_ndim - 2)):
+        problem = "their batch axes do not broadcast together"
+    else:
+        if a_ndim > 1:
+            shape.extent[shape.ndim] = cnp.PyArray_DIM(a, a_ndim - 2)
+            shape.ndim += 1
+        if b_ndim > 1:
+            shape.extent[shape.ndim] = cnp.PyArray_DIM(b, b_ndim - 1)
+            shape.ndim += 1
+        return 0
+    raise ValidationError(
+        f"{names[0]}: {names[1]} has shape {(<object>a).shape} and {names[2]} has shape "
+        f"{(<object>b).shape}, but {problem}"
+    )
+
+
+cdef int result_code(str operation, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend, dtype) except -1:
+    cdef int code = code_of(a)
+    if dtype is None and code == code_of(b) and (addend is None or code == code_of(addend)):
+        return code
+    inputs = (a, b) if addend is None else (a, b, addend)
+    if dtype is None:
+        return dtype_code(np.result_type(*inputs), operation)
+    code = dtype_code(dtype, operation)
+    for array in inputs:
+        if not np.can_cast(array.dtype, dtype, "same_kind"):
+            raise ArgumentTypeError(f"{operation}: cannot give dtype {ALL[code]} from {array.dtype}")
+    return code
+
+
+cdef int fill(int code, cnp.ndarray c, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend) except -1:
+    cdef ContractJob job
+    cdef Py_ssize_t[MAX_OPERANDS] strides
+    cdef int ndim = cnp.PyArray_NDIM(c), a_ndim = cnp.PyArray_NDIM(a), b_ndim = cnp.PyArray_NDIM(b)
+    cdef int batch_ndim = ndim - (a_ndim > 1) - (b_ndim > 1), axis
+    clear_axes(&job)
+    for axis in range(ndim - 1, -1, -1):
+        strides[C] = cnp.PyArray_STRIDE(c, axis)
+        strides[A] = strides[B] = strides[ADDEND] = 0
+        if axis < batch_ndim:
+            strides[A] = broadcast_stride(a, axis - batch_ndim + a_ndim - 2)
+            strides[B] = broadcast_stride(b, axis - batch_ndim + b_ndim - 2)
+        elif axis == batch_ndim and a_ndim > 1:
+            strides[A] = cnp.PyArray_STRIDE(a, a_ndim - 2)
+        else:
+            strides[B] = cnp.PyArray_STRIDE(b, b_ndim - 1)
+        if addend is not None:
+            strides[ADDEND] = broadcast_stride(addend, axis - ndim + cnp.PyArray_NDIM(addend))
+        add_free_axis(&job, cnp.PyArray_DIM(c, axis), strides)
+    add_summed_axis(
+        &job, cnp.PyArray_DIM(a, a_ndim - 1),
+        cnp.PyArray_STRIDE(a, a_ndim - 1), cnp.PyArray_STRIDE(b, max(b_ndim - 2, 0)),
+    )
+    return contract(&job, code, c, a, b, addend)
+
+
+cdef object multiply(tuple names, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend, out, dtype):
+    cdef str operation = <str>names[0]
+    cdef cnp.ndarray result, target
+    if out is None and dtype is None:
+        result = small_product(a, b, addend, operation)
+        if result is not None:
+            return result
+    cdef Shape shape
+    product_shape(names, a, b, &shape)
+    if addend is not None and not broadcasts_to(addend, &shape):
+        raise ValidationError(
+            f"{operation}: b has shape {(<object>addend).shape}, "
+            f"which does not broadcast to the product's, {as_tuple(&shape)}"
+        )
+    cdef int code = result_code(operation, a, b, addend, dtype)
+    if out is None:
+        result = new_array(shape.ndim, shape.extent, NULL, code, operation)
+        fill(code, result, a, b, addend)
+        return scalar_if_0d(result)
+
+    result = target = as_output(out, operation)
+    require_shape(target, &shape, operation)
+    check_cast(code, target, operation)
+    if share_elements(target, a) or share_elements(target, b) or (
+        addend is not None and share_elements(target, addend)
+    ):
+        result = new_array(shape.ndim, shape.extent, NULL, code, operation)
+    fill(code, result, a, b, addend)
+    if result is not target:
+        copy_into(target, result)
+    return given_output(out)
+
+
+def matmul(x1, x2, /, out=None, *, dtype=None):
+    """x1 @ x2, with NumPy's rules for vectors and for broadcasting batches."""
+    return multiply(
+        MATMUL, take_array(x1, "matmul", "x1"), take_array(x2, "matmul", "x2"), None, out, dtype
+    )
+
+
+def linear(x, w, b=None, *, out=None):
+    """x @ w + b in one pass. w is [in, out], and b broadcasts to the product's shape.
+
+    A transposed view of w costs nothing. If w is a `constant`, it is packed only once.
+    """
+    cdef cnp.ndarray inputs = take_array(x, "linear", "x"), weights = take_array(w, "linear", "w")
+    if type(b) in (int, float, complex):
+        b = np.asarray(b).astype(np.result_type(inputs, weights, b))
+    return multiply(
+        LINEAR, inputs, weights, None if b is None else take_array(b, "linear", "b"), out, None
+    )

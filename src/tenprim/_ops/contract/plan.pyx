@@ -1,0 +1,250 @@
+"""How a contraction is cut up, and which operands are copied on the way.
+
+Whatever changes the order of a sum (the kernel, the depth's tiles and its splits) is decided from
+the shapes and layouts alone. The thread count only moves the borders between tasks.
+"""
+
+from libc.stdlib cimport labs
+
+from tenprim._kernels.abi cimport TILE_ROWS
+from tenprim._ops.staging cimport is_plain, vector_bytes
+from tenprim._ops.tiling cimport *
+from tenprim._runtime.team cimport team_size
+
+from tenprim._ops import kernels
+
+cdef struct Blocking:
+    Py_ssize_t depth  # bytes of a row of a that one tile takes
+    Py_ssize_t packed  # bytes of b that stay in L2 while the rows pass
+
+cdef Blocking blocking = {
+    16: {"depth": 1024, "packed": 192 << 10},
+    32: {"depth": 1536, "packed": 288 << 10},
+    64: {"depth": 2048, "packed": 512 << 10},
+}[kernels.VECTOR_BYTES]
+panel_bytes = kernels.module("products").PANEL_BYTES
+
+cdef enum:
+    NEAR = 32768  # bytes that can be read at any strides, as they stay in L1
+    DOT_DEPTH = 16384  # bytes
+    WIDEST_TILE = 8192  # bytes
+    FEW_ROWS = 2 * TILE_ROWS  # too few to pay for packing b
+    STREAMS = 16  # rows of b that the prefetchers can follow at once
+    PACKING_ROWS = 24  # packing b takes as long as multiplying it by this many rows
+    HELD_C = 1 << 20  # bytes of c that a task may keep in a buffer
+    SPLIT_OUTPUTS = 16384
+    SPLIT_NANOSECONDS = 15000
+    SPLIT_BYTES = 2 << 20
+    MOST_SPLITS = 256
+
+
+cdef void swap_sides(ContractJob* job, Plan* plan) noexcept nogil:
+    """Compute the transpose of c instead, as b.T @ a.T."""
+    cdef Space* rows = &job.groups[ROWS]
+    cdef Space* columns = &job.groups[COLUMNS]
+    cdef Py_ssize_t* stride
+    cdef int group, i
+    for i in range(max(rows.ndim, columns.ndim)):
+        rows.axes[i], columns.axes[i] = columns.axes[i], rows.axes[i]
+    rows.ndim, columns.ndim = columns.ndim, rows.ndim
+    for group in range(GROUPS):
+        for i in range(job.groups[group].ndim):
+            stride = job.groups[group].axes[i].stride
+            stride[A], stride[B] = stride[B], stride[A]
+    job.operands[A], job.operands[B] = job.operands[B], job.operands[A]
+    job.constant[A], job.constant[B] = job.constant[B], job.constant[A]
+    plan.swapped = not plan.swapped
+
+
+cdef inline double copy_cycles(const ContractJob* job, int operand, int group) noexcept nogil:
+    """Per element, to make an operand contiguous along a group."""
+    cdef const Space* space = &job.groups[group]
+    cdef int i
+    for i in range(space.ndim):
+        if space.axes[i].stride[operand] == job.operands[operand].size:
+            return 0
+    return 0.08 * job.size if space.ndim else 0
+
+
+cdef double cycles(const ContractJob* job, bint by_dots, bint swapped) noexcept nogil:
+    """A rough time for one matrix product."""
+    cdef int rows = COLUMNS if swapped else ROWS, columns = ROWS + COLUMNS - rows
+    cdef int a = B if swapped else A, b = A + B - a
+    cdef double m = volume(&job.groups[rows]), n = volume(&job.groups[columns])
+    cdef double k = volume(&job.groups[DEPTH]), vectors, total
+    if by_dots:
+        vectors = ceil_div(<Py_ssize_t>k * job.size, vector_bytes)
+        total = m * n * (0.75 * job.parts * vectors + 6) + n * k * copy_cycles(job, b, DEPTH)
+        return total + m * k * copy_cycles(job, a, DEPTH) + (m * n * k if n > 16 else 0)
+    vectors = ceil_div(<Py_ssize_t>n * job.size, vector_bytes)
+    total = k * max(0.5 * m * job.parts * max(vectors, 1.3), vectors, 4.0)
+    total += m * (vectors + n * copy_cycles(job, C, columns))
+    if m * k * job.size > NEAR:
+        total += m * k * copy_cycles(job, a, DEPTH)
+    if not job.constant[b]:
+        total += n * k * (copy_cycles(job, b, columns) + (0.02 * job.size if m > FEW_ROWS else 0))
+    return total
+
+
+cdef void choose_kernel(ContractJob* job, Plan* plan) noexcept nogil:
+    cdef double best = 0, time
+    cdef int option, choice = 0
+    for option in range(4):
+        time = cycles(job, option & 2, option & 1)
+        if option == 0 or time < 0.95 * best:
+            best = time
+            choice = option
+    plan.by_dots = choice & 2
+    plan.swapped = False
+    if choice & 1:
+        swap_sides(job, plan)
+    cdef Py_ssize_t touched = 0
+    for option in range(3):
+        touched += job.operands[option].length
+    plan.nanoseconds = max(best * volume(&job.groups[BATCH]) / 3.5, min(touched / 100.0, 1e5))
+
+
+cdef inline Py_ssize_t cut(Space* space, Py_ssize_t most, Py_ssize_t multiple, Py_ssize_t enough) noexcept nogil:
+    """Cut a group. A first axis that is long enough has tiles to itself, which need no copying."""
+    if first_extent(space) >= enough:
+        most = min(most, first_extent(space))
+    return cut_in_order(space, max(most, 1), multiple)
+
+
+cdef void choose_splits(Plan* plan) noexcept nogil:
+    """Few outputs with long sums are shared out by depth. That shortens their chains too."""
+    cdef const Space* groups = plan.job.groups
+    cdef Py_ssize_t outputs = volume(&groups[BATCH]), depth_tiles = plan.tiles[DEPTH], most
+    outputs *= volume(&groups[ROWS]) * volume(&groups[COLUMNS])
+    plan.splits = 1
+    plan.split_stride = 0
+    if outputs <= SPLIT_OUTPUTS and depth_tiles > 1:
+        plan.split_stride = round_up(outputs * plan.job.size, 64)
+        most = <Py_ssize_t>min(plan.nanoseconds / SPLIT_NANOSECONDS, <double>MOST_SPLITS)
+        most = min(most, depth_tiles, SPLIT_BYTES // plan.split_stride)
+        while 2 * plan.splits <= most:
+            plan.splits *= 2
+
+
+cdef void share_out(Plan* plan, Py_ssize_t width, Py_ssize_t multiple) noexcept nogil:
+    """Choose the columns' tiles and the run of row tiles that finish soonest on this many threads."""
+    cdef Space* groups = plan.job.groups
+    cdef Space* columns = &groups[COLUMNS]
+    cdef Py_ssize_t others = plan.splits * plan.tiles[BATCH], row_tiles = plan.tiles[ROWS]
+    cdef Py_ssize_t height = tile_volume(&groups[ROWS]), best_width = width, runs, run, tried
+    cdef Py_ssize_t longest = max(HELD_C // (height * width * plan.job.size), 1)
+    cdef double best = 0, time
+    # With one tile of depth, a worker keeps b from task to task, so tasks can be small.
+    if plan.tiles[DEPTH] <= plan.splits:
+        longest = 1
+    elif is_plain(&plan.job.operands[C]) and starts_with_stride(columns, C, plan.job.size):
+        longest *= 8
+    plan.run = min(longest, row_tiles)
+    if plan.threads > 1 and others * tile_count(columns) * ceil_div(row_tiles, plan.run) < 16 * plan.threads:
+        for tried in range(8):
+            width = cut(columns, width, multiple, multiple)
+            for runs in range(ceil_div(row_tiles, longest), min(row_tiles, ceil_div(row_tiles, longest) + 2 * plan.threads) + 1):
+                run = ceil_div(row_tiles, runs)
+                time = ceil_div(others * tile_count(columns) * ceil_div(row_tiles, run), plan.threads)
+                time *= (run * height + PACKING_ROWS) * (width + 0.125 * multiple)
+                if best == 0 or time < best:
+                    best = time
+                    best_width = width
+                    plan.run = run
+            if width <= multiple:
+                break
+            width = min(width - multiple, round_up(3 * width // 4, multiple))
+        cut(columns, best_width, multiple, multiple)
+    plan.tiles[COLUMNS] = tile_count(columns)
+    plan.tasks = others * plan.tiles[COLUMNS] * ceil_div(row_tiles, plan.run)
+
+
+cdef void choose_tiles(ContractJob* job, Plan* plan) noexcept nogil:
+    cdef Space* groups = job.groups
+    cdef Py_ssize_t size = job.size, panel = panel_bytes // size, depth, width, height
+    cdef int group
+    plan.job = job
+    choose_kernel(job, plan)
+    for group in range(GROUPS):
+        sort_axes(&groups[group], A if group == DEPTH else C)
+        merge_axes(&groups[group])
+    cdef Py_ssize_t m = volume(&groups[ROWS]), n = volume(&groups[COLUMNS])
+
+    if plan.by_dots:
+        depth = cut(&groups[DEPTH], DOT_DEPTH // size, 64, 64)
+        width = cut(&groups[COLUMNS], 16, 2, 16)
+    elif m <= FEW_ROWS and not job.constant[B]:
+        # b is read once, where it lies, so a tile is as few rows as keep the prefetchers happy.
+        depth = min(max(NEAR // (n * size), <Py_ssize_t>STREAMS), blocking.depth // size)
+        if copy_cycles(job, B, COLUMNS):
+            depth = 512 // size
+        depth = cut(&groups[DEPTH], depth, 4, 16)
+        width = cut(&groups[COLUMNS], min(WIDEST_TILE, 4 * NEAR // depth) // size, panel, panel)
+    else:
+        depth = cut(&groups[DEPTH], blocking.depth * job.parts // size, 16, 64)
+        width = cut(&groups[COLUMNS], min(WIDEST_TILE, blocking.packed // depth) // size, panel, panel)
+    height = cut(&groups[ROWS], max(NEAR // (max(depth, width) * size), 24), 12, 24)
+    cut(&groups[BATCH], NEAR // (max(height * max(depth, width), depth * width) * size), 1, 8)
+    for group in range(GROUPS):
+        plan.tiles[group] = tile_count(&groups[group])
+
+    choose_splits(plan)
+    plan.threads = team_size(plan.nanoseconds, job.thread_limit)
+    share_out(plan, width, width if plan.by_dots else panel)
+    plan.threads = min(plan.threads, plan.tasks)
+
+
+cdef void choose_buffers(Plan* plan) noexcept nogil:
+    """The first tiles are the largest, so what holds for them holds for all."""
+    cdef const ContractJob* job = plan.job
+    cdef Tile[GROUPS] tiles
+    cdef Box box
+    cdef Matrices view
+    cdef int operand, group
+    cdef Py_ssize_t size = job.size, elements
+    cdef bint usable
+    for group in range(GROUPS):
+        locate(&job.groups[group], 0, &tiles[group])
+    cdef Py_ssize_t depth = tiles[DEPTH].size, width = tiles[COLUMNS].size
+    cdef bint many_rows = volume(&job.groups[ROWS]) > FEW_ROWS
+    plan.spare_bytes = plan.worker_bytes = 0
+    plan.prepacked = False
+
+    for operand in range(MAX_OPERANDS):
+        plan.buffer_bytes[operand] = 0
+        if operand == ADDEND and not job.has_addend:
+            break
+        usable = describe(plan, operand, tiles, &box, &view) and is_plain(&job.operands[operand])
+        if operand == A:
+            plan.direct[operand] = usable and (
+                view.column == size or depth == 1
+                or not plan.by_dots and depth * labs(view.column) <= NEAR
+            )
+        elif plan.by_dots:
+            plan.direct[operand] = usable and (operand != B or view.row == size or depth == 1)
+        else:
+            plan.direct[operand] = usable and (view.column == size or width == 1)
+        if operand == B:
+            plan.in_panels = False
+            if not plan.by_dots and (many_rows or job.constant[operand]):
+                plan.direct[operand] &= depth * labs(view.row) <= NEAR
+                plan.in_panels = not plan.direct[operand] and tiles[BATCH].size == 1
+        elements = box.size * job.operands[operand].conversion.widest
+        if operand == C or not plan.direct[operand]:
+            plan.buffer_bytes[operand] = round_up(elements, 128) + 64
+            plan.spare_bytes = max(plan.spare_bytes, plan.buffer_bytes[operand])
+
+    # An addend that is awkward goes into c's buffer, to be added to.
+    if job.has_addend and not plan.direct[ADDEND]:
+        plan.direct[C] = False
+        plan.buffer_bytes[C] = max(plan.buffer_bytes[C], plan.buffer_bytes[ADDEND])
+    if plan.direct[C]:
+        plan.buffer_bytes[C] = 0
+    plan.buffer_bytes[ADDEND] = 0
+    if plan.in_panels:
+        plan.buffer_bytes[ADDEND] = plan.buffer_bytes[B]
+        plan.buffer_bytes[B] = depth * round_up(width * size, panel_bytes)
+    for operand in range(MAX_OPERANDS):
+        plan.worker_bytes += plan.buffer_bytes[operand] * (plan.run if operand == C else 1)
+    if plan.worker_bytes:
+        plan.worker_bytes += plan.spare_bytes

@@ -1,0 +1,63 @@
+"""Rearrangements that need no copy. NumPy makes the views; the errors are ours."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tenprim._ops.map.forms import ascontiguousarray
+from tenprim._runtime.arguments import distinct_axes, integers
+from tenprim._runtime.arrays import as_array
+from tenprim.errors import ValidationError
+from tenprim.traits.tensor import Tensor
+
+__all__ = ["transpose"]
+
+
+def transpose(a: Any, axes: Sequence[int] | None = None) -> Tensor:
+    """A view whose axis i is axis axes[i] of a. With no axes, their order is reversed."""
+    array = as_array(a, "transpose", "a")
+    if axes is None:
+        return array.T
+    order = distinct_axes(axes, array.ndim, "transpose", "axes")
+    if len(order) != array.ndim:
+        raise ValidationError(f"transpose: axes is {axes}; expected all {array.ndim} axes of a")
+    return array.transpose(order)
+
+
+def reshape(x: Any, shape: Sequence[int]) -> Tensor:
+    """A view if the strides allow one. One length may be -1, for whatever is left."""
+    array = as_array(x, "reshape", "x")
+    lengths = integers(shape, "reshape", "shape")
+    known = math.prod(n for n in lengths if n != -1)
+    fits = known > 0 and array.size % known == 0 if -1 in lengths else known == array.size
+    if not fits or lengths.count(-1) > 1 or min(lengths, default=0) < -1 or len(lengths) > 64:
+        raise ValidationError(f"reshape: x has shape {array.shape}, which cannot become {lengths}")
+    try:
+        return array.reshape(lengths, copy=False)
+    except ValueError:
+        return np.asarray(ascontiguousarray(array)).reshape(lengths)
+
+
+def broadcast_in_dim(x: Any, shape: Sequence[int], dims: Sequence[int]) -> Tensor:
+    name = "broadcast_in_dim"
+    array = as_array(x, name, "x")
+    lengths = integers(shape, name, "shape")
+    places = distinct_axes(dims, len(lengths), name, "dims")
+    if len(places) != array.ndim:
+        raise ValidationError(f"{name}: dims is {dims}; expected one for each of {array.ndim} axes")
+    in_order = array.transpose(sorted(range(array.ndim), key=places.__getitem__))
+    try:
+        new_axes = [axis for axis in range(len(lengths)) if axis not in places]
+        return np.broadcast_to(np.expand_dims(in_order, new_axes), lengths)
+    except ValueError:
+        raise ValidationError(
+            f"{name}: x has shape {array.shape}, which cannot fill axes {places} of {lengths}"
+        ) from None
+
+
+def extract_diagonal(x: Any, axis_a: int, axis_b: int) -> Tensor:
+    array = as_array(x, "extract_diagonal", "x")
+    axes = distinct_axes((axis_a, axis_b), array.ndim, "extract_diagonal", "(axis_a, axis_b)")
+    return array.diagonal(0, *axes)

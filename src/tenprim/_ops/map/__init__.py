@@ -1,0 +1,1 @@
+"""The map engine, and the elementwise functions."""

@@ -1,0 +1,384 @@
+"""From an elementwise call's arguments to a job for the map engine."""
+
+cimport cython
+cimport numpy as cnp
+from cpython.ref cimport PyObject
+from libc.math cimport INFINITY
+
+from tenprim._ops.map.engine cimport MapJob, map_nanoseconds, run_map
+from tenprim._ops.shapes cimport *
+from tenprim._ops.staging cimport Conversion, conversion, operand_of
+from tenprim._ops.tiling cimport MAX_AXES, add_axis
+from tenprim._runtime.arrays cimport *
+from tenprim._runtime.dtypes cimport *
+from tenprim._runtime.memory cimport new_array
+
+import numpy as np
+
+from tenprim import errors
+from tenprim._kernels.dtypes import ALL
+from tenprim._kernels.table import OPERATIONS
+from tenprim._ops.map import promotion
+
+cnp.import_array()
+
+cdef enum:
+    # Python numbers follow the dtypes' codes.
+    PYTHON_INT = DTYPES
+    PYTHON_FLOAT
+    PYTHON_COMPLEX
+    INPUT_KINDS
+
+    SHORT_CALL = 2000  # nanoseconds; a contiguous call below this goes straight to its kernel
+    NUMBER_BLOCK = 256
+
+
+@cython.final
+cdef class Loop:
+    """An operation, resolved for the dtypes of its inputs."""
+
+    def __init__(self, resolution, list codes):
+        cdef int i, code
+        self.kernel = <MapKernel><size_t>resolution.kernel
+        self.guard = <MapKernel><size_t>resolution.guard
+        for i, (dtype, computed) in enumerate(zip(resolution.dtypes, resolution.computed)):
+            self.dtypes[i] = dtype
+            self.computed[i] = computed
+        self.plain = resolution.dtypes == resolution.computed and self.guard == NULL
+        for i, code in enumerate(codes, 1):
+            if code in (PYTHON_INT, PYTHON_FLOAT):
+                self.plain &= self.dtypes[i] in (FLOAT32, FLOAT64)
+            else:
+                self.plain &= self.dtypes[i] == code
+
+
+@cython.final
+cdef class Elementwise:
+    """A row of the table, with the loops that it has resolved so far."""
+
+    def __init__(self, str row, str name=None, tuple arguments=None):
+        """`name` and `arguments` are what errors say, where a function runs another's row."""
+        self.row = OPERATIONS[row]
+        self.name = name or row
+        self.arguments = arguments or self.row.inputs
+        self.arity = len(self.arguments)
+        self.cost = self.row.cost
+        self.loops = [None] * (<object>INPUT_KINDS) ** len(self.arguments)
+        self.requested_loops = {}
+
+    cdef Loop find_loop(self, const int* codes, object dtype):
+        cdef int i, place = 0, requested = -1
+        for i in range(self.arity):
+            place = place * INPUT_KINDS + codes[i]
+        if dtype is None:
+            loop = self.loops[place]
+        else:
+            requested = dtype_code(dtype, self.name)
+            loop = self.requested_loops.get((place, requested))
+        if loop is None:
+            listed = [codes[i] for i in range(self.arity)]
+            loop = Loop(promotion.resolve(self.row, self.name, listed, requested), listed)
+            if dtype is None:
+                self.loops[place] = loop
+            else:
+                self.requested_loops[place, requested] = loop
+        return <Loop>loop
+
+
+cdef inline object take_input(Elementwise operation, int i, object value, int* codes):
+    """An array, or a Python number as it is."""
+    if type(value) is float:
+        codes[i] = PYTHON_FLOAT
+    elif type(value) is int:
+        codes[i] = PYTHON_INT
+    elif type(value) is complex:
+        codes[i] = PYTHON_COMPLEX
+    else:
+        value = take_array(value, operation.name, <str>operation.arguments[i])
+        codes[i] = code_of(<cnp.ndarray>value)
+    return value
+
+
+cdef cnp.ndarray call_directly(Elementwise operation, Loop loop, PyObject** inputs, const int* codes):
+    """The result of a short call on clean arrays of one shape and small numbers; else None."""
+    cdef double[MAX_OPERANDS - 1][NUMBER_BLOCK] numbers
+    cdef char* blocks[MAX_OPERANDS - 1]
+    cdef PyObject* model = NULL
+    cdef Py_ssize_t size, j
+    cdef double number
+    cdef int i
+    for i in range(operation.arity):
+        if codes[i] < DTYPES:
+            if not is_clean(<cnp.ndarray>inputs[i]):
+                return None
+            if model and not cnp.PyArray_SAMESHAPE(<cnp.ndarray>model, <cnp.ndarray>inputs[i]):
+                return None
+            model = inputs[i]
+            blocks[i] = cnp.PyArray_BYTES(<cnp.ndarray>model)
+    if not model:
+        return None
+    size = 1
+    for i in range(cnp.PyArray_NDIM(<cnp.ndarray>model)):
+        size *= cnp.PyArray_DIM(<cnp.ndarray>model, i)
+    if map_nanoseconds(size, 2 * ITEM_SIZES[loop.dtypes[operation.arity]], operation.cost) > SHORT_CALL:
+        return None
+    for i in range(operation.arity):
+        if codes[i] >= DTYPES:
+            if size > NUMBER_BLOCK:
+                return None
+            number = as_double(operation, i, <object>inputs[i])
+            blocks[i] = <char*>&numbers[i][0]
+            if loop.dtypes[i + 1] == FLOAT32:
+                for j in range(size):
+                    (<float*>blocks[i])[j] = <float>number
+            else:
+                for j in range(size):
+                    numbers[i][j] = number
+    cdef cnp.ndarray result = new_array(
+        cnp.PyArray_NDIM(<cnp.ndarray>model), <Py_ssize_t*>cnp.PyArray_DIMS(<cnp.ndarray>model),
+        NULL, loop.dtypes[0], operation.name,
+    )
+    loop.kernel(size, cnp.PyArray_BYTES(result), blocks)
+    return result
+
+
+cdef inline double as_double(Elementwise operation, int i, object number) except? -1:
+    try:
+        return number
+    except OverflowError:
+        raise out_of_range(operation, i, number, FLOAT64) from None
+
+
+cdef object out_of_range(Elementwise operation, int i, object number, int code):
+    shown = number if number.bit_length() <= 128 else f"of {number.bit_length()} bits"
+    return errors.IntegerOverflowError(
+        f"{operation.name}: {operation.arguments[i]} is the Python integer {shown}, "
+        f"which is out of range for {ALL[code]}"
+    )
+
+
+cdef bint holds(int code, object integer) except -1:
+    cdef int bits = 8 * ITEM_SIZES[code]
+    if code >= UINT8:
+        return integer >= 0 and integer.bit_length() <= bits
+    return (~integer if integer < 0 else integer).bit_length() < bits
+
+
+cdef cnp.ndarray number_array(Elementwise operation, int i, object number, int code):
+    """A Python number as a 0-d array from which a cast to `code` is right."""
+    cdef int stored = code
+    if code >= FLOAT16:
+        stored = COMPLEX128 if type(number) is complex else FLOAT64
+    elif code != BOOL:
+        if not holds(code, number):
+            raise out_of_range(operation, i, number, code)
+        stored = UINT64 if code >= UINT8 else INT64
+    cdef cnp.ndarray array = new_array(0, NULL, NULL, stored, operation.name)
+    cdef double* data = <double*>cnp.PyArray_DATA(array)
+    if stored == COMPLEX128:
+        data[0] = number.real
+        data[1] = number.imag
+    elif stored == FLOAT64:
+        data[0] = as_double(operation, i, number)
+    elif stored == INT64:
+        (<long long*>data)[0] = number
+    elif stored == UINT64:
+        (<unsigned long long*>data)[0] = number
+    else:
+        (<unsigned char*>data)[0] = bool(number)
+    return array
+
+
+cpdef check_cast(int result, cnp.ndarray out, str operation):
+    if code_of(out) != result and not np.can_cast(ALL[result], out.dtype, "same_kind"):
+        raise errors.ArgumentTypeError(
+            f"{operation}: out has dtype {out.dtype}, which cannot hold a {ALL[result]} result"
+        )
+
+
+cdef void set_space(MapJob* job, const Shape* shape, PyObject** arrays) noexcept:
+    cdef Py_ssize_t[MAX_OPERANDS] strides
+    cdef int axis, i, missing
+    for i in range(MAX_OPERANDS):
+        strides[i] = 0
+    job.space.ndim = 0
+    for axis in range(shape.ndim - 1, -1, -1):
+        for i in range(job.count):
+            missing = shape.ndim - cnp.PyArray_NDIM(<cnp.ndarray>arrays[i])
+            strides[i] = broadcast_stride(<cnp.ndarray>arrays[i], axis - missing)
+        add_axis(&job.space, shape.extent[axis], strides)
+
+
+cdef cnp.ndarray new_like(const Shape* shape, PyObject** inputs, int count, int code, str operation):
+    """An array whose axes lie in memory as those of the inputs do."""
+    cdef Py_ssize_t[MAX_OPERANDS][MAX_AXES] strides
+    cdef int[MAX_AXES] order
+    cdef int i, axis, missing
+    for i in range(count):
+        missing = shape.ndim - cnp.PyArray_NDIM(<cnp.ndarray>inputs[i])
+        for axis in range(shape.ndim):
+            strides[i][axis] = broadcast_stride(<cnp.ndarray>inputs[i], axis - missing)
+    memory_order(shape.ndim, count, &strides[0][0], order)
+    return new_array(shape.ndim, shape.extent, order, code, operation)
+
+
+cdef bint run_over(MapJob* job, cnp.ndarray model, PyObject** arrays) except -1:
+    """Run a job over the shape of `model`. Returns False if its guard refused a value."""
+    cdef Shape shape
+    if cnp.PyArray_SIZE(model) == 0:
+        return True
+    shape.ndim = 0
+    broadcast_with(&shape, model, cnp.PyArray_NDIM(model))
+    set_space(job, &shape, arrays)
+    job.thread_limit = 0
+    return run_map(job)
+
+
+cdef bint passes_guard(Loop loop, cnp.ndarray array, const Conversion* chain) except -1:
+    cdef MapJob job
+    cdef PyObject* arrays[2]
+    arrays[0] = arrays[1] = <PyObject*>array
+    job.count = 2
+    job.operands[0] = job.operands[1] = operand_of(array, chain)
+    job.kernel = NULL
+    job.guard = loop.guard
+    job.guard_only = True
+    job.cost = 1
+    return run_over(&job, array, arrays)
+
+
+cdef cnp.ndarray run_loop(Elementwise operation, Loop loop, list inputs, object out):
+    cdef MapJob job
+    cdef Shape shape
+    cdef PyObject* arrays[MAX_OPERANDS]
+    cdef cnp.ndarray array, result
+    cdef int i
+    shape.ndim = 0
+    for i in range(operation.arity):
+        array = <cnp.ndarray>inputs[i]
+        arrays[i + 1] = <PyObject*>array
+        if not broadcast_with(&shape, array, cnp.PyArray_NDIM(array)):
+            shapes = [f"{name} {x.shape}" for name, x in zip(operation.arguments, inputs)]
+            raise errors.ValidationError(
+                f"{operation.name}: the shapes of {' and '.join(shapes)} do not broadcast together"
+            )
+
+    if out is None:
+        result = new_like(&shape, arrays + 1, operation.arity, loop.dtypes[0], operation.name)
+    else:
+        result = as_output(out, operation.name)
+        check_cast(loop.dtypes[0], result, operation.name)
+        check_output_shape(result, shape, operation.name)
+        for i in range(operation.arity):
+            array = <cnp.ndarray>inputs[i]
+            if not coincide(result, array) and share_elements(result, array):
+                inputs[i] = array = copy_as(array, code_of(array), True, operation.name)
+                arrays[i + 1] = <PyObject*>array
+
+    arrays[0] = <PyObject*>result
+    job.count = operation.arity + 1
+    job.operands[0] = operand_of(result, conversion(loop.computed[0], loop.dtypes[0], storage_of(result)))
+    for i in range(1, job.count):
+        array = <cnp.ndarray>arrays[i]
+        job.operands[i] = operand_of(array, conversion(storage_of(array), loop.dtypes[i], loop.computed[i]))
+    job.kernel = loop.kernel
+    job.guard = loop.guard
+    job.guard_only = False
+    job.cost = operation.cost
+
+    # The caller's array must not be half written, and a small guarded input is quicker tested once.
+    cdef bint passed = True
+    if loop.guard and cnp.PyArray_SIZE(result):
+        if out is not None or cnp.PyArray_SIZE(array) < cnp.PyArray_SIZE(result):
+            passed = passes_guard(loop, array, job.operands[operation.arity].conversion)
+            job.guard = NULL
+    if not (passed and run_over(&job, result, arrays)):
+        guard = operation.row.formula(ALL[loop.dtypes[operation.arity]]).guard
+        raise getattr(errors, guard.error)(
+            f"{operation.name}: {guard.message} in {operation.arguments[operation.arity - 1]}"
+        )
+    return result
+
+
+cdef int check_output_shape(cnp.ndarray out, Shape shape, str operation) except -1:
+    """As in NumPy, the inputs may broadcast up to the shape of `out`."""
+    expected = None if has_shape(out, &shape) else as_tuple(&shape)
+    if expected is not None and not (
+        broadcast_with(&shape, out, cnp.PyArray_NDIM(out)) and has_shape(out, &shape)
+    ):
+        refuse_output_shape(out, expected, operation)
+    return 0
+
+
+cpdef object apply(Elementwise operation, object a, object b, object c, object out, object dtype):
+    """Run an operation as its public function does. Inputs past its arity are None."""
+    cdef int[MAX_OPERANDS - 1] codes
+    cdef PyObject* values[MAX_OPERANDS - 1]
+    cdef cnp.ndarray result
+    cdef int i
+    a = take_input(operation, 0, a, codes)
+    if operation.arity > 1:
+        b = take_input(operation, 1, b, codes)
+    if operation.arity > 2:
+        c = take_input(operation, 2, c, codes)
+    values[0] = <PyObject*>a
+    values[1] = <PyObject*>b
+    values[2] = <PyObject*>c
+    cdef Loop loop = operation.find_loop(codes, dtype)
+    if loop.plain and out is None:
+        result = call_directly(operation, loop, values, codes)
+        if result is not None:
+            return scalar_if_0d(result)
+
+    cdef list inputs = [a, b, c]
+    for i in range(operation.arity):
+        if codes[i] == PYTHON_INT and INT8 <= loop.dtypes[i + 1] <= UINT64:
+            if not holds(loop.dtypes[i + 1], inputs[i]) and operation.row.promotion == "compare":
+                return compare_beyond_range(operation, a, b, i, out)
+        if codes[i] >= DTYPES:
+            inputs[i] = number_array(operation, i, inputs[i], loop.dtypes[i + 1])
+    result = run_loop(operation, loop, inputs, out)
+    return scalar_if_0d(result) if out is None else given_output(out)
+
+
+cdef object compare_beyond_range(Elementwise operation, object a, object b, int beyond, object out):
+    """An integer that the other input's dtype cannot hold compares as an infinity would."""
+    if type(a) is int and type(b) is int:
+        return apply(operation, (a > b) - (a < b), 0, None, out, None)
+    inputs = [a, b]
+    inputs[beyond] = np.float32(INFINITY if inputs[beyond] > 0 else -INFINITY)
+    return apply(operation, inputs[0], inputs[1], None, out, None)
+
+
+cpdef copy_into(cnp.ndarray target, cnp.ndarray source, int via=-1):
+    """Cast `source`, through `via` if given, and broadcast it into a target that it does not meet."""
+    cdef MapJob job
+    cdef PyObject* arrays[2]
+    cdef int stored = storage_of(target), code = code_of(target)
+    cdef Conversion chain = conversion(storage_of(source), code if via < 0 else via, stored)[0]
+    if storage_of(source) == stored and via < 0:
+        chain = conversion(code, code, code)[0]
+    job.kernel = NULL
+    if chain.steps:  # the last one writes straight to the target
+        chain.steps -= 1
+        job.kernel = chain.kernel[chain.steps]
+    arrays[0] = <PyObject*>target
+    arrays[1] = <PyObject*>source
+    job.count = 2
+    job.operands[0] = operand_of(target, conversion(code, code, code))
+    job.operands[1] = operand_of(source, &chain)
+    job.guard = NULL
+    job.guard_only = False
+    job.cost = 1
+    run_over(&job, target, arrays)
+
+
+cpdef cnp.ndarray copy_as(cnp.ndarray source, int code, bint keep_order, str operation):
+    """A dense copy in a dtype, in C order or in that of the source."""
+    cdef Shape shape
+    cdef PyObject* model = <PyObject*>source
+    shape.ndim = 0
+    broadcast_with(&shape, source, cnp.PyArray_NDIM(source))
+    cdef cnp.ndarray result = new_like(&shape, &model, keep_order, code, operation)
+    copy_into(result, source)
+    return result

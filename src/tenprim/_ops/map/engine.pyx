@@ -1,0 +1,264 @@
+"""The map engine: one kernel over every element of some arrays.
+
+The axes are put in the output's order, merged, and cut into tiles. A kernel takes contiguous
+elements of its own dtype, so an operand that is anything else passes through a buffer, a tile at a
+time. Tiles are square where layouts disagree, and span several rows where rows are short.
+"""
+
+from cython.parallel cimport prange
+from libc.stdint cimport uint8_t
+
+from tenprim._ops.staging cimport *
+from tenprim._ops.tiling cimport *
+from tenprim._runtime.memory cimport return_scratch, take_scratch
+from tenprim._runtime.team cimport LONG_CALL, Queue, claim, deal, note_finish, team_size
+
+# In bytes of the widest operand.
+cdef enum:
+    DIRECT_TILE = 65536
+    STAGED_TILE = 8192  # all of a tile's buffers stay in L1
+    CROSSED_TILE = 32768
+    CROSSED_RUN = 256  # the least that a tile reads along each operand's own fastest axes
+    LONG_RUN = 256  # a row this long is worth a kernel call of its own
+
+cdef struct Plan:
+    const MapJob* job
+    Py_ssize_t tiles
+    bint by_rows  # call the kernel for each row of a tile, else once for all of it
+    bint[MAX_OPERANDS] staged
+    int[MAX_OPERANDS] size  # of an element, as the kernel sees it
+    Py_ssize_t buffer_bytes
+    bint refused
+
+
+cdef double map_nanoseconds(Py_ssize_t size, Py_ssize_t element_bytes, double cost) noexcept nogil:
+    return size * cost * element_bytes / 120
+
+
+cdef bint crosses(const Space* space, int operand) noexcept nogil:
+    """Whether an operand's elements lie closer along some later axis than along the first."""
+    cdef Py_ssize_t first = space.axes[0].stride[operand]
+    cdef int i
+    for i in range(1, space.ndim):
+        if first and distance(space.axes[i].stride[operand]) < distance(first):
+            return True
+    return False
+
+
+cdef void widen_along(Space* space, int operand, Py_ssize_t run) noexcept nogil:
+    """Widen the tile until it holds `run` elements along one operand's fastest axes."""
+    cdef unsigned long long done = 0
+    cdef Axis* axis
+    cdef int i, fastest
+    for _ in range(space.ndim):
+        fastest = -1
+        for i in range(space.ndim):
+            if not done >> i & 1 and (
+                fastest < 0
+                or distance(space.axes[i].stride[operand]) < distance(space.axes[fastest].stride[operand])
+            ):
+                fastest = i
+        done |= 1ULL << fastest
+        axis = &space.axes[fastest]
+        if axis.tile < run:
+            cut_axis(axis, run if 2 * axis.extent > 3 * run else axis.extent, 16)
+        run //= axis.extent
+        if run < 2:
+            return
+
+
+cdef void cut_crossed(Space* space, int count, int widest) noexcept nogil:
+    cdef Py_ssize_t run = CROSSED_RUN // min(widest, 8), room
+    cdef int operand, i
+    for i in range(space.ndim):
+        cut_axis(&space.axes[i], 1, 1)
+    for operand in range(count):
+        if operand == 0 or crosses(space, operand):
+            widen_along(space, operand, min(run, CROSSED_TILE // widest // tile_volume(space)))
+    for i in range(space.ndim):
+        room = CROSSED_TILE // widest // tile_volume(space)
+        if room >= 2:
+            cut_axis(&space.axes[i], room * space.axes[i].tile, 16)
+
+
+cdef bint dense_in_tiles(const Space* space, int operand, Py_ssize_t size, int ndim) noexcept nogil:
+    """Whether the operand is contiguous over the first `ndim` axes of every tile."""
+    cdef int i
+    for i in range(min(ndim, space.ndim)):
+        if space.axes[i].tile > 1 and space.axes[i].stride[operand] != size:
+            return False
+        if space.axes[i].tile > 1:
+            size = size * space.axes[i].extent if space.axes[i].tiles == 1 else -1
+    return True
+
+
+cdef void make_plan(MapJob* job, Plan* plan, int threads) noexcept nogil:
+    cdef Space* space = &job.space
+    cdef const Conversion* chain
+    cdef int operand, widest = 1
+    cdef bint crossed = False, direct = True
+    cdef Py_ssize_t most
+    for operand in range(job.count):
+        chain = job.operands[operand].conversion
+        plan.size[operand] = chain.size[chain.steps if operand else 0]
+        widest = max(widest, chain.widest)
+        crossed |= space.ndim > 1 and crosses(space, operand)
+        direct &= is_plain(&job.operands[operand])
+        direct &= starts_with_stride(space, operand, plan.size[operand])
+
+    if crossed:
+        cut_crossed(space, job.count, widest)
+    else:
+        direct &= space.ndim < 2 or first_extent(space) * widest >= LONG_RUN
+        most = (DIRECT_TILE if direct or not (job.kernel or job.guard) else STAGED_TILE) // widest
+        if threads > 1:
+            most = min(most, max(volume(space) // (4 * threads), 256))
+        cut_in_order(space, most, 64)
+
+    plan.job = job
+    plan.tiles = tile_count(space)
+    plan.refused = False
+    plan.by_rows = space.ndim > 1 and space.axes[0].tile * widest >= LONG_RUN
+    plan.buffer_bytes = 0
+    for operand in range(job.guard_only, job.count):
+        plan.staged[operand] = not (
+            is_plain(&job.operands[operand])
+            and dense_in_tiles(space, operand, plan.size[operand], 1 if plan.by_rows else MAX_AXES)
+        )
+        if plan.staged[operand] and (job.kernel or job.guard):
+            # The odd line keeps the buffers off each other's cache sets.
+            plan.buffer_bytes = round_up(tile_volume(space) * widest, 128) + 64
+
+
+cdef inline bint call_kernel(const MapJob* job, Py_ssize_t n, char** blocks) noexcept nogil:
+    if job.guard and job.guard(n, NULL, blocks + job.count - 1):
+        return False
+    if not job.guard_only:
+        job.kernel(n, blocks[0], blocks + 1)
+    return True
+
+
+cdef bint call_on_rows(const Plan* plan, const Tile* tile, char** blocks) noexcept nogil:
+    cdef const Space* space = &plan.job.space
+    cdef Py_ssize_t[MAX_AXES] position
+    cdef Py_ssize_t[MAX_OPERANDS] steps, keep
+    cdef Py_ssize_t length = tile.extent[0], back
+    cdef int i, operand
+    for i in range(1, space.ndim):
+        position[i] = 0
+    for operand in range(MAX_OPERANDS):
+        keep[operand] = operand < plan.job.count and not plan.staged[operand]
+        steps[operand] = 0 if operand >= plan.job.count or keep[operand] else length * plan.size[operand]
+    while call_kernel(plan.job, length, blocks):
+        for operand in range(MAX_OPERANDS):
+            blocks[operand] += steps[operand]
+        for i in range(1, space.ndim):
+            position[i] += 1
+            back = tile.extent[i] if position[i] == tile.extent[i] else 0
+            position[i] -= back
+            for operand in range(MAX_OPERANDS):
+                blocks[operand] += keep[operand] * (1 - back) * space.axes[i].stride[operand]
+            if not back:
+                break
+        else:
+            return True
+    return False
+
+
+cdef inline char* find(
+    const MapJob* job, const Tile* tile, int operand, const uint8_t[::1] view, Box* box
+) noexcept nogil:
+    cdef Py_ssize_t step
+    empty_box(box)
+    extend(box, &job.space, tile, operand, &step)
+    return box_address(view, &job.operands[operand], box)
+
+
+cdef void work(
+    Plan* plan, Queue* queue, int worker, uint8_t[::1] out,
+    const uint8_t[::1] a, const uint8_t[::1] b, const uint8_t[::1] c, uint8_t[::1] scratch,
+) noexcept nogil:
+    cdef const MapJob* job = plan.job
+    cdef Py_ssize_t own_bytes = (job.count + 1) * plan.buffer_bytes, index
+    cdef char* buffers = span(scratch, worker * own_bytes, Reach(0, own_bytes)) if own_bytes else NULL
+    cdef char* spare = buffers + job.count * plan.buffer_bytes
+    cdef Tile tile
+    cdef Box[MAX_OPERANDS] boxes
+    cdef char* places[MAX_OPERANDS]
+    cdef char* blocks[MAX_OPERANDS]
+    cdef char* held[MAX_OPERANDS]  # where each buffer's whole tile came from
+    cdef int operand, finished = 0
+    for operand in range(MAX_OPERANDS):
+        places[operand] = blocks[operand] = held[operand] = NULL
+
+    while claim(queue, worker, &finished, &index):
+        locate(&job.space, index, &tile)
+        if not job.guard_only:
+            places[0] = find(job, &tile, 0, out, &boxes[0])
+        places[1] = find(job, &tile, 1, a, &boxes[1])
+        if job.count > 2:
+            places[2] = find(job, &tile, 2, b, &boxes[2])
+        if job.count > 3:
+            places[3] = find(job, &tile, 3, c, &boxes[3])
+        if not (job.kernel or job.guard):
+            copy_tile(&job.space, &tile, 0, places[0], 1, places[1], plan.size[0])
+            continue
+
+        for operand in range(job.count):
+            blocks[operand] = places[operand]
+            if plan.staged[operand]:
+                blocks[operand] = buffers + operand * plan.buffer_bytes
+                # A broadcast operand often has the same elements as in the tile before.
+                if operand and not (tile.whole and held[operand] == places[operand]):
+                    stage(&boxes[operand], places[operand], &job.operands[operand], blocks[operand], spare)
+                    held[operand] = places[operand] if tile.whole else NULL
+        if not (call_on_rows(plan, &tile, blocks) if plan.by_rows else call_kernel(job, tile.size, blocks)):
+            plan.refused = True
+        elif plan.staged[0]:
+            unstage(&boxes[0], places[0], &job.operands[0], buffers, spare)
+
+
+cdef void drive(
+    Plan* plan, int threads, uint8_t[::1] out,
+    const uint8_t[::1] a, const uint8_t[::1] b, const uint8_t[::1] c, uint8_t[::1] scratch,
+) noexcept nogil:
+    cdef Queue queue
+    cdef int worker
+    deal(&queue, plan.tiles, threads)
+    if threads == 1:
+        work(plan, &queue, 0, out, a, b, c, scratch)
+    else:
+        for worker in prange(threads, num_threads=threads, schedule="static"):
+            work(plan, &queue, worker, out, a, b, c, scratch)
+
+
+cdef bint run_map(MapJob* job) except -1:
+    """Run a job over a space that is not empty. Returns False if its guard refused a value."""
+    cdef Plan plan
+    cdef int operand, element_bytes = 0
+    sort_axes(&job.space, job.guard_only)
+    merge_axes(&job.space)
+    for operand in range(job.count):
+        element_bytes += job.operands[operand].conversion.widest
+        if not starts_with_stride(&job.space, operand, job.operands[operand].size):
+            element_bytes += 8 * (job.space.axes[0].stride[operand] != 0)
+    cdef double nanoseconds = map_nanoseconds(volume(&job.space), element_bytes, job.cost)
+    cdef int threads = team_size(nanoseconds, job.thread_limit)
+    plan.staged[0] = False
+    make_plan(job, &plan, threads)
+    threads = min(threads, plan.tiles)
+
+    cdef Py_ssize_t scratch_bytes = threads * (job.count + 1) * plan.buffer_bytes
+    cdef char* space = take_scratch(scratch_bytes) if scratch_bytes else NULL
+    cdef uint8_t[::1] scratch = borrow(space, scratch_bytes), out = bytes_of(&job.operands[0])
+    cdef uint8_t[::1] a = bytes_of(&job.operands[1])
+    cdef uint8_t[::1] b = bytes_of(&job.operands[min(2, job.count - 1)])
+    cdef uint8_t[::1] c = bytes_of(&job.operands[job.count - 1])
+    if nanoseconds < LONG_CALL:
+        drive(&plan, threads, out, a, b, c, scratch)
+    else:
+        with nogil:
+            drive(&plan, threads, out, a, b, c, scratch)
+    note_finish(nanoseconds)
+    return_scratch(space)
+    return not plan.refused

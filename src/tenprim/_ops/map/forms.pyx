@@ -1,0 +1,112 @@
+"""The elementwise functions that have arguments of their own."""
+
+cimport numpy as cnp
+
+from tenprim._ops.map.dispatch cimport Elementwise, apply, copy_as, copy_into
+from tenprim._runtime.arrays cimport *
+from tenprim._runtime.dtypes cimport INT8, UINT64, code_of
+
+import numpy as np
+
+from tenprim._kernels.dtypes import ALL
+from tenprim._runtime.constants import constant_buffer, freeze
+from tenprim.errors import ArgumentTypeError, ValidationError
+
+cnp.import_array()
+
+__all__ = ["ascontiguousarray", "astype", "clip", "constant"]
+
+cdef Elementwise between = Elementwise("clip")
+cdef Elementwise at_least = Elementwise("maximum", "clip", ("a", "min"))
+cdef Elementwise at_most = Elementwise("minimum", "clip", ("a", "max"))
+
+
+def clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None):
+    """minimum(max, maximum(min, a)). Either bound may be None, and NaN propagates."""
+    if (min is not None and a_min is not None) or (max is not None and a_max is not None):
+        raise ValidationError("clip: a bound is given under both of its names")
+    low = a_min if min is None else min
+    high = a_max if max is None else max
+    cdef cnp.ndarray array = take_array(a, "clip", "a")
+    if INT8 <= code_of(array) <= UINT64:
+        # As in NumPy, a Python integer past the dtype's range is no bound at all.
+        limits = np.iinfo(array.dtype)
+        if type(low) is int and low < limits.min:
+            low = None
+        if type(high) is int and high > limits.max:
+            high = None
+    if high is None:
+        return apply(at_least, array, array if low is None else low, None, out, None)
+    if low is None:
+        return apply(at_most, array, high, None, out, None)
+    return apply(between, array, low, high, out, None)
+
+
+cdef object cast_into(cnp.ndarray array, int code, object out, str operation):
+    cdef cnp.ndarray target = as_output(out, operation)
+    if not cnp.PyArray_SAMESHAPE(target, array):
+        refuse_output_shape(target, (<object>array).shape, operation)
+    if code_of(target) != code:
+        raise ArgumentTypeError(
+            f"{operation}: out has dtype {target.dtype}; expected {ALL[code]}"
+        )
+    if share_elements(target, array) and not (
+        coincide(target, array) and cnp.PyArray_BYTES(target) == cnp.PyArray_BYTES(array)
+    ):
+        array = copy_as(array, code_of(array), True, operation)
+    copy_into(target, array)
+    return given_output(out)
+
+
+cdef cnp.ndarray with_byte_order(cnp.ndarray result, object dtype):
+    """A fresh result, in the byte order that `dtype` asks for."""
+    if np.dtype(dtype).isnative:
+        return result
+    cdef cnp.ndarray swapped = np.empty_like(result, dtype)
+    copy_into(swapped, result)
+    return swapped
+
+
+def astype(x, dtype, /, *, copy=True, out=None):
+    """x cast to `dtype`. With `copy=False`, an array that already has it is returned as it is.
+
+    A float becomes an integer by truncating and saturating, and NaN becomes 0. A complex number
+    becomes a real one by losing its imaginary part.
+    """
+    cdef cnp.ndarray array = take_array(x, "astype", "x")
+    cdef int code = dtype_code(dtype, "astype")
+    if out is not None:
+        return cast_into(array, code, out, "astype")
+    if not copy and array.dtype == dtype:
+        return x if isinstance(x, cnp.generic) else array
+    array = with_byte_order(copy_as(array, code, True, "astype"), dtype)
+    return scalar_if_0d(array) if isinstance(x, cnp.generic) else array
+
+
+def ascontiguousarray(a, dtype=None, *, out=None):
+    """a in C order, with at least one axis. An array that is so already is returned as it is."""
+    cdef cnp.ndarray array = take_array(a, "ascontiguousarray", "a")
+    if dtype is None:
+        dtype = array.dtype
+    cdef int code = dtype_code(dtype, "ascontiguousarray")
+    if cnp.PyArray_NDIM(array) == 0:
+        array = array.reshape(1)
+    if out is not None:
+        if not cnp.PyArray_IS_C_CONTIGUOUS(as_output(out, "ascontiguousarray")):
+            raise ValidationError("ascontiguousarray: out is strided; expected a C-contiguous array")
+        return cast_into(array, code, out, "ascontiguousarray")
+    if cnp.PyArray_IS_C_CONTIGUOUS(array) and array.dtype == dtype:
+        return array
+    return with_byte_order(copy_as(array, code, False, "ascontiguousarray"), dtype)
+
+
+def constant(w):
+    """An immutable copy of w, for weights.
+
+    Products keep the packed form of a constant, and of its views, for as long as it lives. It is a
+    plain ndarray that cannot be made writeable, and a copy of it is an ordinary array.
+    """
+    cdef cnp.ndarray array = take_array(w, "constant", "w")
+    if constant_buffer(array) is not None:
+        return array
+    return freeze(copy_as(array, code_of(array), True, "constant"))

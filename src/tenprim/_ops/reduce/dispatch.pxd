@@ -1,0 +1,27 @@
+cimport numpy as cnp
+
+from tenprim._ops.reduce.engine cimport Reducer
+from tenprim._ops.staging cimport Conversion
+
+
+cdef class Method:
+    cdef Reducer reducer
+    cdef const Conversion* loading
+    cdef int raw
+    cdef int result
+
+
+cdef class Reduction:
+    cdef str name
+    cdef object rule
+    cdef bint by_position
+    cdef list methods
+    cdef dict special_methods
+
+    cdef Method find_method(self, int storage, int requested, int out)
+
+
+cdef unsigned long long axis_mask(object axis, int ndim, str operation) except? 0
+cpdef object reduce(
+    Reduction reduction, object a, object axis, object dtype, object out, bint keepdims, double ddof
+)

@@ -1,0 +1,182 @@
+"""From a reduction's arguments to a job for the reduce engine."""
+
+cimport cython
+cimport numpy as cnp
+
+from tenprim._kernels.abi cimport OVERFLOWED, UNDERFLOWED, FinishKernel, FoldKernel, MergeKernel
+from tenprim._ops.map.dispatch cimport check_cast, copy_into
+from tenprim._ops.reduce.engine cimport OUT, SOURCE, ReduceJob, run_reduce
+from tenprim._ops.shapes cimport *
+from tenprim._ops.staging cimport conversion, operand_of, rescaling
+from tenprim._ops.tiling cimport *
+from tenprim._runtime.arrays cimport *
+from tenprim._runtime.dtypes cimport *
+from tenprim._runtime.memory cimport new_array
+
+import numpy as np
+
+from tenprim._ops.reduce import rules
+from tenprim.errors import ValidationError
+
+cnp.import_array()
+
+
+@cython.final
+cdef class Method:
+    """A reduction, resolved for the dtypes of a call."""
+
+    def __init__(self, rule, recipe, int storage):
+        self.reducer.rows = <FoldKernel><size_t>recipe.rows
+        self.reducer.columns = <FoldKernel><size_t>recipe.columns
+        self.reducer.merge = <MergeKernel><size_t>recipe.merge
+        self.reducer.finish = <FinishKernel><size_t>recipe.finish
+        self.reducer.ordered = rule.kind == "position"
+        self.reducer.settles_at = recipe.settles_at
+        self.reducer.cost = rule.cost
+        self.loading = conversion(storage, recipe.operating, recipe.computed)
+        if recipe.finish:
+            route = recipe.operating, recipe.computed
+            self.reducer.rescaled[<int>OVERFLOWED] = rescaling(storage, route[0], route[1], "shrink")
+            self.reducer.rescaled[<int>UNDERFLOWED] = rescaling(storage, route[0], route[1], "grow")
+        self.raw = recipe.raw
+        self.result = recipe.result
+
+
+@cython.final
+cdef class Reduction:
+    """A rule, with the methods that it has resolved so far."""
+
+    def __init__(self, str name):
+        self.name = name
+        self.rule = rules.RULES[name]
+        self.by_position = self.rule.kind == "position"
+        self.methods = [None] * (2 * DTYPES)
+        self.special_methods = {}
+
+    cdef Method find_method(self, int storage, int requested, int out):
+        cdef bint usual = requested < 0 and out < 0
+        method = self.methods[storage] if usual else self.special_methods.get((storage, requested, out))
+        if method is None:
+            method = Method(self.rule, rules.recipe(self.name, storage % DTYPES, requested, out), storage)
+            if usual:
+                self.methods[storage] = method
+            else:
+                self.special_methods[storage, requested, out] = method
+        return <Method>method
+
+
+cdef unsigned long long axis_mask(object axis, int ndim, str operation) except? 0:
+    """A bit for each axis that `axis` names."""
+    cdef unsigned long long mask = 0, bit
+    if axis is None:
+        return ~mask
+    if not isinstance(axis, (tuple, list)):
+        # As in NumPy, a 0-d array takes the axes of a 1-d one.
+        if ndim == 0 and type(axis) is int and -1 <= axis <= 0:
+            return 0
+        return 1ULL << axis_index(axis, ndim, operation)
+    for entry in axis:
+        bit = 1ULL << axis_index(entry, ndim, operation)
+        if mask & bit:
+            raise ValidationError(f"{operation}: axis {axis} names an axis twice")
+        mask |= bit
+    return mask
+
+
+cdef cnp.ndarray new_result(
+    cnp.ndarray source, unsigned long long mask, bint keepdims, int code, str operation
+):
+    """An array whose axes lie in memory as the source's kept axes do."""
+    cdef Shape shape
+    cdef Py_ssize_t[MAX_AXES] strides
+    cdef int[MAX_AXES] order
+    result_shape(source, mask, keepdims, &shape, strides)
+    memory_order(shape.ndim, 1, strides, order)
+    return new_array(shape.ndim, shape.extent, order, code, operation)
+
+
+cdef void result_shape(
+    cnp.ndarray source, unsigned long long mask, bint keepdims, Shape* shape, Py_ssize_t* strides
+) noexcept:
+    cdef int axis
+    cdef bint reduced
+    shape.ndim = 0
+    for axis in range(cnp.PyArray_NDIM(source)):
+        reduced = mask >> axis & 1
+        if keepdims or not reduced:
+            shape.extent[shape.ndim] = 1 if reduced else cnp.PyArray_DIM(source, axis)
+            strides[shape.ndim] = 0 if reduced else broadcast_stride(source, axis)
+            shape.ndim += 1
+
+
+cdef cnp.ndarray checked_output(
+    object out, cnp.ndarray source, unsigned long long mask, bint keepdims, str operation
+):
+    cdef cnp.ndarray target = as_output(out, operation)
+    cdef Shape shape
+    cdef Py_ssize_t[MAX_AXES] strides
+    result_shape(source, mask, keepdims, &shape, strides)
+    require_shape(target, &shape, operation)
+    return target
+
+
+cdef int fill(
+    Reduction reduction, Method method, cnp.ndarray source, unsigned long long mask,
+    cnp.ndarray result, double ddof,
+) except -1:
+    cdef ReduceJob job
+    cdef Py_ssize_t[MAX_OPERANDS] strides = [0, 0, 0, 0]
+    cdef int axis, place = cnp.PyArray_NDIM(result)
+    cdef bint keepdims = place == cnp.PyArray_NDIM(source), reduced
+    job.kept.ndim = job.reduced.ndim = 0
+    for axis in range(cnp.PyArray_NDIM(source) - 1, -1, -1):
+        reduced = mask >> axis & 1
+        place -= keepdims or not reduced
+        strides[SOURCE] = cnp.PyArray_STRIDE(source, axis)
+        strides[OUT] = 0 if reduced else cnp.PyArray_STRIDE(result, place)
+        add_axis(&job.reduced if reduced else &job.kept, cnp.PyArray_DIM(source, axis), strides)
+
+    cdef Py_ssize_t count = volume(&job.reduced)
+    if count == 0:
+        if reduction.rule.empty is None:
+            raise ValidationError(
+                f"{reduction.name}: a has shape {(<object>source).shape}, "
+                "so a reduced axis is empty; expected at least one value"
+            )
+        copy_into(result, np.asarray(reduction.rule.empty))
+    elif volume(&job.kept):
+        job.source = operand_of(source, method.loading)
+        job.out = operand_of(result, conversion(method.raw, method.result, storage_of(result)))
+        job.reducer = &method.reducer
+        job.divisor = 1 if ddof != ddof else max(count - ddof, 0.0)
+        job.thread_limit = 0
+        run_reduce(&job)
+    return 0
+
+
+cpdef object reduce(
+    Reduction reduction, object a, object axis, object dtype, object out, bint keepdims, double ddof
+):
+    """Run a reduction as its public function does. It divides by count - ddof, unless that is NaN."""
+    cdef str name = reduction.name
+    cdef cnp.ndarray source = take_array(a, name, "a"), result, target
+    if reduction.by_position and isinstance(axis, (tuple, list)):
+        axis_index(axis, 0, name)
+    cdef unsigned long long mask = axis_mask(axis, cnp.PyArray_NDIM(source), name)
+    cdef int requested = -1 if dtype is None else dtype_code(dtype, name)
+    cdef Method method
+    if out is None:
+        method = reduction.find_method(storage_of(source), requested, -1)
+        result = new_result(source, mask, keepdims, method.result, name)
+        fill(reduction, method, source, mask, result, ddof)
+        return scalar_if_0d(result)
+
+    result = target = checked_output(out, source, mask, keepdims, name)
+    method = reduction.find_method(storage_of(source), requested, code_of(target))
+    check_cast(method.result, target, name)
+    if share_elements(target, source):
+        result = new_result(source, mask, keepdims, method.result, name)
+    fill(reduction, method, source, mask, result, ddof)
+    if result is not target:
+        copy_into(target, result)
+    return given_output(out)

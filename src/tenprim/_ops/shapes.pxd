@@ -1,0 +1,92 @@
+"""Broadcasting, and the order of a result's axes in memory."""
+
+cimport numpy as cnp
+from libc.stdlib cimport labs
+
+from tenprim._ops.tiling cimport MAX_AXES
+from tenprim._runtime.arrays cimport refuse_output_shape
+
+cdef struct Shape:
+    int ndim
+    Py_ssize_t[MAX_AXES] extent
+
+
+cdef inline bint broadcast_with(Shape* shape, cnp.ndarray array, int ndim) noexcept:
+    """Widen `shape` to take the first `ndim` axes of an array. False if they clash."""
+    cdef int extra = ndim - shape.ndim, axis
+    cdef Py_ssize_t extent
+    cdef Py_ssize_t* ours
+    if extra > 0:
+        for axis in range(ndim - 1, -1, -1):
+            shape.extent[axis] = shape.extent[axis - extra] if axis >= extra else 1
+        shape.ndim = ndim
+    for axis in range(ndim):
+        extent = cnp.PyArray_DIM(array, axis)
+        ours = &shape.extent[shape.ndim - ndim + axis]
+        if ours[0] == 1:
+            ours[0] = extent
+        elif extent != 1 and extent != ours[0]:
+            return False
+    return True
+
+
+cdef inline bint has_shape(cnp.ndarray array, const Shape* shape) noexcept:
+    cdef int axis
+    if cnp.PyArray_NDIM(array) != shape.ndim:
+        return False
+    for axis in range(shape.ndim):
+        if cnp.PyArray_DIM(array, axis) != shape.extent[axis]:
+            return False
+    return True
+
+
+cdef inline tuple as_tuple(const Shape* shape):
+    return tuple([shape.extent[axis] for axis in range(shape.ndim)])
+
+
+cdef inline bint broadcasts_to(cnp.ndarray array, const Shape* shape) noexcept:
+    cdef int axis, extra = shape.ndim - cnp.PyArray_NDIM(array)
+    for axis in range(cnp.PyArray_NDIM(array) if extra >= 0 else 0):
+        if cnp.PyArray_DIM(array, axis) not in (1, shape.extent[axis + extra]):
+            return False
+    return extra >= 0
+
+
+cdef inline int require_shape(cnp.ndarray out, const Shape* shape, str operation) except -1:
+    if not has_shape(out, shape):
+        refuse_output_shape(out, as_tuple(shape), operation)
+    return 0
+
+
+cdef inline Py_ssize_t broadcast_stride(cnp.ndarray array, int axis) noexcept:
+    """The stride of an axis, or 0 if it is missing (negative) or has one element."""
+    if axis < 0 or cnp.PyArray_DIM(array, axis) == 1:
+        return 0
+    return cnp.PyArray_STRIDE(array, axis)
+
+
+cdef inline void memory_order(
+    int ndim, int count, const Py_ssize_t* strides, int* order
+) noexcept nogil:
+    """List axes from the fastest, as far as `count` rows of MAX_AXES strides agree; else C order."""
+    cdef int i, j, row, place, axis
+    cdef Py_ssize_t ours, theirs
+    cdef bint faster, slower
+    for i in range(ndim):
+        axis = ndim - 1 - i
+        place = i
+        for j in range(i - 1, -1, -1):
+            faster = slower = False
+            for row in range(count):
+                ours = labs(strides[row * MAX_AXES + axis])
+                theirs = labs(strides[row * MAX_AXES + order[j]])
+                if ours and theirs:
+                    faster |= ours < theirs
+                    slower |= ours >= theirs
+            if slower:
+                break
+            if faster:
+                place = j
+        for j in range(i, place, -1):
+            order[j] = order[j - 1]
+        order[place] = axis

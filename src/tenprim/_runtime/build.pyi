@@ -1,0 +1,4 @@
+VERSION: str
+COMPILER: str
+BOUNDS_CHECKS: bool
+EMULATE_AVX512: bool

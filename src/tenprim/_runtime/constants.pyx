@@ -1,0 +1,56 @@
+"""Immutable arrays, and the packed forms that engines keep with them."""
+
+cimport cython
+cimport numpy as cnp
+from cpython.buffer cimport PyBuffer_FillInfo
+from cpython.ref cimport PyObject
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    FORMS_PER_BYTE = 4
+    SPARE_BYTES = 65536  # padding can make the form of a small constant many times its size
+
+
+@cython.auto_pickle(False)
+cdef class ConstantBuffer:
+    """Owns a constant's bytes, and lends them out only for reading."""
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        PyBuffer_FillInfo(
+            view, self, cnp.PyArray_DATA(self.storage), cnp.PyArray_NBYTES(self.storage), 1, flags
+        )
+
+    cpdef object recall(self, object key):
+        return self.forms.get(key)
+
+    cpdef bint has_room_for(self, Py_ssize_t size):
+        return size <= FORMS_PER_BYTE * cnp.PyArray_NBYTES(self.storage) + SPARE_BYTES
+
+    cpdef remember(self, object key, cnp.ndarray form):
+        """Keep a form, and drop the oldest ones if that takes too much memory."""
+        if self.forms.setdefault(key, form) is form:
+            self.form_bytes += cnp.PyArray_NBYTES(form)
+        while not self.has_room_for(self.form_bytes):
+            self.form_bytes -= self.forms.pop(next(iter(self.forms))).nbytes
+
+
+def freeze(cnp.ndarray storage):
+    """A constant over a dense array that nobody else holds."""
+    cdef ConstantBuffer buffer = ConstantBuffer.__new__(ConstantBuffer)
+    buffer.storage = storage
+    buffer.forms = {}
+    layout = <object>storage
+    return np.ndarray(layout.shape, layout.dtype, buffer, strides=layout.strides)
+
+
+cpdef ConstantBuffer constant_buffer(cnp.ndarray array):
+    """The buffer behind a constant or a view of one, else None."""
+    cdef PyObject* base = cnp.PyArray_BASE(array)
+    while base and cnp.PyArray_Check(<object>base):
+        base = cnp.PyArray_BASE(<cnp.ndarray>base)
+    if base and type(<object>base) is ConstantBuffer:
+        return <ConstantBuffer>base
+    return None

@@ -1,0 +1,10 @@
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import DTypeLike, NDArray
+
+POOL_LIMIT: int
+
+def empty(shape: Sequence[int], dtype: DTypeLike, operation: str) -> NDArray[Any]: ...
+def pooled_bytes() -> int: ...
+def release_memory() -> None: ...

@@ -1,0 +1,6 @@
+"""The traits on the CPU. Each method checks its contract and makes one call into the functions."""
+
+from tenprim.cpu.backend import CpuBackend
+from tenprim.cpu.elementwise import CpuElementwise
+
+__all__ = ["CpuBackend", "CpuElementwise"]

@@ -1,0 +1,84 @@
+generate = [py, meson.project_source_root() / 'tools' / 'generate.py']
+generator_inputs = files(
+  '../../tools/generate.py',
+  '../../tools/generators/common.py',
+  '../../tools/generators/folds.py',
+  '../../tools/generators/functions.py',
+  '../../tools/generators/maps.py',
+  '../../tools/generators/products.py',
+  '_kernels/conversions.py',
+  '_kernels/dtypes.py',
+  '_kernels/folds/__init__.py',
+  '_kernels/operation.py',
+  '_kernels/products/__init__.py',
+  '_kernels/table.py',
+)
+subdir('_kernels')
+
+# Cython modules by package. One that is also in `generated` is written by tools/generate.py.
+modules = {
+  '_runtime': ['arrays', 'constants', 'memory', 'processor', 'team'],
+  '_ops': ['staging'],
+  '_ops/layout': [],
+  '_ops/map': ['dispatch', 'engine', 'forms', 'functions'],
+  '_ops/reduce': ['dispatch', 'engine', 'functions'],
+  '_ops/contract': ['dispatch', 'engine', 'matmul', 'plan'],
+}
+generated = {
+  '_ops/map/functions': custom_target(
+    output: 'functions.pyx', command: [generate, 'functions', '@OUTPUT@'], depend_files: generator_inputs,
+  ),
+}
+
+foreach package, names : modules
+  foreach name : names
+    path = package / name
+    c_source = custom_target(
+      input: generated.get(path, path + '.pyx'),
+      output: path.underscorify() + '.c',
+      depfile: path.underscorify() + '.c.dep',
+      command: [
+        cython, '--shared=tenprim._cyutility', '@INPUT@', '-o', '@OUTPUT@',
+        '--module-name', 'tenprim.' + path.replace('/', '.'),
+      ],
+    )
+    py.extension_module(
+      name, c_source,
+      build_subdir: 'tenprim' + package.underscorify(), dependencies: [numpy, openmp], install: true, subdir: 'tenprim' / package,
+    )
+  endforeach
+endforeach
+
+# Memoryviews need a lot of support code, which all modules share through this one.
+py.extension_module(
+  '_cyutility',
+  custom_target(output: '_cyutility.c', command: [py, '-m', 'cython', '-3', '--generate-shared=@OUTPUT@']),
+  override_options: ['optimization=1'],
+  install: true,
+  subdir: 'tenprim',
+)
+
+configure_file(
+  input: '_runtime/build.py.in',
+  output: 'build.py',
+  configuration: {
+    'version': meson.project_version(),
+    'compiler': '@0@ @1@'.format(cc.get_id(), cc.version()),
+    'bounds_checks': get_option('bounds_checks').to_string('True', 'False'),
+    'emulate_avx512': get_option('emulate_avx512').to_string('True', 'False'),
+  },
+  install_dir: py.get_install_dir() / 'tenprim/_runtime',
+  install_tag: 'python-runtime',
+)
+
+caches = ['__pycache__']
+foreach package : [modules.keys(), '_kernels', '_kernels/folds', '_kernels/products', 'cpu', 'traits'].flatten()
+  caches += package / '__pycache__'
+endforeach
+install_subdir(
+  '../tenprim',
+  install_dir: py.get_install_dir(),
+  exclude_directories: caches,
+  exclude_files: ['meson.build', '_kernels/meson.build', '_runtime/build.py.in'],
+  install_tag: 'python-runtime',
+)

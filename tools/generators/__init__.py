@@ -1,0 +1,1 @@
+"""Writers of the Cython modules that only instantiate what the tables list."""

@@ -1,0 +1,79 @@
+"""Wrap each formula in a loop with the MapKernel convention."""
+
+from collections.abc import Iterable
+
+from _kernels.dtypes import COMPLEX, item_size
+from _kernels.operation import MIXED_SIGNS, Kernel
+
+from .common import c_type, cimports, exports, function, like, parts
+
+
+def scalar_loop(kernel: Kernel) -> list[str]:
+    lines = ["cdef Py_ssize_t i"]
+    result = c_type(kernel.output)
+    arguments = []
+    for k, dtype in enumerate(kernel.inputs):
+        lines.append(f"cdef {c_type(dtype)}* x{k} = <{c_type(dtype)}*>inputs[{k}]")
+        paired = dtype in COMPLEX and kernel.style != "partwise"
+        arguments += [f"x{k}[2 * i]", f"x{k}[2 * i + 1]"] if paired else [f"x{k}[i]"]
+    if kernel.inputs == MIXED_SIGNS[0]:
+        arguments = ["logic.mixed_order(x0[i], x1[i])", "<int64_t>0"]
+    elif kernel.inputs == MIXED_SIGNS[1]:
+        arguments = ["<int64_t>0", "logic.mixed_order(x1[i], x0[i])"]
+    elif kernel.formula == "casts.saturate":
+        arguments.append(f"<{result}>0")
+    call = f"{kernel.formula}({', '.join(arguments)}"
+
+    if kernel.style == "guard":
+        return [
+            *lines,
+            f"cdef {c_type(kernel.inputs[0])} found = 0",
+            "for i in range(n):",
+            f"    found |= {call})",
+            "return found != 0",
+        ]
+    lines.append(f"cdef {result}* y = <{result}*>out")
+    if kernel.output in COMPLEX and kernel.style != "partwise":
+        lines += [f"cdef {result} re, im", "for i in range(n):", f"    {call}, &re, &im)"]
+        lines += ["    y[2 * i] = re", "    y[2 * i + 1] = im"]
+    else:
+        lines += [f"for i in range({parts(kernel.output)} * n):", f"    y[i] = <{result}>{call})"]
+    return [*lines, "return 0"]
+
+
+def vector_loop(kernel: Kernel) -> list[str]:
+    zero = like(kernel.output)
+    vector = f"v{zero.lower()}"
+    # Spare lanes hold a value that sends no formula down a slow path.
+    lines = ["cdef Py_ssize_t i = 0", f"cdef {vector} re, im, padding = splat({zero}, 1)"]
+    body, arguments = [], []
+    for k, dtype in enumerate(kernel.inputs):
+        lines += [f"cdef char* x{k} = inputs[{k}]", f"cdef {vector} a{k}, b{k}"]
+        place = f"x{k} + {item_size(dtype)} * i, n - i"
+        if dtype in COMPLEX:
+            body.append(f"read_complex(padding, {place}, &a{k}, &b{k})")
+            arguments += [f"a{k}", f"b{k}"]
+        else:
+            body.append(f"a{k} = read(padding, {place})")
+            arguments.append(f"a{k}")
+    call = f"{kernel.formula}({', '.join(arguments)}"
+    place = f"out + {item_size(kernel.output)} * i, n - i"
+    if kernel.output in COMPLEX:
+        body += [f"{call}, &re, &im)", f"write_complex(re, im, {place})"]
+    else:
+        body.append(f"write({call}), {place})")
+    body.append(f"i += lanes({zero})")
+    return [*lines, "while i < n:", *(f"    {line}" for line in body), "return 0"]
+
+
+def module(kernels: Iterable[Kernel]) -> str:
+    unique = {kernel.name: kernel for kernel in kernels}
+    text = (
+        "from tenprim._kernels.blocks cimport *\n"
+        "from tenprim._kernels.scalars cimport *\n"
+        "from tenprim._kernels.simd cimport *\n"
+    ) + cimports("formulas", (kernel.formula.split(".")[0] for kernel in unique.values()))
+    for name, kernel in unique.items():
+        loop = vector_loop if kernel.style == "vector" else scalar_loop
+        text += function(f"int {name}(Py_ssize_t n, char* out, char** inputs)", loop(kernel))
+    return text + exports(unique)
