@@ -29,7 +29,7 @@ numpy = declare_dependency(
 # depend on where in a loop it is computed.
 add_project_arguments(
   '-fno-math-errno', '-fno-trapping-math', '-ffp-contract=off', '-fwrapv', '-fno-strict-aliasing',
-  cc.get_supported_arguments('-Wno-psabi', '-Wno-discarded-qualifiers', '-Wno-incompatible-pointer-types-discards-qualifiers'),
+  '-Wno-psabi',
   language: 'c',
 )
 

@@ -30,6 +30,9 @@ generated = {
   ),
 }
 
+# A memoryview is a 200-byte struct, and `rep stos` takes longer to start than to clear one.
+short_copies = cc.get_supported_arguments('-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign')
+
 foreach package, names : modules
   foreach name : names
     path = package / name
@@ -44,6 +47,7 @@ foreach package, names : modules
     )
     py.extension_module(
       name, c_source,
+      c_args: short_copies,
       build_subdir: 'tenprim' + package.underscorify(), dependencies: [numpy, openmp], install: true, subdir: 'tenprim' / package,
     )
   endforeach

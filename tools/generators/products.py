@@ -9,6 +9,7 @@ HEADER = """\
 from tenprim._kernels.abi cimport Product
 from tenprim._kernels.products.dots cimport multiply_dots
 from tenprim._kernels.products.tiles cimport *
+from tenprim._kernels.products.tiny cimport multiply_tiny
 from tenprim._kernels.simd cimport *
 
 PANEL_BYTES = PANEL_VECTORS * VECTOR_BYTES
@@ -33,10 +34,10 @@ def module() -> str:
     text = HEADER + "".join(map(variants, dict.fromkeys(map(real_part, DTYPES))))
     for dtype in DTYPES:
         lane = real_part(dtype)
-        text += function(
-            f"void tiles_{dtype}(const Product* product)",
-            [f"multiply_block(product, variants_{lane}, {item_size(lane)}, {parts(dtype)})"],
-        )
+        body = [f"multiply_block(product, variants_{lane}, {item_size(lane)}, {parts(dtype)})"]
+        if dtype == lane:
+            body = [f"if not multiply_tiny({like(dtype)}, product):", f"    {body[0]}"]
+        text += function(f"void tiles_{dtype}(const Product* product)", body)
         text += function(
             f"void dots_{dtype}(const Product* product)",
             [f"multiply_dots({like(dtype)}, {parts(dtype)}, product)"],

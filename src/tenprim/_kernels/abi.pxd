@@ -19,6 +19,8 @@ cdef struct Copy:
     Py_ssize_t columns
 
 ctypedef void (*CopyKernel)(const Copy* job) noexcept nogil
+# Copies bytes to memory that will not be read again soon.
+ctypedef void (*StreamKernel)(char* target, const char* source, Py_ssize_t length) noexcept nogil
 
 
 # The running results of a reduction, for `kept` outputs that have each seen `count` values.

@@ -2,6 +2,16 @@
 
 from tenprim._kernels.simd cimport *
 
+cdef enum:
+    AHEAD = 2048  # bytes
+
+
+cdef inline void look_ahead(const char* p, int vectors) noexcept nogil:
+    """Prefetch for a loop that only reads, and so outruns the hardware's own prefetcher."""
+    cdef int line
+    for line in range((vectors * VECTOR_BYTES + 63) // 64):
+        prefetch(p + AHEAD + 64 * line)
+
 
 cdef inline vector read(vector padding, const char* p, Py_ssize_t left) noexcept nogil:
     if left >= lanes(padding):

@@ -126,7 +126,7 @@ cdef inline void transpose_block(
             for i in range(side):
                 block[i] = zipped[i]
     for i in range(side):
-        memcpy(target + i * job.target_row, &block[i], width)
+        write(reinterpret(U32, block[i]), target + i * job.target_row, width // 4)
 
 
 cdef inline void transpose(Copy job, Py_ssize_t size, Py_ssize_t width) noexcept nogil:
@@ -218,6 +218,17 @@ cdef void copy_16(const Copy* job) noexcept nogil:
     copy_matrix(job[0], 16)
 
 
+cdef void stream_bytes(char* target, const char* source, Py_ssize_t length) noexcept nogil:
+    """Copy without first reading the target's lines, which saves a pass over memory."""
+    cdef Py_ssize_t at = min(<Py_ssize_t>(-<size_t>target % 64), length), piece
+    memcpy(target, source, at)
+    while at + 64 <= length:
+        for piece in range(64 // VECTOR_BYTES):
+            stream(load(U8, source + at), target + at)
+            at += VECTOR_BYTES
+    memcpy(target + at, source + at, length - at)
+
+
 cdef int widen_halves(Py_ssize_t n, char* out, char** inputs) noexcept nogil:
     cdef const uint16_t* halves = <const uint16_t*>inputs[0]
     cdef Py_ssize_t i = 0
@@ -260,6 +271,7 @@ ADDRESSES = {
     "copy_4": <size_t>copy_4,
     "copy_8": <size_t>copy_8,
     "copy_16": <size_t>copy_16,
+    "stream_bytes": <size_t>stream_bytes,
     "half_widen_float16_float32": <size_t>widen_halves,
     "half_narrow_float32_float16": <size_t>narrow_halves,
 }

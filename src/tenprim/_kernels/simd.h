@@ -132,6 +132,13 @@ TP_VECTOR(vu64, uint64_t, TP_U64)
 #define tp_broadcast(like, p) ({ TP_LANE(like) x_; memcpy(&x_, (p), sizeof x_); tp_splat(like, x_); })
 #define tp_store_lane(v, p) ({ __auto_type x_ = (v)[0]; (void)memcpy((p), &x_, sizeof x_); })
 #define tp_prefetch(p) __builtin_prefetch(p)
+#if TP_AVX512
+#define tp_stream(v, p) _mm512_stream_si512((void *)(p), (tp_whole)(v))
+#elif TP_AVX2
+#define tp_stream(v, p) _mm256_stream_si256((void *)(p), (tp_whole)(v))
+#else
+#define tp_stream(v, p) tp_store(v, p)
+#endif
 
 #define TP_INDEX(x, i) i
 TP_INLINE vu8 tp_leading_mask(ptrdiff_t count, ptrdiff_t size) {
@@ -205,7 +212,13 @@ TP_INLINE vu8 tp_load_quads(const char *p, ptrdiff_t stride) {
 #define tp_is_nan(a) TP_WITH1(a, (TP_TYPE(a_))(a_ != a_))
 
 #define TP_BITS(v) ((TP_SIGNED(v))(v))
-#define TP_BLEND(m, a, b) (TP_TYPE(m))(TP_BITS(b) ^ ((TP_BITS(a) ^ TP_BITS(b)) & TP_BITS(m)))
+/* Spelled as a comparison, so that the compiler knows a mask when it sees one. */
+#if TP_AVX512 || TP_AVX2
+#define TP_MASK(m) (TP_BITS(m) < 0)
+#else
+#define TP_MASK(m) TP_BITS(m)
+#endif
+#define TP_BLEND(m, a, b) (TP_TYPE(m))((TP_BITS(a) & TP_MASK(m)) | (TP_BITS(b) & ~TP_MASK(m)))
 #define tp_select(mask, a, b) TP_WITH3(mask, a, b, TP_BLEND(a_, b_, c_))
 #define tp_bit_and(a, b) TP_WITH2(a, b, (TP_TYPE(a_))(TP_BITS(a_) & TP_BITS(b_)))
 #define tp_bit_or(a, b) TP_WITH2(a, b, (TP_TYPE(a_))(TP_BITS(a_) | TP_BITS(b_)))
@@ -277,6 +290,22 @@ TP_ZIP(tp_zip_high, TP_ZIP_HIGH)
 #define tp_odd_lanes(a, b) TP_ACROSS(a, b, TP_ODD)
 #define tp_weave_low(a, b) TP_ACROSS(a, b, TP_WEAVE_LOW)
 #define tp_weave_high(a, b) TP_ACROSS(a, b, TP_WEAVE_HIGH)
+
+#if TP_AVX512
+#define TP_PERMUTED_VECTORS 2
+#define tp_pick_words(a, b, words, both) ((vu32)((both)                                \
+    ? _mm512_permutex2var_epi32((tp_whole)(a), (tp_whole)(words), (tp_whole)(b))       \
+    : _mm512_permutexvar_epi32((tp_whole)(words), (tp_whole)(a))))
+#elif TP_AVX2
+#define TP_PERMUTED_VECTORS 1
+#define tp_pick_words(a, b, words, both) \
+    ((vu32)_mm256_permutevar8x32_epi32((tp_whole)(a), (tp_whole)(words)))
+#else
+#define TP_PERMUTED_VECTORS (TP_VECTOR_BYTES / 32)
+TP_INLINE vu32 tp_pick_words(vu32 a, vu32 b, vu32 words, int both) {
+    return TP_EACH_LANE(a, (both && words[i] & tp_lanes(a) ? b : a)[words[i] % tp_lanes(a)]);
+}
+#endif
 
 /* ---- Arithmetic ---- */
 

@@ -44,6 +44,7 @@ cdef extern from "simd.h" nogil:
     enum:
         VECTOR_BYTES "TP_VECTOR_BYTES"
         REGISTERS "TP_REGISTERS"
+        PERMUTED_VECTORS "TP_PERMUTED_VECTORS"  # how many `pick_words` can draw on quickly
         HAS_FMA "TP_HAS_FMA"
         HAS_EXPONENT_OPS "TP_HAS_EXPONENT_OPS"
         HAS_HALF_OPS "TP_HAS_HALF_OPS"
@@ -75,6 +76,7 @@ cdef extern from "simd.h" nogil:
     void store_first "(tp_store_first)"(vector v, void* p, Py_ssize_t count)
     void store_lane "(tp_store_lane)"(vector v, void* p)  # lane 0
     vu8 load_quads "tp_load_quads"(const char* p, Py_ssize_t stride)  # 16 bytes from each row
+    void stream "tp_stream"(vu8 v, void* aligned)  # past the caches, until the next atomic step
     void prefetch "tp_prefetch"(const void* p)
 
     vector less "(tp_less)"(vector a, lanewise b)
@@ -105,6 +107,8 @@ cdef extern from "simd.h" nogil:
     # Alternate the `size`-byte elements of one half of a and b, within every 16 bytes.
     vu8 zip_low "tp_zip_low"(vu8 a, vu8 b, Py_ssize_t size)
     vu8 zip_high "tp_zip_high"(vu8 a, vu8 b, Py_ssize_t size)
+    # Lane i is lane words[i] of a, which is followed by b if `both`.
+    vu32 pick_words "tp_pick_words"(vu32 a, vu32 b, vu32 words, bint both)
     # Part two vectors of pairs, and join them again.
     vreal even_lanes "(tp_even_lanes)"(vreal a, lanewise b)
     vreal odd_lanes "(tp_odd_lanes)"(vreal a, lanewise b)

@@ -46,7 +46,7 @@ cdef extern from "numpy/arrayobject.h":
     PyTypeObject PyArray_Type
     object PyDataMem_SetHandler(object handler)
     object PyArray_NewFromDescr(
-        PyTypeObject*, object, int, const Py_ssize_t*, const Py_ssize_t*, void*, int, void*
+        PyTypeObject*, cnp.dtype, int, const Py_ssize_t*, const Py_ssize_t*, void*, int, void*
     )
     void advise_huge_pages "tp_advise_huge_pages"(void* start, size_t size)
     bint overflows "__builtin_mul_overflow"(Py_ssize_t, Py_ssize_t, Py_ssize_t*)
@@ -110,9 +110,11 @@ cdef void* allocate(void* context, size_t size) noexcept:
     # Data starts on a page, a little before NumPy's does. A loop's loads then stay ahead of its
     # stores in the low address bits, by which processors guess whether the two collide.
     cdef size_t lead = PAGE if size >= POOLED_RESULT else LINE
-    cdef size_t alignment = HUGE_PAGE if size >= 2 * HUGE_PAGE else lead
+    cdef size_t alignment = HUGE_PAGE if size >= HUGE_PAGE else lead
     cdef size_t capacity = (size + lead - 1) // lead * lead
     cdef void* allocation
+    if alignment == HUGE_PAGE and -(lead + capacity) % HUGE_PAGE < size // 8:
+        capacity += -(lead + capacity) % HUGE_PAGE
     if posix_memalign(&allocation, alignment, lead + capacity):
         drain()
         if posix_memalign(&allocation, alignment, lead + capacity):
@@ -168,7 +170,7 @@ cdef cnp.ndarray new_array(
     cdef Py_ssize_t size = ITEM_SIZES[code]
     cdef int i, axis
     cdef bint empty = False
-    descriptor = descriptors[code]
+    cdef cnp.dtype descriptor = <cnp.dtype>descriptors[code]
     for i in range(ndim):
         axis = order[i] if order else ndim - 1 - i
         strides[axis] = size

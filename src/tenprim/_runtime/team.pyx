@@ -1,4 +1,4 @@
-"""The size of each call's OpenMP team."""
+"""The size of each call's OpenMP team, and how its members share the work."""
 
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
@@ -8,15 +8,23 @@ cdef extern from "omp.h" nogil:
     int omp_get_num_procs()
     int omp_pause_resource_all(int kind)
 
+cdef extern from * nogil:
+    enum:
+        __ATOMIC_RELAXED
+    Py_ssize_t __atomic_fetch_add(Py_ssize_t*, Py_ssize_t, int)
+
 # In nanoseconds of one thread's work.
 cdef enum:
     SHARE_WHEN_AWAKE = 2000  # what pays for a thread that is still spinning
     SHARE_WHEN_ASLEEP = 30000  # and for one that must be woken
     STILL_AWAKE = 20000
+    LOT = 4000  # what a worker takes from the queue at once
 
 MOST_THREADS = MAX_THREADS
 cdef int process_limit = 1
+# Only hints, so callers on other threads may race on them.
 cdef long long last_finish = 0
+cdef bint backward = False
 
 
 cdef long long now() noexcept nogil:
@@ -43,6 +51,47 @@ cdef void note_finish(double nanoseconds) noexcept nogil:
     global last_finish
     if nanoseconds >= 2 * SHARE_WHEN_AWAKE:
         last_finish = now()
+
+
+cdef void deal(Queue* queue, Py_ssize_t tasks, int workers, double nanoseconds) noexcept nogil:
+    global backward
+    cdef Py_ssize_t lots = max(<Py_ssize_t>(nanoseconds / (LOT * workers)), 1) * workers
+    cdef Share* share
+    cdef int worker
+    queue.workers = workers
+    queue.tasks = tasks
+    queue.grain = 1 if tasks <= lots else (tasks + lots - 1) // lots
+    if queue.grain > 1:
+        tasks = (tasks + queue.grain - 1) // queue.grain
+    if tasks > workers:
+        backward = not backward
+    queue.backward = backward
+    for worker in range(workers):
+        share = &queue.shares[worker]
+        share.taken = 0
+        share.start = queue.shares[worker - 1].stop if worker else 0
+        share.stop = (tasks * (worker + 1) + workers - 1) // workers if workers > 1 else tasks
+
+
+cdef bint renew(Queue* queue, Ticket* ticket) noexcept nogil:
+    cdef Share* share = queue.shares
+    cdef Py_ssize_t lot
+    # With one lot each, looking for more would only pull cache lines between cores.
+    cdef int shares = queue.workers if queue.tasks > queue.grain * queue.workers else 1
+    while ticket.finished < shares:
+        share = &queue.shares[(ticket.worker + ticket.finished) % queue.workers]
+        if shares == 1:
+            lot = share.taken
+            share.taken += 1
+        else:
+            lot = __atomic_fetch_add(&share.taken, 1, __ATOMIC_RELAXED)
+        if lot < share.stop - share.start:
+            lot = share.stop - 1 - lot if queue.backward else share.start + lot
+            ticket.next = lot * queue.grain
+            ticket.stop = min(ticket.next + queue.grain, queue.tasks)
+            return True
+        ticket.finished += 1
+    return False
 
 
 def get_limit():

@@ -9,7 +9,7 @@ from tenprim._kernels.abi cimport IN_RANGE, OVERFLOWED, UNDERFLOWED, Range, Stat
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.floats cimport *
 from tenprim._kernels.folds.simple cimport (
-    CHAIN, STRIP, SUM, Combiner, across, rescaling, store_result,
+    STRIP, SUM, Combiner, across, chain_end, rescaling, store_result,
 )
 from tenprim._kernels.simd cimport *
 
@@ -20,16 +20,17 @@ cdef inline void sum_deviations(
     """Per lane, the sums of x - pivot and of its square."""
     cdef vreal zero = splat(pivot, 0), d
     cdef vreal[4] sums, squares
-    cdef Py_ssize_t steps, j
+    cdef const char* stop
+    cdef Py_ssize_t j
     first[0] = zero
     second[0] = zero
     while n >= 4 * lanes(pivot):
-        steps = min(<size_t>n // (4 * lanes(pivot)), <size_t>CHAIN)
-        n -= steps * 4 * lanes(pivot)
+        stop = chain_end(pivot, p, &n)
         for j in range(4):
             sums[j] = zero
             squares[j] = zero
-        for _ in range(steps):
+        while p < stop:
+            look_ahead(p, 4)
             for j in range(4):
                 d = load(pivot, p + j * VECTOR_BYTES) - pivot
                 sums[j] = sums[j] + d
@@ -199,12 +200,12 @@ cdef inline int finish_spread(
             spread = spread * factor
             if not root:
                 spread = spread * factor
-            before = load(like, out + at)
+            before = read(like, out + at, left)
             if repair == OVERFLOWED:
                 spread = select(is_finite(before), before, spread)
             else:
                 spread = select(bit_and(less(before, tiny), is_finite(spread)), spread, before)
-        store(spread, out + at)
+        write(spread, out + at, left)
         other = first_lanes(like, min(left, lanes(like)))
         overflowed = bit_or(overflowed, bit_clear(other, is_finite(spread)))
         other = bit_and(other, bit_and(less(spread, tiny), less(pivot, modest)))

@@ -24,10 +24,22 @@ cdef inline vector beats(Combiner how, vector x, vector best) noexcept nogil:
     return bit_clear(equal(best, best), loses)
 
 
-cdef inline Py_ssize_t search(vector wanted, const char* p, Py_ssize_t n) noexcept nogil:
+cdef inline Py_ssize_t search(
+    vector wanted, const char* p, Py_ssize_t n, const char* following
+) noexcept nogil:
     """The first place of a value that is among the n at p."""
-    cdef Py_ssize_t at = 0
+    cdef Py_ssize_t at = 0, j
     cdef vector x, found
+    while at + 4 * lanes(wanted) <= n:
+        found = splat(wanted, 0)
+        for j in range(4):
+            x = load(wanted, p + at * lane_bytes(x) + j * VECTOR_BYTES)
+            found = bit_or(found, bit_or(equal(x, wanted), is_nan(x)))
+        if any_lane(found):
+            break
+        # This much is in cache already, so memory may as well fetch what comes next.
+        look_ahead(following + at * lane_bytes(x), 4)
+        at += 4 * lanes(x)
     while True:
         x = read(wanted, p + at * lane_bytes(x), n - at)
         found = bit_or(equal(x, wanted), is_nan(x))
@@ -55,7 +67,7 @@ cdef inline void fold_rows(
                 best_start = start
             start += block
         (<int64_t*>state.data)[row] = best_start + search(
-            best, p + best_start * lane_bytes(like), state.count - best_start
+            best, p + best_start * lane_bytes(like), state.count - best_start, p + stride
         )
         store_lane(best, state.data + state.plane + row * lane_bytes(like))
 
@@ -73,9 +85,13 @@ cdef inline void fold_columns(
 ) noexcept nogil:
     cdef char* values = state.data + state.plane
     cdef char* places = values + state.plane  # row numbers, as integers of the lanes' width
-    cdef Py_ssize_t first = 0, row, left, at
-    cdef vector best, place, x, wins
+    cdef Py_ssize_t first = 0, row, level, left, at
+    cdef const char* rows[STRIP]
+    cdef vector[STRIP] x, numbers
+    cdef vector best, place, wins
     while first < state.count:
+        for row in range(STRIP):
+            rows[row] = data + min(first + row, state.count - 1) * stride
         left = state.kept
         at = 0
         while left > 0:
@@ -85,11 +101,18 @@ cdef inline void fold_columns(
             else:
                 best = load(like, values + at)
                 place = load(like, places + at)
-            for row in range(first, min(first + STRIP, state.count)):
-                x = read(like, data + row * stride + at, left)
-                wins = beats(how, x, best)
-                best = select(wins, x, best)
-                place = select(wins, from_bits(like, row), place)
+            # Rows past the end repeat the last one, which cannot beat itself.
+            for row in range(STRIP):
+                x[row] = read(like, rows[row] + at, left)
+                numbers[row] = from_bits(like, row)
+            for level in range(3):
+                for row in range(STRIP >> (level + 1)):
+                    wins = beats(how, x[2 * row + 1], x[2 * row])
+                    x[row] = select(wins, x[2 * row + 1], x[2 * row])
+                    numbers[row] = select(wins, numbers[2 * row + 1], numbers[2 * row])
+            wins = beats(how, x[0], best)
+            best = select(wins, x[0], best)
+            place = select(wins, bit_or(numbers[0], from_bits(like, first)), place)
             store(best, values + at)
             store(place, places + at)
             at += VECTOR_BYTES

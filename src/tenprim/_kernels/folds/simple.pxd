@@ -88,6 +88,13 @@ cdef inline vector across(Combiner how, int parts, vector v) noexcept nogil:
     return v
 
 
+cdef inline const char* chain_end(vector like, const char* p, Py_ssize_t* n) noexcept nogil:
+    """Take up to CHAIN steps of four vectors from the n lanes at p. Returns where they end."""
+    cdef Py_ssize_t steps = min(<size_t>n[0] // (4 * lanes(like)), <size_t>CHAIN)
+    n[0] -= steps * 4 * lanes(like)
+    return p + steps * 4 * VECTOR_BYTES
+
+
 cdef inline vector fold_run(
     Combiner how, int parts, vector like, const char* p, Py_ssize_t n, vector* exponents
 ) noexcept nogil:
@@ -95,14 +102,16 @@ cdef inline vector fold_run(
     cdef vector padding = neutral(how, parts, broadcast(like, p))
     cdef vector total = padding, rest = padding, x
     cdef vector[4] partial
-    cdef Py_ssize_t steps, j
+    cdef const char* stop
+    cdef Py_ssize_t j
     while n >= 4 * lanes(like):
-        steps = min(<size_t>n // (4 * lanes(like)), <size_t>CHAIN)
-        n -= steps * 4 * lanes(like)
+        stop = chain_end(like, p, &n)
+        look_ahead(p, 4)
         for j in range(4):
             partial[j] = normalised(how, parts, load(like, p + j * VECTOR_BYTES), exponents)
         p += 4 * VECTOR_BYTES
-        for _ in range(steps - 1):
+        while p < stop:
+            look_ahead(p, 4)
             for j in range(4):
                 x = normalised(how, parts, load(like, p + j * VECTOR_BYTES), exponents)
                 partial[j] = combine(how, parts, partial[j], x)
@@ -225,10 +234,10 @@ cdef inline int finish_sum(
         if divisor != 1:
             total = total / splat(like, divisor)
         if repair:
-            before = load(like, out + at)
+            before = read(like, out + at, left)
             total = select(is_finite(before), before, total * rescaling(like))
         doubts = bit_or(doubts, total - total)
-        store(total, out + at)
+        write(total, out + at, left)
         at += VECTOR_BYTES
         left -= lanes(like)
     return OVERFLOWED if any_lane(is_nan(doubts)) else IN_RANGE
@@ -241,7 +250,7 @@ cdef inline int finish_product(
     cdef vreal exponents
     while left > 0:
         exponents = read(like, state.data + state.plane + at, left)
-        store(scale_far(read(like, state.data + at, left), exponents), out + at)
+        write(scale_far(read(like, state.data + at, left), exponents), out + at, left)
         at += VECTOR_BYTES
         left -= lanes(like)
     return IN_RANGE

@@ -33,6 +33,7 @@ cdef inline void dot_step(
     elif columns == 2:
         y[1] = read(like, b + b_column, left)
     for r in range(rows):
+        look_ahead(a + r * a_row, 1)
         x = read(like, a + r * a_row, left)
         for j in range(columns * parts):
             total[2 * r + j] = accumulate(total[2 * r + j], x, y[j])
@@ -84,9 +85,11 @@ cdef inline void multiply_dots(vlane like, int parts, const Product* product) no
     # Rows go four at a time, and the last few alone with more accumulators. Blocks of rows start
     # at multiples of four, so a row's way does not depend on how they are cut.
     cdef Py_ssize_t batch, row, column
+    # One long stream comes from memory faster than four.
+    cdef bint one_stream = product.columns == 1 and product.depth * parts >= 32 * lanes(like)
     for batch in range(product.batch):
         row = 0
-        while row + 4 <= product.rows:
+        while row + 4 <= product.rows and not one_stream:
             column = 0
             while parts == 1 and column + 2 <= product.columns:
                 dot_block(like, parts, 4, 2, 1, product, batch, row, column)

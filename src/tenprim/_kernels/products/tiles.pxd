@@ -15,6 +15,7 @@ from tenprim._kernels.simd cimport *
 
 cdef enum:
     PANEL_VECTORS = REGISTERS // 8
+    THIN_LOOKAHEAD = 6  # tiles
     VARIANTS_PER_HEIGHT = 5  # ragged panels of 1 to 4 vectors, then a whole one
 
 cdef struct Cursor:
@@ -57,6 +58,8 @@ cdef inline void multiply_tiles(
     cdef Py_ssize_t[TILE_ROWS] a_rows
     cdef Py_ssize_t depth = product.depth, a_step = product.a.column, b_step = product.b.row
     cdef Py_ssize_t rows = run.rows, tail = run.tail, c_row = product.c.row
+    # Short tiles in a long line are bound by memory, in streams too brief for the prefetcher.
+    cdef bint thin = ragged and run.count > THIN_LOOKAHEAD and run.step.a >= 256
     cdef Cursor at = run.start
     cdef const char* a
     cdef const char* b
@@ -73,6 +76,10 @@ cdef inline void multiply_tiles(
                 total[r][v] = like
         a = at.a
         b = at.b
+        if thin:
+            for r in range(height):
+                prefetch(a + a_rows[r] + THIN_LOOKAHEAD * run.step.a)
+                prefetch(at.c + r * c_row + THIN_LOOKAHEAD * run.step.c)
         for _k in range(depth):
             for v in range(vectors):
                 row_of_b[v] = load_column(

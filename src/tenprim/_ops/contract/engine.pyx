@@ -15,7 +15,7 @@ from tenprim._ops.contract.plan cimport *
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
 from tenprim._runtime.memory cimport return_scratch, take_scratch
-from tenprim._runtime.team cimport LONG_CALL, Queue, claim, deal, note_finish
+from tenprim._runtime.team cimport *
 
 cdef enum:
     PACKED_TOGETHER = 16  # rows of b that are read side by side
@@ -187,9 +187,9 @@ cdef void work(
     cdef Tile* tiles = space.tiles
     cdef Py_ssize_t runs = ceil_div(plan.tiles[ROWS], plan.run), depths = plan.tiles[DEPTH]
     cdef Py_ssize_t task, block, split, first_row, row, first, stop, depth
-    cdef int finished = 0
+    cdef Ticket ticket = ticket_for(worker)
     set_up(plan, &space, scratch, worker)
-    while claim(queue, worker, &finished, &task):
+    while claim(queue, &ticket, &task):
         block = task // runs
         first_row = task % runs * plan.run
         locate(&groups[COLUMNS], block % plan.tiles[COLUMNS], &tiles[COLUMNS])
@@ -221,7 +221,7 @@ cdef void drive(
 ) noexcept nogil:
     cdef Queue queue
     cdef int worker, threads = plan.threads
-    deal(&queue, plan.tasks, threads)
+    deal(&queue, plan.tasks, threads, plan.nanoseconds)
     if threads == 1:
         work(plan, &queue, 0, c, a, b, addend, scratch)
     else:

@@ -22,7 +22,7 @@ cnp.import_array()
 __all__ = ["linear", "matmul"]
 
 cdef enum:
-    SMALL_PRODUCT = 300_000  # multiplications times the element's size
+    SMALL_PRODUCT = 2_000_000  # multiplications times the element's size
     SMALL_B = 32768  # bytes
 
 cdef tuple MATMUL = ("matmul", "x1", "x2"), LINEAR = ("linear", "x", "w")

@@ -98,10 +98,9 @@ cdef void choose_kernel(ContractJob* job, Plan* plan) noexcept nogil:
     plan.swapped = False
     if choice & 1:
         swap_sides(job, plan)
-    cdef Py_ssize_t touched = 0
-    for option in range(3):
-        touched += job.operands[option].length
-    plan.nanoseconds = max(best * volume(&job.groups[BATCH]) / 3.5, min(touched / 100.0, 1e5))
+    cdef double m = volume(&job.groups[ROWS]), n = volume(&job.groups[COLUMNS])
+    cdef double moved = ((m + n) * volume(&job.groups[DEPTH]) + m * n) * job.size
+    plan.nanoseconds = volume(&job.groups[BATCH]) * max(best / 3.5, moved / 100)
 
 
 cdef inline Py_ssize_t cut(Space* space, Py_ssize_t most, Py_ssize_t multiple, Py_ssize_t enough) noexcept nogil:

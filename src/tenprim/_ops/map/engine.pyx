@@ -8,22 +8,31 @@ time. Tiles are square where layouts disagree, and span several rows where rows 
 from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
 
+from tenprim._kernels.abi cimport StreamKernel
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
 from tenprim._runtime.memory cimport return_scratch, take_scratch
-from tenprim._runtime.team cimport LONG_CALL, Queue, claim, deal, note_finish, team_size
+from tenprim._runtime.team cimport *
+
+from tenprim._ops import kernels
+
+cdef StreamKernel stream_bytes = <StreamKernel><size_t>kernels.address("movement", "stream_bytes")
 
 # In bytes of the widest operand.
 cdef enum:
-    DIRECT_TILE = 65536
+    DIRECT_TILE = 131072
     STAGED_TILE = 8192  # all of a tile's buffers stay in L1
-    CROSSED_TILE = 32768
+    CROSSED_TILE = 65536
     CROSSED_RUN = 256  # the least that a tile reads along each operand's own fastest axes
     LONG_RUN = 256  # a row this long is worth a kernel call of its own
+    STREAMED_TILE = 4096
+    BEYOND_CACHE = 48 << 20  # bytes of all operands; by the end, the result's start has left cache
 
 cdef struct Plan:
     const MapJob* job
     Py_ssize_t tiles
+    double nanoseconds
+    bint streams
     bint by_rows  # call the kernel for each row of a tile, else once for all of it
     bint[MAX_OPERANDS] staged
     int[MAX_OPERANDS] size  # of an element, as the kernel sees it
@@ -92,6 +101,21 @@ cdef bint dense_in_tiles(const Space* space, int operand, Py_ssize_t size, int n
     return True
 
 
+cdef bint should_stream(const MapJob* job) noexcept nogil:
+    cdef const Operand* out = &job.operands[0]
+    cdef Py_ssize_t total = out.length
+    cdef int operand
+    if out.length < BEYOND_CACHE // 4 or not job.kernel or out.conversion.steps:
+        return False
+    for operand in range(1, job.count):
+        total += job.operands[operand].length
+        if job.operands[operand].start == out.start:
+            return False
+    return total >= BEYOND_CACHE and out.length == volume(&job.space) * out.size and (
+        job.space.axes[0].stride[0] > 0 and out.origin == 0
+    )
+
+
 cdef void make_plan(MapJob* job, Plan* plan, int threads) noexcept nogil:
     cdef Space* space = &job.space
     cdef const Conversion* chain
@@ -106,13 +130,17 @@ cdef void make_plan(MapJob* job, Plan* plan, int threads) noexcept nogil:
         direct &= is_plain(&job.operands[operand])
         direct &= starts_with_stride(space, operand, plan.size[operand])
 
+    plan.streams = not crossed and should_stream(job)
     if crossed:
         cut_crossed(space, job.count, widest)
     else:
         direct &= space.ndim < 2 or first_extent(space) * widest >= LONG_RUN
-        most = (DIRECT_TILE if direct or not (job.kernel or job.guard) else STAGED_TILE) // widest
-        if threads > 1:
-            most = min(most, max(volume(space) // (4 * threads), 256))
+        most = STREAMED_TILE if plan.streams else STAGED_TILE
+        if not plan.streams and (direct or not (job.kernel or job.guard)):
+            most = DIRECT_TILE
+        most //= widest
+        if threads > 1:  # a whole number of tiles each
+            most = round_up(ceil_div(volume(space), round_up(ceil_div(volume(space), most), threads)), 64)
         cut_in_order(space, most, 64)
 
     plan.job = job
@@ -121,7 +149,7 @@ cdef void make_plan(MapJob* job, Plan* plan, int threads) noexcept nogil:
     plan.by_rows = space.ndim > 1 and space.axes[0].tile * widest >= LONG_RUN
     plan.buffer_bytes = 0
     for operand in range(job.guard_only, job.count):
-        plan.staged[operand] = not (
+        plan.staged[operand] = (plan.streams and operand == 0) or not (
             is_plain(&job.operands[operand])
             and dense_in_tiles(space, operand, plan.size[operand], 1 if plan.by_rows else MAX_AXES)
         )
@@ -139,30 +167,34 @@ cdef inline bint call_kernel(const MapJob* job, Py_ssize_t n, char** blocks) noe
 
 
 cdef bint call_on_rows(const Plan* plan, const Tile* tile, char** blocks) noexcept nogil:
-    cdef const Space* space = &plan.job.space
+    cdef const MapJob* job = plan.job
+    cdef const Axis* axes = &job.space.axes[0]
     cdef Py_ssize_t[MAX_AXES] position
-    cdef Py_ssize_t[MAX_OPERANDS] steps, keep
+    cdef Py_ssize_t[MAX_OPERANDS] steps
     cdef Py_ssize_t length = tile.extent[0], back
-    cdef int i, operand
-    for i in range(1, space.ndim):
+    cdef int i, operand, count = job.count
+    for i in range(2, job.space.ndim):
         position[i] = 0
-    for operand in range(MAX_OPERANDS):
-        keep[operand] = operand < plan.job.count and not plan.staged[operand]
-        steps[operand] = 0 if operand >= plan.job.count or keep[operand] else length * plan.size[operand]
-    while call_kernel(plan.job, length, blocks):
-        for operand in range(MAX_OPERANDS):
-            blocks[operand] += steps[operand]
-        for i in range(1, space.ndim):
+    for operand in range(count):
+        steps[operand] = length * plan.size[operand] if plan.staged[operand] else axes[1].stride[operand]
+    while True:
+        for _ in range(tile.extent[1]):
+            if not call_kernel(job, length, blocks):
+                return False
+            for operand in range(count):
+                blocks[operand] += steps[operand]
+        back = tile.extent[1]
+        for i in range(2, job.space.ndim):
+            for operand in range(count):
+                if not plan.staged[operand]:
+                    blocks[operand] += axes[i].stride[operand] - back * axes[i - 1].stride[operand]
             position[i] += 1
-            back = tile.extent[i] if position[i] == tile.extent[i] else 0
-            position[i] -= back
-            for operand in range(MAX_OPERANDS):
-                blocks[operand] += keep[operand] * (1 - back) * space.axes[i].stride[operand]
-            if not back:
+            if position[i] < tile.extent[i]:
                 break
+            back = position[i]
+            position[i] = 0
         else:
             return True
-    return False
 
 
 cdef inline char* find(
@@ -187,11 +219,12 @@ cdef void work(
     cdef char* places[MAX_OPERANDS]
     cdef char* blocks[MAX_OPERANDS]
     cdef char* held[MAX_OPERANDS]  # where each buffer's whole tile came from
-    cdef int operand, finished = 0
+    cdef Ticket ticket = ticket_for(worker)
+    cdef int operand
     for operand in range(MAX_OPERANDS):
         places[operand] = blocks[operand] = held[operand] = NULL
 
-    while claim(queue, worker, &finished, &index):
+    while claim(queue, &ticket, &index):
         locate(&job.space, index, &tile)
         if not job.guard_only:
             places[0] = find(job, &tile, 0, out, &boxes[0])
@@ -214,6 +247,8 @@ cdef void work(
                     held[operand] = places[operand] if tile.whole else NULL
         if not (call_on_rows(plan, &tile, blocks) if plan.by_rows else call_kernel(job, tile.size, blocks)):
             plan.refused = True
+        elif plan.streams:
+            stream_bytes(places[0], buffers, tile.size * plan.size[0])
         elif plan.staged[0]:
             unstage(&boxes[0], places[0], &job.operands[0], buffers, spare)
 
@@ -224,7 +259,7 @@ cdef void drive(
 ) noexcept nogil:
     cdef Queue queue
     cdef int worker
-    deal(&queue, plan.tiles, threads)
+    deal(&queue, plan.tiles, threads, plan.nanoseconds)
     if threads == 1:
         work(plan, &queue, 0, out, a, b, c, scratch)
     else:
@@ -245,6 +280,7 @@ cdef bint run_map(MapJob* job) except -1:
     cdef double nanoseconds = map_nanoseconds(volume(&job.space), element_bytes, job.cost)
     cdef int threads = team_size(nanoseconds, job.thread_limit)
     plan.staged[0] = False
+    plan.nanoseconds = nanoseconds
     make_plan(job, &plan, threads)
     threads = min(threads, plan.tiles)
 

@@ -13,17 +13,18 @@ from tenprim._kernels.abi cimport *
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
 from tenprim._runtime.memory cimport return_scratch, take_scratch
-from tenprim._runtime.team cimport LONG_CALL, Queue, claim, deal, note_finish, team_size
+from tenprim._runtime.team cimport *
 
 cdef enum:
     DIRECT_TILE = 131072  # bytes
-    STAGED_TILE = 32768
+    STAGED_TILE = 16384
     KEPT_BYTES = 8192  # keeps a state in L1
     SMALL_TILE = 256  # elements; a tile below this costs more to find than to stage with others
     MOST_SUBTREES = 256
 
 cdef struct Plan:
     const ReduceJob* job
+    double nanoseconds
     bint by_rows
     int size  # of an element, as the kernels see it
     Py_ssize_t kept_tiles
@@ -136,8 +137,10 @@ cdef inline void fold_tile(
     cdef Box box
     cdef Py_ssize_t step, stride
     locate(&job.reduced, index, &reduced)
-    cdef const Tile* row = &reduced if plan.by_rows else kept
-    cdef const Tile* rows = kept if plan.by_rows else &reduced
+    cdef const Tile* row = kept
+    cdef const Tile* rows = &reduced
+    if plan.by_rows:
+        row, rows = rows, row
     empty_box(&box)
     cdef bint even = extend(&box, &job.reduced if plan.by_rows else &job.kept, row, SOURCE, &step)
     even &= extend(&box, &job.kept if plan.by_rows else &job.reduced, rows, SOURCE, &stride)
@@ -193,8 +196,8 @@ cdef void fold_share(
 ) noexcept nogil:
     cdef Workspace space = workspace(plan, scratch, worker)
     cdef Py_ssize_t state_bytes = STATE_PLANES * plan.plane, task, first
-    cdef int finished = 0
-    while claim(queue, worker, &finished, &task):
+    cdef Ticket ticket = ticket_for(worker)
+    while claim(queue, &ticket, &task):
         first = task * plan.subtree
         subtrees[task] = fold_subtree(
             plan, source, kept, first, min(first + plan.subtree, plan.reduced_tiles), repair, &space,
@@ -210,7 +213,7 @@ cdef State fold_together(
     cdef Py_ssize_t tasks = ceil_div(plan.reduced_tiles, plan.subtree), width = 1, i
     cdef Queue queue
     cdef int worker
-    deal(&queue, tasks, threads)
+    deal(&queue, tasks, threads, plan.nanoseconds)
     for worker in prange(threads, num_threads=threads, schedule="static"):
         fold_share(plan, &queue, worker, source, kept, repair, scratch, subtrees)
     while width < tasks:
@@ -229,11 +232,17 @@ cdef void complete(
     """Compute one tile of results, alone or with a team, and again if some left the dtype's range."""
     cdef const ReduceJob* job = plan.job
     cdef Workspace space = workspace(plan, scratch, worker)
-    cdef char* result = space.result
     cdef Tile kept
     cdef State state
     cdef int repair, doubts = 0
+    cdef Box box
+    cdef Py_ssize_t step
     locate(&job.kept, index, &kept)
+    empty_box(&box)
+    cdef bint direct = extend(&box, &job.kept, &kept, OUT, &step) and is_plain(&job.out)
+    direct &= job.reducer.finish != NULL and (step == job.out.size or kept.size == 1)
+    cdef char* target = box_address(out, &job.out, &box)
+    cdef char* result = target if direct else space.result
     for repair in range(UNDERFLOWED + 1):
         if repair and not doubts & repair:
             continue
@@ -247,12 +256,8 @@ cdef void complete(
             doubts |= job.reducer.finish(&state, result, job.divisor, <Range>repair)
         else:
             result = state.data
-
-    cdef Box box
-    cdef Py_ssize_t step
-    empty_box(&box)
-    extend(&box, &job.kept, &kept, OUT, &step)
-    unstage(&box, box_address(out, &job.out, &box), &job.out, result, space.spare)
+    if not direct:
+        unstage(&box, target, &job.out, result, space.spare)
 
 
 cdef void complete_share(
@@ -260,8 +265,8 @@ cdef void complete_share(
     uint8_t[::1] out, const uint8_t[::1] source, uint8_t[::1] scratch,
 ) noexcept nogil:
     cdef Py_ssize_t index
-    cdef int finished = 0
-    while claim(queue, worker, &finished, &index):
+    cdef Ticket ticket = ticket_for(worker)
+    while claim(queue, &ticket, &index):
         complete(plan, index, worker, 1, out, source, scratch)
 
 
@@ -271,11 +276,14 @@ cdef void drive(
     cdef Queue queue
     cdef Py_ssize_t index
     cdef int worker
-    if threads == 1 or plan.subtree:
+    if plan.subtree or plan.kept_tiles == 1:
         for index in range(plan.kept_tiles):
             complete(plan, index, 0, threads, out, source, scratch)
+        return
+    deal(&queue, plan.kept_tiles, threads, plan.nanoseconds)
+    if threads == 1:
+        complete_share(plan, &queue, 0, out, source, scratch)
     else:
-        deal(&queue, plan.kept_tiles, threads)
         for worker in prange(threads, num_threads=threads, schedule="static"):
             complete_share(plan, &queue, worker, out, source, scratch)
 
@@ -287,6 +295,7 @@ cdef int run_reduce(ReduceJob* job) except -1:
         <double>volume(&job.reduced) * job.source.conversion.widest / 100 + 0.5
     )
     cdef int threads = team_size(nanoseconds, job.thread_limit)
+    plan.nanoseconds = nanoseconds
     make_plan(job, &plan, threads)
     cdef Py_ssize_t subtrees = ceil_div(plan.reduced_tiles, plan.subtree) if plan.subtree else 0
     threads = min(threads, subtrees or plan.kept_tiles)
