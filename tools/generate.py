@@ -8,7 +8,7 @@ sys.dont_write_bytecode = True
 sys.path.append(str(Path(__file__).resolve().parents[1] / "src" / "tenprim"))
 
 from _kernels import conversions, table  # noqa: E402
-from generators import folds, functions, maps, products  # noqa: E402
+from generators import coefficients, folds, functions, maps, products  # noqa: E402
 
 
 def source(name: str) -> str:
@@ -16,6 +16,7 @@ def source(name: str) -> str:
         return maps.module(k for operation in table.FAMILIES[name] for k in operation.kernels())
     writers = {
         "casts": lambda: maps.module(conversions.kernels()),
+        "coefficients": coefficients.module,
         "folds": folds.module,
         "products": products.module,
         "functions": functions.module,

@@ -7,6 +7,7 @@ from tenprim._ops.layout.views import *
 from tenprim._ops.map.forms import *
 from tenprim._ops.map.functions import *
 from tenprim._ops.reduce.functions import *
+from tenprim._ops.reduce.norms import *
 from tenprim._runtime.build import VERSION as __version__
 from tenprim._runtime.config import show_config
 from tenprim._runtime.memory import release_memory

@@ -1,6 +1,7 @@
 generate = [py, meson.project_source_root() / 'tools' / 'generate.py']
 generator_inputs = files(
   '../../tools/generate.py',
+  '../../tools/generators/coefficients.py',
   '../../tools/generators/common.py',
   '../../tools/generators/folds.py',
   '../../tools/generators/functions.py',
@@ -21,7 +22,7 @@ modules = {
   '_ops': ['staging'],
   '_ops/layout': [],
   '_ops/map': ['dispatch', 'engine', 'forms', 'functions'],
-  '_ops/reduce': ['dispatch', 'engine', 'functions'],
+  '_ops/reduce': ['dispatch', 'engine', 'functions', 'norms', 'plan', 'spread'],
   '_ops/contract': ['dispatch', 'engine', 'matmul', 'plan'],
 }
 generated = {

@@ -1,12 +1,12 @@
 """Instantiate the reduction kernels."""
 
-from _kernels.dtypes import unsigned
-from _kernels.folds import FINISHES, FOLDS
+from _kernels.dtypes import FLOATS, unsigned
+from _kernels.folds import FINISHES, FOLDS, SPREADS
 
 from .common import cimports, exports, function, like, parts
 
 HEADER = """\
-from tenprim._kernels.abi cimport Range, State
+from tenprim._kernels.abi cimport Range, Spread, State
 from tenprim._kernels.simd cimport *
 """
 
@@ -30,8 +30,13 @@ def module() -> str:
             constants = f"{parts(dtype)}, {like(dtype)}, state[0]"
             kernels[f"{name}_{dtype}_finish"] = function(
                 f"int {name}_{dtype}_finish"
-                "(const State* state, char* out, double divisor, Range repair)",
-                [f"return {finish.function}({constants}, out, divisor, repair)"],
+                "(const State* state, char* out, double divisor, double eps, Range repair)",
+                [f"return {finish.function}({constants}, out, divisor, eps, repair)"],
             )
-    files = cimports("folds", (fold.file for fold in FOLDS.values()))
+    for name, call in SPREADS.items():
+        for dtype in FLOATS:
+            kernels[f"{name}_{dtype}"] = function(
+                f"void {name}_{dtype}(const Spread* job)", [f"{call}{like(dtype)}, job[0])"]
+            )
+    files = cimports("folds", ["normalise", *(fold.file for fold in FOLDS.values())])
     return HEADER + files + "".join(kernels.values()) + exports(kernels)

@@ -51,8 +51,26 @@ ctypedef void (*MergeKernel)(State* state, const State* later) noexcept nogil
 # Turns a state into results. With `repair` IN_RANGE it writes them all, and returns the Range flags
 # of those that it doubts. Otherwise the state is of scaled data, and it rewrites just those.
 ctypedef int (*FinishKernel)(
-    const State* state, char* out, double divisor, Range repair
+    const State* state, char* out, double divisor, double eps, Range repair
 ) noexcept nogil
+
+cdef enum:
+    TERM_PLANES = 4
+
+# A tile to normalise, laid out as for a fold. `out` may be `data`.
+cdef struct Spread:
+    Py_ssize_t kept
+    Py_ssize_t count
+    const char* data
+    Py_ssize_t stride
+    char* out
+    Py_ssize_t out_stride
+    char* terms  # what a finish wrote
+    Py_ssize_t plane
+    const char* weight  # contiguous, or NULL along with the bias
+    const char* bias
+
+ctypedef void (*SpreadKernel)(const Spread* job) noexcept nogil
 
 
 # A stack of matrices. Steps of 0 repeat a row, a column or a matrix.

@@ -121,3 +121,9 @@ cdef inline vreal sum_error(vreal a, vreal b, vreal total) noexcept nogil:
     """a + b - total exactly, where total is the rounded a + b."""
     cdef vreal b_part = total - a
     return (a - (total - b_part)) + (b - b_part)
+
+
+cdef inline vreal add_in_order(vreal first, vreal second, vreal rest) noexcept nogil:
+    """A sum that in effect rounds once. `first` is zero or the largest, and `rest` is small."""
+    cdef vreal total = first + second
+    return total + ((second - (total - first)) + rest)

@@ -8,8 +8,13 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
+coefficients = custom_target(
+  output: 'coefficients.pxd',
+  command: [generate, 'coefficients', '@OUTPUT@'],
+  depend_files: [generator_inputs, 'coefficients.json'],
+)
 kernel_sources = {'movement': files('movement.pyx')}
-foreach name : ['arithmetic', 'logic', 'activations', 'casts', 'folds', 'products']
+foreach name : ['arithmetic', 'logic', 'math', 'activations', 'casts', 'folds', 'products']
   kernel_sources += {
     name: custom_target(
       output: name + '.pyx', command: [generate, name, '@OUTPUT@'], depend_files: generator_inputs,
@@ -22,7 +27,11 @@ foreach name, source : kernel_sources
     input: source,
     output: name + '.c',
     depfile: name + '.c.dep',
-    command: [cython, '@INPUT@', '-o', '@OUTPUT@', '--module-name', 'tenprim._kernels.@0@_loops'.format(name)],
+    depends: coefficients,
+    command: [
+      cython, '-I', '@OUTDIR@', '@INPUT@', '-o', '@OUTPUT@',
+      '--module-name', 'tenprim._kernels.@0@_loops'.format(name),
+    ],
   )
   foreach isa, flags : instruction_sets
     py.extension_module(

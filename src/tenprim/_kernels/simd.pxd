@@ -89,6 +89,7 @@ cdef extern from "simd.h" nogil:
     vector first_lanes "(tp_first_lanes)"(vector like, Py_ssize_t count)
     vector select "(tp_select)"(vector mask, lanewise where_set, lanewise elsewhere)
     bint any_lane "(tp_any_lane)"(vector mask)
+    bint rarely "(tp_rarely)"(vector mask)  # `any_lane`, for a branch that is seldom taken
     Py_ssize_t first_set "(tp_first_set)"(vector mask)  # needs a set lane
 
     # These treat a lane as an integer, whatever its type.

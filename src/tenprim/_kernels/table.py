@@ -10,6 +10,7 @@ from .operation import Formula, Guard, Operation
 X = ("x",)
 PAIR = ("x1", "x2")
 ZERO_DIVISOR = Guard("logic.is_zero", "DivisionByZeroError", "integer division by zero")
+NEGATIVE_POWER = Guard("logic.is_negative", "ValidationError", "an integer has a negative exponent")
 
 
 def signless(function: str, dtypes: DTypes = REALS) -> Formula:
@@ -57,6 +58,21 @@ def bitwise(name: str, symbol: str, for_bools: str) -> Operation:
     return Operation(name, PAIR, f"x1 {symbol} x2.", formulas, "common")
 
 
+def smooth(
+    function: str, summary: str, cost: float, inputs: tuple[str, ...] = X, *, real_only: bool = False
+) -> Operation:
+    """A math function. Its complex form has the same name in complex_math.pxd."""
+    name = function.split(".")[1]
+    formulas = (vector(function), vector(f"complex_math.{name}", COMPLEX))
+    aliases = (f"arc{name[1:]}",) if name.startswith(("asin", "acos", "atan")) else ()
+    return Operation(name, inputs, summary, formulas[:1] if real_only else formulas, "safe", aliases, cost)
+
+
+def activation(name: str, summary: str, cost: float, *, generated: bool = True) -> Operation:
+    formulas = (vector(f"activations.{name}"),)
+    return Operation(name, X, summary, formulas, cost=cost, generated=generated)
+
+
 # fmt: off
 ARITHMETIC = (
     Operation("add", PAIR, "x1 + x2.", (
@@ -86,6 +102,8 @@ ARITHMETIC = (
         Formula("logic.both", BOOL), Formula("arithmetic.minimum", REALS))),
     Operation("negative", X, "-x.", (
         signless("arithmetic.negative"), partwise("arithmetic.negative")), "common"),
+    Operation("positive", X, "A copy of x.", (
+        unchanged(BOOL + REALS), partwise("arithmetic.same")), generated=False),
     Operation("abs", X, "|x|, which is real for complex x.", (
         unchanged(BOOL + UNSIGNED), Formula("arithmetic.absolute", SIGNED + FLOATS),
         Formula("complex_arithmetic.modulus", COMPLEX, "vector", real_result=True))),
@@ -145,12 +163,52 @@ LOGIC = (
         "test"),
 )
 
+MATH = (
+    Operation("pow", PAIR, "x1 ** x2.", (
+        Formula("power.integer_pow", SIGNED, "vector", "signless", NEGATIVE_POWER),
+        vector("power.integer_pow", UNSIGNED), vector("power.pow"),
+        vector("complex_math.pow", COMPLEX)), cost=8, generated=False),
+    smooth("power.sqrt", "The square root.", 2),
+    smooth("power.rsqrt", "1 / sqrt(x).", 3),
+    smooth("exponential.exp", "e ** x.", 2),
+    smooth("exponential.exp2", "2 ** x.", 2),
+    smooth("exponential.expm1", "exp(x) - 1, accurate near 0.", 3),
+    smooth("logarithm.log", "The natural logarithm.", 3),
+    smooth("logarithm.log2", "The logarithm to base 2.", 3),
+    smooth("logarithm.log10", "The logarithm to base 10.", 3),
+    smooth("logarithm.log1p", "log(1 + x), accurate near 0.", 4),
+    smooth("trigonometry.sin", "The sine of x radians.", 4),
+    smooth("trigonometry.cos", "The cosine of x radians.", 4),
+    smooth("trigonometry.tan", "The tangent of x radians.", 5),
+    smooth("exponential.sinh", "The hyperbolic sine.", 4),
+    smooth("exponential.cosh", "The hyperbolic cosine.", 4),
+    smooth("exponential.tanh", "The hyperbolic tangent.", 3),
+    smooth("trigonometry.asin", "The inverse sine.", 4),
+    smooth("trigonometry.acos", "The inverse cosine.", 4),
+    smooth("trigonometry.atan", "The inverse tangent.", 5),
+    smooth("logarithm.asinh", "The inverse hyperbolic sine.", 8),
+    smooth("logarithm.acosh", "The inverse hyperbolic cosine.", 8),
+    smooth("logarithm.atanh", "The inverse hyperbolic tangent.", 6),
+    smooth("trigonometry.atan2", "The angle of the point (x2, x1).", 4, PAIR, real_only=True),
+    Operation("hypot", PAIR, "sqrt(x1² + x2²), with no overflow on the way.", (
+        vector("complex_arithmetic.modulus"),), cost=2),
+    smooth("logarithm.xlogy", "x * log(y), or 0 where x is 0 and y is not NaN.", 3, ("x", "y")),
+    smooth("exponential.erf", "The error function.", 4, real_only=True),
+)
+
 ACTIVATIONS = (
     Operation("relu", X, "maximum(x, 0).", (
         unchanged(BOOL + UNSIGNED), Formula("arithmetic.relu", SIGNED + FLOATS))),
+    activation("sigmoid", "1 / (1 + exp(-x)).", 3),
+    activation("silu", "x * sigmoid(x).", 3),
+    activation("softplus", "log(1 + exp(x)).", 6),
+    activation("elu", "x where it is positive, and exp(x) - 1 elsewhere.", 3),
+    activation("selu", "elu with the scales that keep a unit normal's mean and variance.", 3),
+    activation("gelu", "x times the normal distribution's mass below x.", 5, generated=False),
+    activation("gelu_tanh", "gelu by its usual tanh approximation.", 5, generated=False),
 )
 # fmt: on
 
 # Each family is one compiled module per instruction set.
-FAMILIES = {"arithmetic": ARITHMETIC, "logic": LOGIC, "activations": ACTIVATIONS}
+FAMILIES = {"arithmetic": ARITHMETIC, "logic": LOGIC, "math": MATH, "activations": ACTIVATIONS}
 OPERATIONS = {operation.name: operation for family in FAMILIES.values() for operation in family}

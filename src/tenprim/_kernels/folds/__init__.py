@@ -29,6 +29,7 @@ FOLDS = {
     "argmax": Fold("positions", "MAXIMUM", REALS),
     "argmin": Fold("positions", "MINIMUM", REALS),
     "moments": Fold("moments", "SUM", FLOATS + COMPLEX),
+    "exponentials": Fold("exponentials", "SUM", FLOATS),
 }
 
 # Without one of these, the first plane of the state is the result.
@@ -37,4 +38,20 @@ FINISHES = {
     "prod": Finish("simple.finish_product", FLOATS),
     "var": Finish("moments.finish_variance", INEXACT),
     "std": Finish("moments.finish_deviation", INEXACT),
+    "logsumexp": Finish("exponentials.finish_logsumexp", FLOATS),
+    "standard": Finish("normalise.standard_terms", FLOATS),
+    "rms": Finish("normalise.rms_terms", FLOATS),
+    "softmax": Finish("normalise.softmax_terms", FLOATS),
+    "log_softmax": Finish("normalise.log_softmax_terms", FLOATS),
+}
+
+# Kernels that write a tile as large as the one they read, each up to its last two arguments.
+SPREADS = {
+    "affine_rows": "normalise.spread_rows(False, ",
+    "affine_columns": "normalise.spread_columns(False, ",
+    "exponential_rows": "normalise.spread_rows(True, ",
+    "exponential_columns": "normalise.spread_columns(True, ",
+    "whole_softmax_rows": "exponentials.softmax_rows(",
+    "whole_softmax_columns": "exponentials.softmax_columns(",
+    "absorb": "normalise.absorb(",
 }

@@ -219,12 +219,12 @@ cdef inline int finish_spread(
 
 
 cdef inline int finish_variance(
-    int parts, vreal like, State state, char* out, double divisor, Range repair
+    int parts, vreal like, State state, char* out, double divisor, double eps, Range repair
 ) noexcept nogil:
     return finish_spread(False, parts, like, state, out, divisor, repair)
 
 
 cdef inline int finish_deviation(
-    int parts, vreal like, State state, char* out, double divisor, Range repair
+    int parts, vreal like, State state, char* out, double divisor, double eps, Range repair
 ) noexcept nogil:
     return finish_spread(True, parts, like, state, out, divisor, repair)

@@ -225,7 +225,7 @@ cdef inline vreal rescaling(vreal like) noexcept nogil:
 
 
 cdef inline int finish_sum(
-    int parts, vreal like, State state, char* out, double divisor, Range repair
+    int parts, vreal like, State state, char* out, double divisor, double eps, Range repair
 ) noexcept nogil:
     cdef Py_ssize_t left = state.kept * parts, at = 0
     cdef vreal total, before, doubts = like
@@ -244,7 +244,7 @@ cdef inline int finish_sum(
 
 
 cdef inline int finish_product(
-    int parts, vreal like, State state, char* out, double divisor, Range repair
+    int parts, vreal like, State state, char* out, double divisor, double eps, Range repair
 ) noexcept nogil:
     cdef Py_ssize_t left = state.kept, at = 0
     cdef vreal exponents

@@ -3,6 +3,7 @@
 from libc cimport math
 
 from tenprim._kernels.floats cimport *
+from tenprim._kernels.lanes cimport real_by_lane
 from tenprim._kernels.scalars cimport *
 from tenprim._kernels.simd cimport *
 
@@ -87,26 +88,6 @@ cdef inline vlong long_floor_remainder(vlong a, vlong b) noexcept nogil:
     return long_division(a, b, True, True)
 
 
-cdef inline vreal libm_fmod(vreal a, vreal b, vreal wanted, vreal elsewhere) noexcept nogil:
-    cdef float[16] single_a, single_b
-    cdef double[8] double_a, double_b
-    cdef Py_ssize_t i
-    # libm's time grows with the quotient, so lanes that are already known get a trivial one.
-    a = select(wanted, a, 0)
-    if vreal is vf32:
-        store(a, single_a)
-        store(b, single_b)
-        for i in range(lanes(a)):
-            single_a[i] = math.fmodf(single_a[i], single_b[i])
-        return select(wanted, load(a, single_a), elsewhere)
-    else:
-        store(a, double_a)
-        store(b, double_b)
-        for i in range(lanes(a)):
-            double_a[i] = math.fmod(double_a[i], double_b[i])
-        return select(wanted, load(a, double_a), elsewhere)
-
-
 cdef inline vreal fmod(vreal a, vreal b) noexcept nogil:
     """Exact. A rounded quotient that still has a units digit is right, or too large by one."""
     cdef vreal x = magnitude(a), y = magnitude(b)
@@ -116,8 +97,8 @@ cdef inline vreal fmod(vreal a, vreal b) noexcept nogil:
     cdef vreal usual = bit_and(less(count, two_to(a, fraction_bits(a))), is_finite(rest))
     if not HAS_FMA:
         usual = bit_and(usual, greater(y, two_to(a, 2 * fraction_bits(a) - exponent_bias(a))))
-    if any_lane(bit_not(usual)):
-        return libm_fmod(a, b, bit_not(usual), rest)
+    if rarely(bit_not(usual)):
+        return real_by_lane(math.fmod, bit_not(usual), a, b, rest)
     return rest
 
 

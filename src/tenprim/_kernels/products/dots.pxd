@@ -28,6 +28,8 @@ cdef inline void dot_step(
     cdef vlane x
     cdef int r, j
     y[0] = read(like, b, left)
+    if rows == 1:
+        look_ahead(b, 1)
     if parts == 2:
         y[1] = swap_lanes(y[0], 1)
     elif columns == 2:
@@ -86,10 +88,10 @@ cdef inline void multiply_dots(vlane like, int parts, const Product* product) no
     # at multiples of four, so a row's way does not depend on how they are cut.
     cdef Py_ssize_t batch, row, column
     # One long stream comes from memory faster than four.
-    cdef bint one_stream = product.columns == 1 and product.depth * parts >= 32 * lanes(like)
+    cdef bint long_rows = product.columns == 1 and product.depth * parts >= 32 * lanes(like)
     for batch in range(product.batch):
         row = 0
-        while row + 4 <= product.rows and not one_stream:
+        while row + 4 <= product.rows and not long_rows:
             column = 0
             while parts == 1 and column + 2 <= product.columns:
                 dot_block(like, parts, 4, 2, 1, product, batch, row, column)

@@ -9,13 +9,12 @@ a row of a each meet the interleaved b, and the two results are joined as they a
 """
 
 from tenprim._kernels.abi cimport TILE_ROWS, Product
-from tenprim._kernels.blocks cimport times_i
+from tenprim._kernels.blocks cimport look_ahead, times_i
 from tenprim._kernels.products.semiring cimport *
 from tenprim._kernels.simd cimport *
 
 cdef enum:
     PANEL_VECTORS = REGISTERS // 8
-    THIN_LOOKAHEAD = 6  # tiles
     VARIANTS_PER_HEIGHT = 5  # ragged panels of 1 to 4 vectors, then a whole one
 
 cdef struct Cursor:
@@ -49,6 +48,13 @@ cdef inline vlane load_column(vlane like, const char* p, bint partial, Py_ssize_
     return load(like, p)
 
 
+cdef inline void store_column(vlane v, char* p, bint partial, Py_ssize_t tail) noexcept nogil:
+    if partial and (VECTOR_BYTES == 64 or tail < lanes(v)):
+        store_first(v, p, tail)
+    else:
+        store(v, p)
+
+
 cdef inline void multiply_tiles(
     vlane like, int height, int vectors, bint ragged, const Product* product, const TileRun* run
 ) noexcept nogil:
@@ -58,8 +64,10 @@ cdef inline void multiply_tiles(
     cdef Py_ssize_t[TILE_ROWS] a_rows
     cdef Py_ssize_t depth = product.depth, a_step = product.a.column, b_step = product.b.row
     cdef Py_ssize_t rows = run.rows, tail = run.tail, c_row = product.c.row
-    # Short tiles in a long line are bound by memory, in streams too brief for the prefetcher.
-    cdef bint thin = ragged and run.count > THIN_LOOKAHEAD and run.step.a >= 256
+    cdef Steps step = run.step
+    # A long line of short tiles is bound by memory, and by whatever else a tile costs.
+    cdef bint thin = ragged and run.count > 4 and 256 <= step.a <= 1024
+    cdef bint plain = rows == height and not run.paired and run.start.addend == NULL
     cdef Cursor at = run.start
     cdef const char* a
     cdef const char* b
@@ -78,9 +86,10 @@ cdef inline void multiply_tiles(
         b = at.b
         if thin:
             for r in range(height):
-                prefetch(a + a_rows[r] + THIN_LOOKAHEAD * run.step.a)
-                prefetch(at.c + r * c_row + THIN_LOOKAHEAD * run.step.c)
+                look_ahead(a + 64 * r, 1)
         for _k in range(depth):
+            if height == 2 and not ragged:  # so few rows wait on b alone
+                look_ahead(b, vectors)
             for v in range(vectors):
                 row_of_b[v] = load_column(
                     like, b + v * VECTOR_BYTES, ragged and v == vectors - 1, tail
@@ -92,33 +101,34 @@ cdef inline void multiply_tiles(
             a += a_step
             b += b_step
 
+        p = at.c
+        at.a += step.a
+        at.b += step.b
+        at.c += step.c
+        if plain and vectors == 1:
+            for r in range(height):
+                store_column(total[r][0], p + r * c_row, ragged, tail)
+            continue
         if vlane in vreal:
             if run.paired:
                 for r in range(height // 2):
                     for v in range(vectors):
                         total[r][v] = total[2 * r][v] + times_i(total[2 * r + 1][v])
         if at.addend:
-            p = at.addend
+            a = at.addend
             for r in range(height):
                 if r < rows:
                     for v in range(vectors):
                         total[r][v] = total[r][v] + load_column(
-                            like, p + v * VECTOR_BYTES, ragged and v == vectors - 1, tail
+                            like, a + v * VECTOR_BYTES, ragged and v == vectors - 1, tail
                         )
-                    p += product.addend.row
-            at.addend += run.step.addend
-        p = at.c
+                    a += product.addend.row
+            at.addend += step.addend
         for r in range(height):
             if r < rows:
                 for v in range(vectors):
-                    if ragged and v == vectors - 1:
-                        store_first(total[r][v], p + v * VECTOR_BYTES, tail)
-                    else:
-                        store(total[r][v], p + v * VECTOR_BYTES)
+                    store_column(total[r][v], p + v * VECTOR_BYTES, ragged and v == vectors - 1, tail)
                 p += c_row
-        at.a += run.step.a
-        at.b += run.step.b
-        at.c += run.step.c
 
 
 cdef inline Cursor advanced(Cursor at, Steps step, Py_ssize_t times) noexcept nogil:

@@ -6,7 +6,8 @@ from tenprim._ops.contract.engine cimport pack_whole, packed_bytes, run_plan
 from tenprim._ops.contract.plan cimport *
 from tenprim._ops.map.dispatch cimport copy_into
 from tenprim._ops.reduce.dispatch cimport Method, Reduction
-from tenprim._ops.reduce.engine cimport OUT, SOURCE, ReduceJob, run_reduce
+from tenprim._ops.reduce.engine cimport run_reduce
+from tenprim._ops.reduce.plan cimport OUT, SOURCE, ReduceJob, start_job
 from tenprim._ops.staging cimport conversion, operand_of
 from tenprim._ops.tiling cimport *
 from tenprim._runtime.constants cimport ConstantBuffer, constant_buffer
@@ -90,7 +91,7 @@ cdef cnp.ndarray redirect_to_splits(Plan* plan, ReduceJob* total, int code, cnp.
     cdef Method method = SUM.find_method(computed, computed, -1)
     cdef Py_ssize_t[MAX_OPERANDS] strides = [0, 0, 0, 0]
     cdef Axis* axis
-    total.kept.ndim = total.reduced.ndim = 0
+    start_job(total, &method.reducer)
     strides[SOURCE] = plan.split_stride
     add_axis(&total.reduced, plan.splits, strides)
     strides[SOURCE] = job.size
@@ -103,8 +104,6 @@ cdef cnp.ndarray redirect_to_splits(Plan* plan, ReduceJob* total, int code, cnp.
             strides[SOURCE] *= axis.extent
     total.source = operand_of(partials, method.loading)
     total.out = operand_of(c, conversion(method.raw, code, storage_of(c)))
-    total.reducer = &method.reducer
-    total.divisor = 1
     total.thread_limit = job.thread_limit
     job.operands[C] = operand_of(partials, conversion(computed, computed, computed))
     return partials

@@ -179,7 +179,7 @@ cdef inline void multiply_rows(
 
 
 cdef void work(
-    const Plan* plan, Queue* queue, int worker, uint8_t[::1] c,
+    const Plan* plan, Queue* queue, int worker, Py_ssize_t phase, uint8_t[::1] c,
     const uint8_t[::1] a, const uint8_t[::1] b, const uint8_t[::1] addend, uint8_t[::1] scratch,
 ) noexcept nogil:
     cdef const Space* groups = plan.job.groups
@@ -200,7 +200,7 @@ cdef void work(
         stop = depths * (split + 1) // plan.splits
         space.product.batch = tiles[BATCH].size
         space.product.columns = tiles[COLUMNS].size
-        for depth in range(first, stop):
+        for depth in range(first + phase, stop - (plan.phases - 1 - phase)):
             locate(&groups[DEPTH], depth, &tiles[DEPTH])
             space.product.depth = tiles[DEPTH].size
             if space.held != block * depths + depth:
@@ -221,12 +221,14 @@ cdef void drive(
 ) noexcept nogil:
     cdef Queue queue
     cdef int worker, threads = plan.threads
-    deal(&queue, plan.tasks, threads, plan.nanoseconds)
-    if threads == 1:
-        work(plan, &queue, 0, c, a, b, addend, scratch)
-    else:
-        for worker in prange(threads, num_threads=threads, schedule="static"):
-            work(plan, &queue, worker, c, a, b, addend, scratch)
+    cdef Py_ssize_t phase
+    for phase in range(plan.phases):
+        deal(&queue, plan.tasks, threads, plan.nanoseconds / plan.phases)
+        if threads == 1:
+            work(plan, &queue, 0, phase, c, a, b, addend, scratch)
+        else:
+            for worker in prange(threads, num_threads=threads, schedule="static"):
+                work(plan, &queue, worker, phase, c, a, b, addend, scratch)
 
 
 cdef int run_plan(Plan* plan) except -1:

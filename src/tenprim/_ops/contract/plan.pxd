@@ -37,6 +37,7 @@ cdef struct Plan:
     Py_ssize_t[GROUPS] tiles
     Py_ssize_t splits  # of the depth, each with a c of its own
     Py_ssize_t split_stride
+    Py_ssize_t phases  # of the depth, each of which all tasks finish before the next starts
     Py_ssize_t run  # row tiles in a task
     Py_ssize_t tasks
     bint[MAX_OPERANDS] direct  # the kernel takes the operand where it lies

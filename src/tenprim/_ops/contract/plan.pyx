@@ -32,8 +32,9 @@ cdef enum:
     STREAMS = 16  # rows of b that the prefetchers can follow at once
     PACKING_ROWS = 24  # packing b takes as long as multiplying it by this many rows
     HELD_C = 1 << 20  # bytes of c that a task may keep in a buffer
+    PHASE_NANOSECONDS = 150000
     SPLIT_OUTPUTS = 16384
-    SPLIT_NANOSECONDS = 15000
+    SPLIT_NANOSECONDS = 8000
     SPLIT_BYTES = 2 << 20
     MOST_SPLITS = 256
 
@@ -125,24 +126,29 @@ cdef void choose_splits(Plan* plan) noexcept nogil:
             plan.splits *= 2
 
 
+cdef void choose_phases(Plan* plan) noexcept nogil:
+    """If c can hold its own running sums, the team takes each tile of a long depth together."""
+    plan.phases = plan.run = 1
+    if plan.splits == 1 and plan.nanoseconds > PHASE_NANOSECONDS * plan.threads * plan.tiles[DEPTH]:
+        choose_buffers(plan)
+        if plan.direct[C]:
+            plan.phases = plan.tiles[DEPTH]
+
+
 cdef void share_out(Plan* plan, Py_ssize_t width, Py_ssize_t multiple) noexcept nogil:
-    """Choose the columns' tiles and the run of row tiles that finish soonest on this many threads."""
-    cdef Space* groups = plan.job.groups
-    cdef Space* columns = &groups[COLUMNS]
+    """Choose the tiles of columns and the run of row tiles that let the team finish soonest."""
+    cdef Space* columns = &plan.job.groups[COLUMNS]
     cdef Py_ssize_t others = plan.splits * plan.tiles[BATCH], row_tiles = plan.tiles[ROWS]
-    cdef Py_ssize_t height = tile_volume(&groups[ROWS]), best_width = width, runs, run, tried
-    cdef Py_ssize_t longest = max(HELD_C // (height * width * plan.job.size), 1)
+    cdef Py_ssize_t height = tile_volume(&plan.job.groups[ROWS]), best_width = width, runs, run
     cdef double best = 0, time
-    # With one tile of depth, a worker keeps b from task to task, so tasks can be small.
-    if plan.tiles[DEPTH] <= plan.splits:
-        longest = 1
-    elif is_plain(&plan.job.operands[C]) and starts_with_stride(columns, C, plan.job.size):
-        longest *= 8
-    plan.run = min(longest, row_tiles)
-    if plan.threads > 1 and others * tile_count(columns) * ceil_div(row_tiles, plan.run) < 16 * plan.threads:
-        for tried in range(8):
+    # With one tile of depth to a task, a worker keeps b from task to task, so tasks can be small.
+    if plan.tiles[DEPTH] > plan.splits * plan.phases:
+        plan.run = min(max(HELD_C // (height * width * plan.job.size), 1), row_tiles)
+    cdef Py_ssize_t fewest = ceil_div(row_tiles, plan.run)
+    if plan.threads > 1 and others * tile_count(columns) * fewest < 16 * plan.threads:
+        for _ in range(8):
             width = cut(columns, width, multiple, multiple)
-            for runs in range(ceil_div(row_tiles, longest), min(row_tiles, ceil_div(row_tiles, longest) + 2 * plan.threads) + 1):
+            for runs in range(fewest, min(row_tiles, fewest + 2 * plan.threads) + 1):
                 run = ceil_div(row_tiles, runs)
                 time = ceil_div(others * tile_count(columns) * ceil_div(row_tiles, run), plan.threads)
                 time *= (run * height + PACKING_ROWS) * (width + 0.125 * multiple)
@@ -189,6 +195,7 @@ cdef void choose_tiles(ContractJob* job, Plan* plan) noexcept nogil:
 
     choose_splits(plan)
     plan.threads = team_size(plan.nanoseconds, job.thread_limit)
+    choose_phases(plan)
     share_out(plan, width, width if plan.by_dots else panel)
     plan.threads = min(plan.threads, plan.tasks)
 

@@ -25,6 +25,8 @@ cdef class Elementwise:
 
 
 cpdef object apply(Elementwise operation, object a, object b, object c, object out, object dtype)
+cdef cnp.ndarray apart_from(cnp.ndarray out, cnp.ndarray source, str operation)
 cpdef check_cast(int result, cnp.ndarray out, str operation)
 cpdef copy_into(cnp.ndarray target, cnp.ndarray source, int via=*)
+cdef cnp.ndarray empty_like(cnp.ndarray model, int code, bint keep_order, str operation)
 cpdef cnp.ndarray copy_as(cnp.ndarray source, int code, bint keep_order, str operation)

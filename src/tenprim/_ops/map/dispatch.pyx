@@ -196,6 +196,13 @@ cpdef check_cast(int result, cnp.ndarray out, str operation):
         )
 
 
+cdef cnp.ndarray apart_from(cnp.ndarray out, cnp.ndarray source, str operation):
+    """`source`, or a copy of it if it overlaps `out` other than element for element."""
+    if coincide(out, source) or not share_elements(out, source):
+        return source
+    return copy_as(source, code_of(source), True, operation)
+
+
 cdef void set_space(MapJob* job, const Shape* shape, PyObject** arrays) noexcept:
     cdef Py_ssize_t[MAX_OPERANDS] strides
     cdef int axis, i, missing
@@ -270,10 +277,8 @@ cdef cnp.ndarray run_loop(Elementwise operation, Loop loop, list inputs, object 
         check_cast(loop.dtypes[0], result, operation.name)
         check_output_shape(result, shape, operation.name)
         for i in range(operation.arity):
-            array = <cnp.ndarray>inputs[i]
-            if not coincide(result, array) and share_elements(result, array):
-                inputs[i] = array = copy_as(array, code_of(array), True, operation.name)
-                arrays[i + 1] = <PyObject*>array
+            inputs[i] = array = apart_from(result, <cnp.ndarray>inputs[i], operation.name)
+            arrays[i + 1] = <PyObject*>array
 
     arrays[0] = <PyObject*>result
     job.count = operation.arity + 1
@@ -373,12 +378,16 @@ cpdef copy_into(cnp.ndarray target, cnp.ndarray source, int via=-1):
     run_over(&job, target, arrays)
 
 
-cpdef cnp.ndarray copy_as(cnp.ndarray source, int code, bint keep_order, str operation):
-    """A dense copy in a dtype, in C order or in that of the source."""
+cdef cnp.ndarray empty_like(cnp.ndarray model, int code, bint keep_order, str operation):
+    """A dense array of the model's shape, in C order or in the model's own."""
     cdef Shape shape
-    cdef PyObject* model = <PyObject*>source
+    cdef PyObject* models = <PyObject*>model
     shape.ndim = 0
-    broadcast_with(&shape, source, cnp.PyArray_NDIM(source))
-    cdef cnp.ndarray result = new_like(&shape, &model, keep_order, code, operation)
+    broadcast_with(&shape, model, cnp.PyArray_NDIM(model))
+    return new_like(&shape, &models, keep_order, code, operation)
+
+
+cpdef cnp.ndarray copy_as(cnp.ndarray source, int code, bint keep_order, str operation):
+    cdef cnp.ndarray result = empty_like(source, code, keep_order, operation)
     copy_into(result, source)
     return result

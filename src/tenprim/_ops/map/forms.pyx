@@ -4,7 +4,7 @@ cimport numpy as cnp
 
 from tenprim._ops.map.dispatch cimport Elementwise, apply, copy_as, copy_into
 from tenprim._runtime.arrays cimport *
-from tenprim._runtime.dtypes cimport INT8, UINT64, code_of
+from tenprim._runtime.dtypes cimport FLOAT16, INT8, UINT64, code_of
 
 import numpy as np
 
@@ -14,11 +14,41 @@ from tenprim.errors import ArgumentTypeError, ValidationError
 
 cnp.import_array()
 
-__all__ = ["ascontiguousarray", "astype", "clip", "constant"]
+__all__ = ["ascontiguousarray", "astype", "clip", "constant", "gelu", "pow", "power"]
 
 cdef Elementwise between = Elementwise("clip")
+cdef Elementwise unbounded = Elementwise("positive", "clip", ("a",))
 cdef Elementwise at_least = Elementwise("maximum", "clip", ("a", "min"))
 cdef Elementwise at_most = Elementwise("minimum", "clip", ("a", "max"))
+cdef Elementwise exact_gelu = Elementwise("gelu"), tanh_gelu = Elementwise("gelu_tanh", "gelu")
+cdef Elementwise general_power = Elementwise("pow")
+cdef dict simple_powers = {
+    exponent: Elementwise(row, "pow", ("x1",))
+    for exponent, row in ((2, "square"), (1, "positive"), (-1, "reciprocal"), (0.5, "sqrt"))
+}
+
+
+def pow(x1, x2, /, out=None, *, dtype=None):
+    """x1 ** x2. An integer to a negative integer power is an error.
+
+    For a float x1, a Python-number exponent of 2, 1, -1 or 0.5 gives `square`, a copy, `reciprocal`
+    or `sqrt`.
+    """
+    if type(x2) in (int, float) and x2 in simple_powers and type(x1) is not int:
+        x1 = take_array(x1, "pow", "x1")
+        if code_of(<cnp.ndarray>x1) >= FLOAT16:
+            return apply(<Elementwise>simple_powers[x2], x1, None, None, out, dtype)
+    return apply(general_power, x1, x2, None, out, dtype)
+
+
+power = pow
+
+
+def gelu(x, approximate="none", *, out=None, dtype=None):
+    """x times the normal distribution's mass below x, or with "tanh", the usual approximation."""
+    if type(approximate) is not str or approximate not in ("none", "tanh"):
+        raise ValidationError(f"gelu: approximate is {approximate!r}; expected 'none' or 'tanh'")
+    return apply(exact_gelu if approximate == "none" else tanh_gelu, x, None, None, out, dtype)
 
 
 def clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None):
@@ -36,7 +66,7 @@ def clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None):
         if type(high) is int and high > limits.max:
             high = None
     if high is None:
-        return apply(at_least, array, array if low is None else low, None, out, None)
+        return apply(unbounded if low is None else at_least, array, low, None, out, None)
     if low is None:
         return apply(at_most, array, high, None, out, None)
     return apply(between, array, low, high, out, None)

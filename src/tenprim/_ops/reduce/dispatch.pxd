@@ -1,6 +1,6 @@
 cimport numpy as cnp
 
-from tenprim._ops.reduce.engine cimport Reducer
+from tenprim._ops.reduce.plan cimport Reducer
 from tenprim._ops.staging cimport Conversion
 
 

@@ -3,9 +3,10 @@
 cimport cython
 cimport numpy as cnp
 
-from tenprim._kernels.abi cimport OVERFLOWED, UNDERFLOWED, FinishKernel, FoldKernel, MergeKernel
+from tenprim._kernels.abi cimport *
 from tenprim._ops.map.dispatch cimport check_cast, copy_into
-from tenprim._ops.reduce.engine cimport OUT, SOURCE, ReduceJob, run_reduce
+from tenprim._ops.reduce.engine cimport run_reduce
+from tenprim._ops.reduce.plan cimport OUT, SOURCE, ReduceJob, start_job
 from tenprim._ops.shapes cimport *
 from tenprim._ops.staging cimport conversion, operand_of, rescaling
 from tenprim._ops.tiling cimport *
@@ -26,8 +27,12 @@ cdef class Method:
     """A reduction, resolved for the dtypes of a call."""
 
     def __init__(self, rule, recipe, int storage):
-        self.reducer.rows = <FoldKernel><size_t>recipe.rows
-        self.reducer.columns = <FoldKernel><size_t>recipe.columns
+        cdef int way
+        for way in range(2):
+            self.reducer.fold[way] = <FoldKernel><size_t>recipe.fold[way]
+            self.reducer.spread[way] = <SpreadKernel><size_t>recipe.spread[way]
+            self.reducer.whole[way] = <SpreadKernel><size_t>recipe.whole[way]
+        self.reducer.absorb = <SpreadKernel><size_t>recipe.absorb
         self.reducer.merge = <MergeKernel><size_t>recipe.merge
         self.reducer.finish = <FinishKernel><size_t>recipe.finish
         self.reducer.ordered = rule.kind == "position"
@@ -128,7 +133,7 @@ cdef int fill(
     cdef Py_ssize_t[MAX_OPERANDS] strides = [0, 0, 0, 0]
     cdef int axis, place = cnp.PyArray_NDIM(result)
     cdef bint keepdims = place == cnp.PyArray_NDIM(source), reduced
-    job.kept.ndim = job.reduced.ndim = 0
+    start_job(&job, &method.reducer)
     for axis in range(cnp.PyArray_NDIM(source) - 1, -1, -1):
         reduced = mask >> axis & 1
         place -= keepdims or not reduced
@@ -147,9 +152,7 @@ cdef int fill(
     elif volume(&job.kept):
         job.source = operand_of(source, method.loading)
         job.out = operand_of(result, conversion(method.raw, method.result, storage_of(result)))
-        job.reducer = &method.reducer
         job.divisor = 1 if ddof != ddof else max(count - ddof, 0.0)
-        job.thread_limit = 0
         run_reduce(&job)
     return 0
 

@@ -1,160 +1,36 @@
-"""The reduce engine.
+"""The reduce engine's loops.
 
-The kept axes and the reduced axes are each cut into tiles, by shape and layout alone. A pair of
-tiles is a matrix, which a kernel folds along its rows or its columns, whichever is contiguous. Short
-rows and narrow columns are transposed on the way. The tiles' states are merged as one balanced tree,
-of which each thread takes whole subtrees, so the result does not depend on the thread count.
+The states of a kept tile's reduced tiles are merged as one balanced tree, of which each thread takes
+whole subtrees, so the result does not depend on the thread count. A normalisation then goes over
+the same tiles again.
 """
 
 from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
+from libc.string cimport memcpy, memset
 
 from tenprim._kernels.abi cimport *
+from tenprim._ops.reduce.plan cimport *
+from tenprim._ops.reduce.spread cimport absorb_weights, fetch, spread_tile
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
 from tenprim._runtime.memory cimport return_scratch, take_scratch
 from tenprim._runtime.team cimport *
-
-cdef enum:
-    DIRECT_TILE = 131072  # bytes
-    STAGED_TILE = 16384
-    KEPT_BYTES = 8192  # keeps a state in L1
-    SMALL_TILE = 256  # elements; a tile below this costs more to find than to stage with others
-    MOST_SUBTREES = 256
-
-cdef struct Plan:
-    const ReduceJob* job
-    double nanoseconds
-    bint by_rows
-    int size  # of an element, as the kernels see it
-    Py_ssize_t kept_tiles
-    Py_ssize_t reduced_tiles
-    Py_ssize_t subtree  # reduced tiles per task, when threads share each kept tile; else 0
-    Py_ssize_t plane
-    Py_ssize_t buffer_bytes
-    Py_ssize_t worker_bytes
-    bint settled
-
-# One worker's part of the scratch space.
-cdef struct Workspace:
-    char* buffer
-    char* spare
-    char* result
-    char* states
-
-
-cdef void face_forward(Space* space, ReduceJob* job) noexcept nogil:
-    """Walk reversed axes of the source the other way."""
-    cdef Axis* axis
-    cdef int i
-    for i in range(space.ndim):
-        axis = &space.axes[i]
-        if axis.stride[SOURCE] < 0:
-            job.source.origin += axis.stride[SOURCE] * (axis.extent - 1)
-            job.out.origin += axis.stride[OUT] * (axis.extent - 1)
-            axis.stride[SOURCE] = -axis.stride[SOURCE]
-            axis.stride[OUT] = -axis.stride[OUT]
-    sort_axes(space, SOURCE)
-
-
-cdef void cut_tiles(ReduceJob* job, Plan* plan) noexcept nogil:
-    cdef Space* kept = &job.kept
-    cdef Space* reduced = &job.reduced
-    cdef Py_ssize_t lanes = max(vector_bytes // plan.size, 1)
-    cdef Py_ssize_t outputs = volume(kept)
-    cdef bint reduced_is_near = kept.ndim == 0 or reduced.ndim and (
-        distance(reduced.axes[0].stride[SOURCE]) <= distance(kept.axes[0].stride[SOURCE])
-    )
-    if reduced_is_near:
-        plan.by_rows = first_extent(reduced) >= lanes or outputs < min(lanes, 16)
-    else:
-        plan.by_rows = 2 * first_extent(kept) < lanes and first_extent(reduced) >= 32
-
-    cdef Space* near = reduced if reduced_is_near else kept
-    cdef Space* far = kept if reduced_is_near else reduced
-    cdef Py_ssize_t most_values = FOLD_VECTORS * lanes if plan.by_rows else FOLD_ROWS
-    cdef Py_ssize_t most_outputs = KEPT_BYTES // max(plan.size, 4)
-    cdef Py_ssize_t near_most = most_values if reduced_is_near else most_outputs
-    cdef Py_ssize_t far_most = most_outputs if reduced_is_near else most_values
-    cdef Py_ssize_t room = STAGED_TILE // job.source.conversion.widest
-    if (
-        plan.by_rows == reduced_is_near
-        and is_plain(&job.source)
-        and starts_with_stride(near, SOURCE, plan.size)
-        and (near.ndim < 2 or 2 * first_extent(near) >= lanes)
-        and first_extent(near) * first_extent(far) >= SMALL_TILE
-    ):
-        room = DIRECT_TILE // plan.size
-        near_most = min(near_most, first_extent(near))
-        far_most = min(far_most, first_extent(far))
-    elif not (plan.by_rows and reduced_is_near):
-        near_most = min(near_most, room // min(volume(far), 16))
-    room //= cut_in_order(near, min(near_most, room), 64)
-    cut_in_order(far, min(far_most, room), 8 if far is reduced and not plan.by_rows else 16)
-
-
-cdef void make_plan(ReduceJob* job, Plan* plan, int threads) noexcept nogil:
-    cdef const Conversion* chain = job.source.conversion
-    if not job.reducer.ordered:
-        face_forward(&job.reduced, job)
-    face_forward(&job.kept, job)
-    merge_axes(&job.reduced)
-    merge_axes(&job.kept)
-    plan.job = job
-    plan.size = chain.size[chain.steps]
-    plan.settled = False
-    cut_tiles(job, plan)
-    plan.kept_tiles = tile_count(&job.kept)
-    plan.reduced_tiles = tile_count(&job.reduced)
-
-    plan.subtree = 0
-    if plan.kept_tiles < min(8 * threads, plan.reduced_tiles) and plan.kept_tiles % threads:
-        plan.subtree = 1
-        while plan.reduced_tiles > plan.subtree * min(16 * threads, <int>MOST_SUBTREES):
-            plan.subtree *= 2
-
-    cdef Py_ssize_t outputs = tile_volume(&job.kept), levels = 1
-    while plan.reduced_tiles >> levels:
-        levels += 1
-    plan.plane = round_up(outputs * max(plan.size, 8, job.out.conversion.widest), 128) + 64
-    plan.buffer_bytes = max(round_up(outputs * tile_volume(&job.reduced) * chain.widest, 64), plan.plane)
-    plan.worker_bytes = 2 * plan.buffer_bytes + plan.plane * (1 + STATE_PLANES * (levels + 1))
-
-
-cdef inline Workspace workspace(const Plan* plan, uint8_t[::1] scratch, int worker) noexcept nogil:
-    cdef char* start = span(scratch, worker * plan.worker_bytes, Reach(0, plan.worker_bytes))
-    cdef char* result = start + 2 * plan.buffer_bytes
-    return Workspace(start, start + plan.buffer_bytes, result, result + plan.plane)
 
 
 cdef inline void fold_tile(
     const Plan* plan, const uint8_t[::1] source, const Tile* kept, Py_ssize_t index, Range repair,
     Workspace* space, State* state,
 ) noexcept nogil:
-    cdef const ReduceJob* job = plan.job
-    cdef Operand operand = job.source
     cdef Tile reduced
-    cdef Box box
-    cdef Py_ssize_t step, stride
-    locate(&job.reduced, index, &reduced)
-    cdef const Tile* row = kept
-    cdef const Tile* rows = &reduced
-    if plan.by_rows:
-        row, rows = rows, row
-    empty_box(&box)
-    cdef bint even = extend(&box, &job.reduced if plan.by_rows else &job.kept, row, SOURCE, &step)
-    even &= extend(&box, &job.kept if plan.by_rows else &job.reduced, rows, SOURCE, &stride)
-    cdef const char* data = box_address(source, &operand, &box)
-    if repair:
-        operand.conversion = job.reducer.rescaled[<int>repair]
-    if not (even and is_plain(&operand) and (step == plan.size or row.size == 1)):
-        stage(&box, data, &operand, space.buffer, space.spare)
-        data = space.buffer
-        stride = row.size * plan.size
+    locate(&plan.job.reduced, index, &reduced)
+    fetch(plan, source, kept, &reduced, repair, space)
     state.plane = plan.plane
     state.kept = kept.size
     state.count = reduced.size
-    (job.reducer.rows if plan.by_rows else job.reducer.columns)(state, data, stride)
+    plan.job.reducer.fold[plan.by_rows](state, space.data, space.stride)
+    if repair:
+        space.data = NULL
 
 
 cdef inline void merge(const Plan* plan, State* state, const State* later) noexcept nogil:
@@ -213,7 +89,7 @@ cdef State fold_together(
     cdef Py_ssize_t tasks = ceil_div(plan.reduced_tiles, plan.subtree), width = 1, i
     cdef Queue queue
     cdef int worker
-    deal(&queue, tasks, threads, plan.nanoseconds)
+    deal(&queue, tasks, threads, plan.nanoseconds / plan.kept_tiles)
     for worker in prange(threads, num_threads=threads, schedule="static"):
         fold_share(plan, &queue, worker, source, kept, repair, scratch, subtrees)
     while width < tasks:
@@ -225,39 +101,107 @@ cdef State fold_together(
     return subtrees[0]
 
 
-cdef void complete(
-    Plan* plan, Py_ssize_t index, int worker, int threads,
-    uint8_t[::1] out, const uint8_t[::1] source, uint8_t[::1] scratch,
+cdef char* summarise(
+    Plan* plan, const Tile* kept, int threads, Workspace* space, char* result,
+    const uint8_t[::1] source, uint8_t[::1] scratch,
 ) noexcept nogil:
-    """Compute one tile of results, alone or with a team, and again if some left the dtype's range."""
+    """Reduce a kept tile, and again if results left the dtype's range. Returns where they are."""
     cdef const ReduceJob* job = plan.job
-    cdef Workspace space = workspace(plan, scratch, worker)
-    cdef Tile kept
     cdef State state
     cdef int repair, doubts = 0
-    cdef Box box
-    cdef Py_ssize_t step
-    locate(&job.kept, index, &kept)
-    empty_box(&box)
-    cdef bint direct = extend(&box, &job.kept, &kept, OUT, &step) and is_plain(&job.out)
-    direct &= job.reducer.finish != NULL and (step == job.out.size or kept.size == 1)
-    cdef char* target = box_address(out, &job.out, &box)
-    cdef char* result = target if direct else space.result
     for repair in range(UNDERFLOWED + 1):
         if repair and not doubts & repair:
             continue
         if threads > 1:
-            state = fold_together(plan, threads, source, &kept, <Range>repair, scratch)
+            state = fold_together(plan, threads, source, kept, <Range>repair, scratch)
         else:
             state = fold_subtree(
-                plan, source, &kept, 0, plan.reduced_tiles, <Range>repair, &space, space.states
+                plan, source, kept, 0, plan.reduced_tiles, <Range>repair, space, space.states
             )
-        if job.reducer.finish:
-            doubts |= job.reducer.finish(&state, result, job.divisor, <Range>repair)
-        else:
-            result = state.data
-    if not direct:
+        if not job.reducer.finish:
+            return state.data
+        doubts |= job.reducer.finish(&state, result, job.divisor, job.eps, <Range>repair)
+    return result
+
+
+cdef void reduce_tile(
+    Plan* plan, const Tile* kept, int threads, Workspace* space,
+    uint8_t[::1] out, const uint8_t[::1] source, uint8_t[::1] scratch,
+) noexcept nogil:
+    cdef const ReduceJob* job = plan.job
+    cdef Box box
+    cdef Py_ssize_t step
+    empty_box(&box)
+    cdef bint direct = extend(&box, &job.kept, kept, OUT, &step) and is_plain(&job.out)
+    direct &= step == job.out.size or kept.size == 1
+    cdef char* target = box_address(out, &job.out, &box)
+    cdef char* result = summarise(
+        plan, kept, threads, space, target if direct else space.result, source, scratch
+    )
+    if result != target:
         unstage(&box, target, &job.out, result, space.spare)
+
+
+cdef inline void adopt_moments(const Plan* plan, const Tile* kept, Workspace* space) noexcept nogil:
+    """Make terms from a given mean and variance, which are the state of one value."""
+    cdef const ReduceJob* job = plan.job
+    cdef State state = State(space.states, plan.plane, kept.size, 1)
+    cdef const char* means = job.moments + kept.start * plan.size
+    memcpy(state.data, means, kept.size * plan.size)
+    memset(state.data + plan.plane, 0, kept.size * plan.size)
+    memcpy(state.data + 2 * plan.plane, means + volume(&job.kept) * plan.size, kept.size * plan.size)
+    job.reducer.finish(&state, space.result, 1, job.eps, IN_RANGE)
+
+
+cdef void spread_share(
+    const Plan* plan, Queue* queue, int worker, const Tile* kept, char* terms,
+    uint8_t[::1] out, const uint8_t[::1] source, uint8_t[::1] scratch,
+) noexcept nogil:
+    cdef Workspace space = workspace(plan, scratch, worker)
+    cdef Ticket ticket = ticket_for(worker)
+    cdef Py_ssize_t index
+    while claim(queue, &ticket, &index):
+        spread_tile(plan, kept, index, terms, &space, out, source)
+
+
+cdef void normalise_tile(
+    Plan* plan, const Tile* kept, int threads, Workspace* space,
+    uint8_t[::1] out, const uint8_t[::1] source, uint8_t[::1] scratch,
+) noexcept nogil:
+    cdef const Reducer* reducer = plan.job.reducer
+    cdef char* terms = space.result
+    cdef Queue queue
+    cdef Py_ssize_t index
+    cdef int worker
+    if plan.reduced_tiles == 1 and reducer.whole[0]:
+        terms = NULL
+    elif plan.job.moments:
+        adopt_moments(plan, kept, space)
+    else:
+        summarise(plan, kept, threads, space, terms, source, scratch)
+    if reducer.absorb and plan.job.weighted:
+        absorb_weights(plan, kept, space)
+    if threads == 1:
+        for index in range(plan.reduced_tiles):
+            spread_tile(plan, kept, index, terms, space, out, source)
+    else:
+        deal(&queue, plan.reduced_tiles, threads, plan.nanoseconds / plan.kept_tiles)
+        for worker in prange(threads, num_threads=threads, schedule="static"):
+            spread_share(plan, &queue, worker, kept, terms, out, source, scratch)
+
+
+cdef inline void complete(
+    Plan* plan, Py_ssize_t index, int worker, int threads,
+    uint8_t[::1] out, const uint8_t[::1] source, uint8_t[::1] scratch,
+) noexcept nogil:
+    """Do all the work of one kept tile, alone or with a team."""
+    cdef Workspace space = workspace(plan, scratch, worker)
+    cdef Tile kept
+    locate(&plan.job.kept, index, &kept)
+    if plan.job.reducer.spread[0]:
+        normalise_tile(plan, &kept, threads, &space, out, source, scratch)
+    else:
+        reduce_tile(plan, &kept, threads, &space, out, source, scratch)
 
 
 cdef void complete_share(

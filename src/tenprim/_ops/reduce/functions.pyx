@@ -8,9 +8,12 @@ import numbers
 
 from tenprim.errors import ArgumentTypeError, ValidationError
 
-__all__ = ["all", "any", "argmax", "argmin", "max", "mean", "min", "prod", "std", "sum", "var"]
+__all__ = [
+    "all", "any", "argmax", "argmin", "logsumexp", "max", "mean", "min", "prod", "std", "sum", "var",
+]
 
 cdef Reduction SUM = Reduction("sum"), PROD = Reduction("prod"), MEAN = Reduction("mean")
+cdef Reduction LOGSUMEXP = Reduction("logsumexp")
 cdef Reduction VAR = Reduction("var"), STD = Reduction("std")
 cdef Reduction MAX = Reduction("max"), MIN = Reduction("min")
 cdef Reduction ALL = Reduction("all"), ANY = Reduction("any")
@@ -50,6 +53,11 @@ def var(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, correctio
 def std(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, correction=None):
     """The square root of `var`, which is right even where the variance is out of range."""
     return reduce(STD, a, axis, dtype, out, keepdims, lost_degrees(ddof, correction, "std"))
+
+
+def logsumexp(a, axis=None, out=None, keepdims=False):
+    """log(sum(exp(a))) over `axis`, with no overflow. No values, or only -inf, give -inf."""
+    return reduce(LOGSUMEXP, a, axis, None, out, keepdims, NAN)
 
 
 def max(a, axis=None, out=None, keepdims=False):

@@ -24,10 +24,15 @@ from tenprim.errors import ArgumentTypeError
 class Rule(NamedTuple):
     fold: str
     # total: small integers widen. average: integers become float64. spread: and the result is real.
-    kind: Literal["total", "average", "spread", "extreme", "truth", "position"]
+    # floating: as average, for real numbers only.
+    kind: Literal["total", "average", "spread", "floating", "extreme", "truth", "position"]
     empty: float | None  # the result of no values, if there is one
     finish: str = ""
     cost: float = 1.0
+    # For a normalisation, the kernels of its second pass.
+    spread: str = ""
+    whole: str = ""
+    per_channel: bool = False
 
 
 RULES = {
@@ -42,6 +47,12 @@ RULES = {
     "all": Rule("min", "truth", True),
     "argmax": Rule("argmax", "position", None, cost=2),
     "argmin": Rule("argmin", "position", None, cost=2),
+    "logsumexp": Rule("exponentials", "floating", -math.inf, "logsumexp", 6),
+    "softmax": Rule("exponentials", "floating", None, "softmax", 6, "exponential", "whole_softmax"),
+    "log_softmax": Rule("exponentials", "floating", None, "log_softmax", 7, "affine"),
+    "layer_norm": Rule("moments", "floating", None, "standard", 3, "affine"),
+    "rms_norm": Rule("moments", "floating", None, "rms", 3, "affine"),
+    "batch_norm": Rule("moments", "floating", None, "standard", 3, "affine", per_channel=True),
 }
 
 
@@ -50,8 +61,10 @@ class Recipe(NamedTuple):
     The kernels give `raw`, which becomes `result`.
     """
 
-    rows: int
-    columns: int
+    fold: tuple[int, ...]  # along columns, then along rows
+    spread: tuple[int, ...]
+    whole: tuple[int, ...]
+    absorb: int
     merge: int
     finish: int
     operating: int
@@ -70,10 +83,12 @@ def _operating_dtype(name: str, source: str, requested: str | None, out: str | N
         if source in COMPLEX:
             raise ArgumentTypeError(f"{name}: cannot take {source}, as complex numbers have no order")
         return source
+    if kind == "floating" and (source in COMPLEX or requested in COMPLEX):
+        raise ArgumentTypeError(f"{name}: cannot take complex numbers; expected real ones")
     if requested is None:
         wide = "float64" if kind != "total" else "uint64" if source in UNSIGNED else "int64"
         default = wide if source in whole else source
-        return out if out and kind != "spread" and np.can_cast(default, out) else default
+        return out if out and kind in ("total", "average") and np.can_cast(default, out) else default
     if kind != "total" and requested in whole:
         raise ArgumentTypeError(f"{name}: dtype is {requested}; expected a float or complex dtype")
     if source in COMPLEX and requested not in COMPLEX:
@@ -104,9 +119,16 @@ def recipe(name: str, source: int, requested: int, out: int) -> Recipe:
     elif rule.kind == "spread":
         raw = real_part(lanes)
         result = ALL[requested] if requested >= 0 else real_part(operating)
+
+    def both_ways(pattern: str, exists: object = True) -> tuple[int, ...]:
+        ways = ("columns", "rows")
+        return tuple(kernels.address("folds", pattern.format(way)) if exists else 0 for way in ways)
+
     return Recipe(
-        kernels.address("folds", f"{prefix}_rows"),
-        kernels.address("folds", f"{prefix}_columns"),
+        both_ways(f"{prefix}_{{}}"),
+        both_ways(f"{rule.spread}_{{}}_{lanes}", rule.spread),
+        both_ways(f"{rule.whole}_{{}}_{lanes}", rule.whole),
+        kernels.address("folds", f"absorb_{lanes}") if rule.per_channel else 0,
         kernels.address("folds", f"{prefix}_merge"),
         kernels.address("folds", f"{rule.finish}_{lanes}_finish") if finishes else 0,
         *(ALL.index(dtype) for dtype in (operating, computed, raw, result)),

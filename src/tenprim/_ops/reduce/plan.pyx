@@ -1,0 +1,112 @@
+"""How a reduction is cut up.
+
+The kept axes and the reduced axes are each cut into tiles, by shape and layout alone. A pair of
+tiles is a matrix, which a kernel folds along its rows or its columns, whichever is contiguous. Short
+rows and narrow columns are transposed on the way.
+"""
+
+from tenprim._kernels.abi cimport FOLD_ROWS, FOLD_VECTORS, STATE_PLANES
+from tenprim._ops.staging cimport is_plain, vector_bytes
+from tenprim._ops.tiling cimport *
+
+cdef enum:
+    DIRECT_TILE = 131072  # bytes
+    STAGED_TILE = 16384
+    SPREAD_TILE = 65536
+    REREAD_BYTES = 262144  # what a normalisation can count on finding in L2
+    KEPT_BYTES = 8192  # keeps a state in L1
+    SMALL_TILE = 256  # elements; a tile below this costs more to find than to stage with others
+
+
+cdef void face_forward(Space* space, ReduceJob* job) noexcept nogil:
+    """Put axes in the source's order, and for a reduction, walk reversed ones the other way."""
+    cdef Axis* axis
+    cdef int i
+    for i in range(space.ndim):
+        axis = &space.axes[i]
+        if axis.stride[SOURCE] < 0 and not job.reducer.spread[0]:
+            job.source.origin += axis.stride[SOURCE] * (axis.extent - 1)
+            job.out.origin += axis.stride[OUT] * (axis.extent - 1)
+            axis.stride[SOURCE] = -axis.stride[SOURCE]
+            axis.stride[OUT] = -axis.stride[OUT]
+    sort_axes(space, SOURCE)
+
+
+cdef void cut_tiles(ReduceJob* job, Plan* plan) noexcept nogil:
+    cdef Space* kept = &job.kept
+    cdef Space* reduced = &job.reduced
+    cdef Py_ssize_t lanes = max(vector_bytes // plan.size, 1)
+    cdef Py_ssize_t outputs = volume(kept)
+    cdef bint spreads = job.reducer.spread[0] != NULL
+    cdef bint reduced_is_near = kept.ndim == 0 or reduced.ndim and (
+        distance(reduced.axes[0].stride[SOURCE]) <= distance(kept.axes[0].stride[SOURCE])
+    )
+    if reduced_is_near:
+        plan.by_rows = first_extent(reduced) >= lanes or outputs < min(lanes, 16)
+    else:
+        plan.by_rows = 2 * first_extent(kept) < lanes and first_extent(reduced) >= 32
+
+    cdef Space* near = reduced if reduced_is_near else kept
+    cdef Space* far = kept if reduced_is_near else reduced
+    cdef Py_ssize_t most_values = FOLD_VECTORS * lanes if plan.by_rows else FOLD_ROWS
+    cdef Py_ssize_t most_outputs = KEPT_BYTES // max(plan.size, 4)
+    cdef Py_ssize_t near_most = most_values if reduced_is_near else most_outputs
+    cdef Py_ssize_t far_most = most_outputs if reduced_is_near else most_values
+    cdef Py_ssize_t room = STAGED_TILE // job.source.conversion.widest
+    # A normalisation reads a tile more than once, which rows in one cache set do not survive.
+    plan.stages = spreads and not plan.by_rows and volume(reduced) <= FOLD_ROWS and (
+        first_extent(reduced) > 8 and reduced.axes[0].stride[SOURCE] % 4096 == 0
+    )
+    if spreads and plan.by_rows and reduced_is_near:
+        far_most = min(far_most, max(REREAD_BYTES // (volume(reduced) * plan.size), 1))
+    if plan.stages:
+        room *= 2
+        near_most = min(near_most, room // volume(far))
+    elif (
+        plan.by_rows == reduced_is_near
+        and is_plain(&job.source)
+        and starts_with_stride(near, SOURCE, plan.size)
+        and (near.ndim < 2 or 2 * first_extent(near) >= lanes)
+        and first_extent(near) * first_extent(far) >= SMALL_TILE
+    ):
+        room = (SPREAD_TILE if spreads and plan.by_rows else DIRECT_TILE) // plan.size
+        near_most = min(near_most, first_extent(near))
+        far_most = min(far_most, first_extent(far))
+    elif not (plan.by_rows and reduced_is_near):
+        near_most = min(near_most, room // min(volume(far), 16))
+    room //= cut_in_order(near, min(near_most, room), 64)
+    cut_in_order(far, min(far_most, room), 8 if far is reduced and not plan.by_rows else 16)
+
+
+cdef void make_plan(ReduceJob* job, Plan* plan, int threads) noexcept nogil:
+    cdef const Conversion* chain = job.source.conversion
+    if not job.reducer.ordered:
+        face_forward(&job.reduced, job)
+    face_forward(&job.kept, job)
+    merge_axes(&job.reduced)
+    merge_axes(&job.kept)
+    plan.job = job
+    plan.size = chain.size[chain.steps]
+    plan.settled = False
+    cut_tiles(job, plan)
+    plan.kept_tiles = tile_count(&job.kept)
+    plan.reduced_tiles = tile_count(&job.reduced)
+
+    plan.subtree = 0
+    if plan.kept_tiles < min(8 * threads, plan.reduced_tiles) and plan.kept_tiles % threads:
+        plan.subtree = 1
+        while plan.reduced_tiles > plan.subtree * min(16 * threads, <int>MOST_SUBTREES):
+            plan.subtree *= 2
+
+    cdef Py_ssize_t outputs = tile_volume(&job.kept), levels = 1
+    while plan.reduced_tiles >> levels:
+        levels += 1
+    cdef int widest = chain.widest
+    if job.reducer.spread[0]:
+        widest = max(widest, job.out.conversion.widest)
+    if job.weighted:
+        widest = max(widest, job.weight.conversion.widest, job.bias.conversion.widest)
+    plan.plane = round_up(outputs * max(plan.size, 8, job.out.conversion.widest), 128) + 64
+    plan.buffer_bytes = max(round_up(outputs * tile_volume(&job.reduced) * widest, 128) + 64, plan.plane)
+    plan.worker_bytes = (2 + 2 * job.weighted) * plan.buffer_bytes
+    plan.worker_bytes += plan.plane * (TERM_PLANES + STATE_PLANES * (levels + 1))
