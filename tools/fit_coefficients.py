@@ -49,7 +49,7 @@ def fits(single: bool) -> dict[str, Fit]:
     centre, gaussian_end = by_width(3, 5), by_width(14.6, 38.8)
 
     def from_unit(u: mp.mpf) -> mp.mpf:
-        return centre * (1 + u) / (1 - u)
+        return centre * (0.5 + u) / (0.5 - u)
 
     def scaled_tail(u: mp.mpf) -> mp.mpf:
         a = from_unit(u)
@@ -101,11 +101,17 @@ def fits(single: bool) -> dict[str, Fit]:
             lambda x: x * mp.erfc(x) / mp.erf(x),
             0, by_width(4, 6), by_width(8, 23),
         ),
-        # The normal distribution's tail past a is exp(-a²/2) P(u) / (a + c), u = (a - c) / (a + c).
+        # exp(-r/2) = P(r)
+        "gaussian": Fit(
+            lambda r: mp.exp(-r / 2),
+            lambda r: mp.exp(r / 2),
+            -2 * half_ln2, 2 * half_ln2, by_width(5, 11),
+        ),
+        # The normal distribution's mass past a is exp(-a²/2) P(u) / (a + c), u = a / (a + c) - ½.
         "gaussian_tail": Fit(
             scaled_tail,
             lambda u: 1 / scaled_tail(u),
-            -1, (gaussian_end - centre) / (gaussian_end + centre), by_width(8, 21),
+            -0.5, gaussian_end / (gaussian_end + centre) - 0.5, by_width(8, 20),
         ),
     }  # fmt: skip
 
@@ -118,7 +124,9 @@ def solve(fit: Fit, digits: int) -> dict[str, object]:
     middle, radius = mp.mpf(fit.high + fit.low) / 2, mp.mpf(fit.high - fit.low) / 2
     nodes = [middle + radius * mp.cospi(mp.mpf(2 * i + 1) / (2 * NODES)) for i in range(NODES)]
     weights = [fit.weight(x) for x in nodes]
-    columns = [[w * x**k for x, w in zip(nodes, weights, strict=True)] for k in range(fit.degree + 1)]
+    columns = [
+        [w * x**k for x, w in zip(nodes, weights, strict=True)] for k in range(fit.degree + 1)
+    ]
     gram = mp.matrix([[mp.fdot(a, b) for b in columns] for a in columns])
     errors = [w * fit.function(x) for x, w in zip(nodes, weights, strict=True)]
     coefficients = []
@@ -131,7 +139,7 @@ def solve(fit: Fit, digits: int) -> dict[str, object]:
 
 
 def split(value: mp.mpf, digits: int, pieces: int, spare: int = 0) -> list[float]:
-    """Numbers that sum to `value`. The first has `spare` zero bits, so small multiples are exact."""
+    """Numbers that sum to `value`. `spare` zero bits make small multiples of the first exact."""
     parts = [rounded(value, digits - spare, "d" if spare else "n")]
     while len(parts) < pieces:
         parts.append(rounded(value - sum(parts), digits))
@@ -139,7 +147,7 @@ def split(value: mp.mpf, digits: int, pieces: int, spare: int = 0) -> list[float
 
 
 def constants(digits: int) -> dict[str, list[float]]:
-    exponent_bits = 9 if digits == 24 else 12
+    exponent_bits = 10 if digits == 24 else 12
     gelu_slope = 2 * mp.sqrt(2 / mp.pi)
     return {
         "ln2_short": split(mp.ln2, digits, 2, exponent_bits),

@@ -57,7 +57,9 @@ def row(name: str, sweep: bool, count: int, where: bool) -> str:
 
 
 def main() -> None:
-    cli = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    cli = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     cli.add_argument("functions", nargs="*", default=list(accuracy.REFERENCES))
     cli.add_argument("--sweep", action="store_true", help="try all 2^32 float32 inputs")
     cli.add_argument("--count", type=int, default=2_000_000, help="inputs in a sample")

@@ -19,7 +19,7 @@ subdir('_kernels')
 # Cython modules by package. One that is also in `generated` is written by tools/generate.py.
 modules = {
   '_runtime': ['arrays', 'constants', 'memory', 'processor', 'team'],
-  '_ops': ['staging'],
+  '_ops': ['planned', 'staging'],
   '_ops/layout': [],
   '_ops/map': ['dispatch', 'engine', 'forms', 'functions'],
   '_ops/reduce': ['dispatch', 'engine', 'functions', 'norms', 'plan', 'spread'],

@@ -158,8 +158,8 @@ def ulp_errors(result, exact):
 
 
 def errors_of(function, name, arguments):
-    wide = [x.astype(WIDER[x.dtype.type]) for x in arguments]
     with np.errstate(all="ignore"):
+        wide = [x.astype(WIDER[x.dtype.type]) for x in arguments]
         errors = ulp_errors(function(*arguments), REFERENCES[name](*wide))
         if name == "pow" and wide[0].dtype.kind == "c":
             # Rounding y log x moves the result by this much, and past 1 / eps it means nothing.

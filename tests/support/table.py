@@ -2,10 +2,9 @@
 
 from functools import partial
 
+import tenprim as tp
 from tenprim._kernels.table import OPERATIONS
 from tenprim._ops.map.dispatch import Elementwise, apply
-
-import tenprim as tp
 
 
 def function(name):

@@ -34,7 +34,9 @@ def module() -> str:
     single, double = tables["float32"], tables["float64"]
     text = "from tenprim._kernels.simd cimport *\n"
     for name in single["polynomials"]:
-        text += by_width(name, *(polynomial(t["polynomials"][name]["terms"]) for t in (single, double)))
+        text += by_width(
+            name, *(polynomial(t["polynomials"][name]["terms"]) for t in (single, double))
+        )
     for name, values in single["constants"].items():
         for piece, *pair in zip(PIECES, values, double["constants"][name], strict=False):
             text += by_width(f"{name}_{piece}", *(f"splat(x, {value!r})" for value in pair))

@@ -38,5 +38,5 @@ def module() -> str:
             kernels[f"{name}_{dtype}"] = function(
                 f"void {name}_{dtype}(const Spread* job)", [f"{call}{like(dtype)}, job[0])"]
             )
-    files = cimports("folds", ["normalise", *(fold.file for fold in FOLDS.values())])
+    files = cimports("folds", ["normalise", "softmax", *(fold.file for fold in FOLDS.values())])
     return HEADER + files + "".join(kernels.values()) + exports(kernels)

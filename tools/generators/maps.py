@@ -41,23 +41,49 @@ def scalar_loop(kernel: Kernel) -> list[str]:
     return [*lines, "return 0"]
 
 
+def interleaved_loop(kernel: Kernel) -> list[str]:
+    """Groups of vectors with no branch between them, for the compiler to schedule together."""
+    zero, size = like(kernel.output), item_size(kernel.output)
+    inputs = [
+        f"load({zero}, x{k} + {size} * i + j * VECTOR_BYTES)" for k in range(len(kernel.inputs))
+    ]
+    return [
+        f"cdef v{zero.lower()}[4] results",
+        "cdef int j",
+        f"while REGISTERS == 32 and n - i >= 4 * lanes({zero}):",
+        *(f"    look_ahead(x{k} + {size} * i, 4)" for k in range(len(kernel.inputs))),
+        *(
+            f"    results[{j}] = {kernel.formula}({', '.join(inputs).replace('j *', f'{j} *')})"
+            for j in range(4)
+        ),
+        "    for j in range(4):",
+        f"        store(results[j], out + {size} * i + j * VECTOR_BYTES)",
+        f"    i += 4 * lanes({zero})",
+    ]
+
+
 def vector_loop(kernel: Kernel) -> list[str]:
     zero = like(kernel.output)
     vector = f"v{zero.lower()}"
     # Spare lanes hold a value that sends no formula down a slow path.
-    lines = ["cdef Py_ssize_t i = 0", f"cdef {vector} re, im, padding = splat({zero}, 1)"]
-    body, arguments = [], []
-    for k, dtype in enumerate(kernel.inputs):
+    lines = ["cdef Py_ssize_t i = 0, left", f"cdef {vector} re, im, padding = splat({zero}, 1)"]
+    for k in range(len(kernel.inputs)):
         lines += [f"cdef char* x{k} = inputs[{k}]", f"cdef {vector} a{k}, b{k}"]
-        place = f"x{k} + {item_size(dtype)} * i, n - i"
+
+    if kernel.style == "interleaved":
+        lines += interleaved_loop(kernel)
+    body, arguments = ["left = n - i"], []
+    for k, dtype in enumerate(kernel.inputs):
+        place = f"x{k} + {item_size(dtype)} * i"
+        body.append(f"look_ahead({place}, {parts(dtype)})")
         if dtype in COMPLEX:
-            body.append(f"read_complex(padding, {place}, &a{k}, &b{k})")
+            body.append(f"read_complex(padding, {place}, left, &a{k}, &b{k})")
             arguments += [f"a{k}", f"b{k}"]
         else:
-            body.append(f"a{k} = read(padding, {place})")
+            body.append(f"a{k} = read(padding, {place}, left)")
             arguments.append(f"a{k}")
     call = f"{kernel.formula}({', '.join(arguments)}"
-    place = f"out + {item_size(kernel.output)} * i, n - i"
+    place = f"out + {item_size(kernel.output)} * i, left"
     if kernel.output in COMPLEX:
         body += [f"{call}, &re, &im)", f"write_complex(re, im, {place})"]
     else:
@@ -74,6 +100,6 @@ def module(kernels: Iterable[Kernel]) -> str:
         "from tenprim._kernels.simd cimport *\n"
     ) + cimports("formulas", (kernel.formula.split(".")[0] for kernel in unique.values()))
     for name, kernel in unique.items():
-        loop = vector_loop if kernel.style == "vector" else scalar_loop
+        loop = vector_loop if kernel.style in ("vector", "interleaved") else scalar_loop
         text += function(f"int {name}(Py_ssize_t n, char* out, char** inputs)", loop(kernel))
     return text + exports(unique)

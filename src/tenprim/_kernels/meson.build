@@ -8,12 +8,15 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
+# GCC for x86 leaves independent chains of arithmetic one after another unless it is asked.
+interleave = cc.get_id() == 'gcc' ? ['-fschedule-insns', '-fsched-pressure'] : []
+
 coefficients = custom_target(
   output: 'coefficients.pxd',
   command: [generate, 'coefficients', '@OUTPUT@'],
   depend_files: [generator_inputs, 'coefficients.json'],
 )
-kernel_sources = {'movement': files('movement.pyx')}
+kernel_sources = {'epilogues': files('epilogues.pyx'), 'movement': files('movement.pyx')}
 foreach name : ['arithmetic', 'logic', 'math', 'activations', 'casts', 'folds', 'products']
   kernel_sources += {
     name: custom_target(
@@ -39,6 +42,7 @@ foreach name, source : kernel_sources
       c_source,
       c_args: [
         flags,
+        name in ['math', 'activations', 'folds'] and isa == 'avx512' ? interleave : [],
         '-DPyInit_@0@_loops=PyInit_@0@_@1@'.format(name, isa),
         # Kernels count on their helpers being inlined, so that constant arguments fold away.
         '-DCYTHON_INLINE=inline __attribute__((always_inline))',

@@ -107,17 +107,18 @@ cdef inline void join_channels(Copy job, Py_ssize_t size, Py_ssize_t columns) no
 
 
 cdef inline void transpose_block(
-    Copy* job, Py_ssize_t row, Py_ssize_t column, Py_ssize_t size, Py_ssize_t width
+    Copy* job, Py_ssize_t row, Py_ssize_t column, Py_ssize_t size, bint wide
 ) noexcept nogil:
-    """Write `width` bytes of each of 16 / size rows: squares of 16 bytes a side, side by side."""
+    """Transpose a vector's worth of squares of 16 bytes a side, in a row of them or a column."""
     cdef Py_ssize_t side = 16 // size, i, stage
     cdef const char* source = job.source + row * size + column * job.source_column
     cdef char* target = job.target + row * job.target_row + column * size
     cdef vu8[16] block, zipped
     for i in range(side):
-        block[i] = load_quads(
-            source + i * job.source_column, side * job.source_column if width > 16 else 0
-        )
+        if wide:
+            block[i] = load_quads(source + i * job.source_column, side * job.source_column)
+        else:
+            block[i] = load(U8, source + i * job.source_column)
     for stage in range(4):
         if 1 << stage < side:
             for i in range(side // 2):
@@ -126,19 +127,23 @@ cdef inline void transpose_block(
             for i in range(side):
                 block[i] = zipped[i]
     for i in range(side):
-        write(reinterpret(U32, block[i]), target + i * job.target_row, width // 4)
+        if wide:
+            store(block[i], target + i * job.target_row)
+        else:
+            store_quads(block[i], target + i * job.target_row, side * job.target_row)
 
 
-cdef inline void transpose(Copy job, Py_ssize_t size, Py_ssize_t width) noexcept nogil:
+cdef inline void transpose(Copy job, Py_ssize_t size, bint wide) noexcept nogil:
     """The last block of a row or column overlaps the one before it."""
-    cdef Py_ssize_t side = 16 // size, across = width // size, row = 0, column
+    cdef Py_ssize_t down = (16 if wide else VECTOR_BYTES) // size, row = 0, column
+    cdef Py_ssize_t across = (VECTOR_BYTES if wide else 16) // size
     while row < job.rows:
-        row = min(row, job.rows - side)
+        row = min(row, job.rows - down)
         column = 0
         while column < job.columns:
-            transpose_block(&job, row, min(column, job.columns - across), size, width)
+            transpose_block(&job, row, min(column, job.columns - across), size, wide)
             column += across
-        row += side
+        row += down
 
 
 cdef inline void copy_elements(Copy job, Py_ssize_t size) noexcept nogil:
@@ -153,7 +158,7 @@ cdef inline void copy_elements(Copy job, Py_ssize_t size) noexcept nogil:
     for row in range(job.rows):
         target = job.target + row * job.target_row
         source = job.source + row * job.source_row
-        for column in range(job.columns // 4):
+        for _ in range(job.columns // 4):
             memcpy(target, source, size)
             memcpy(target + job.target_column, source + job.source_column, size)
             memcpy(target + 2 * job.target_column, source + 2 * job.source_column, size)
@@ -187,9 +192,9 @@ cdef inline void copy_matrix(Copy job, Py_ssize_t size) noexcept nogil:
     elif splits and job.rows == 4 and size < 4:
         split_channels(job, size, 4)
     elif crosswise and job.rows * size >= 16 and job.columns * size >= VECTOR_BYTES:
-        transpose(job, size, VECTOR_BYTES)
-    elif crosswise and job.rows * size >= 16 and job.columns * size >= 16:
-        transpose(job, size, 16)
+        transpose(job, size, True)
+    elif crosswise and job.rows * size >= VECTOR_BYTES and job.columns * size >= 16:
+        transpose(job, size, False)
     elif job.source_column == -size and job.columns >= 16:
         gather_rows(job, size, -size)
     elif job.source_column == 2 * size and job.columns >= 16:
@@ -220,10 +225,10 @@ cdef void copy_16(const Copy* job) noexcept nogil:
 
 cdef void stream_bytes(char* target, const char* source, Py_ssize_t length) noexcept nogil:
     """Copy without first reading the target's lines, which saves a pass over memory."""
-    cdef Py_ssize_t at = min(<Py_ssize_t>(-<size_t>target % 64), length), piece
+    cdef Py_ssize_t at = min(<Py_ssize_t>(-<size_t>target % 64), length)
     memcpy(target, source, at)
     while at + 64 <= length:
-        for piece in range(64 // VECTOR_BYTES):
+        for _ in range(64 // VECTOR_BYTES):
             stream(load(U8, source + at), target + at)
             at += VECTOR_BYTES
     memcpy(target + at, source + at, length - at)

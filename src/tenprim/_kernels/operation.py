@@ -16,12 +16,13 @@ from .dtypes import (
 )
 
 # How a kernel's loop calls its formula:
-#   scalar    on one element at a time, and the compiler vectorises the loop
-#   vector    on whole vectors
-#   partwise  as `scalar`, on the real and imaginary parts as if they were separate elements
-#   guard     as `scalar`, and the kernel returns whether the formula was ever true
+#   scalar       on one element at a time, and the compiler vectorises the loop
+#   vector       on whole vectors
+#   interleaved  on four vectors at once if registers allow, for a long real formula with no branch
+#   partwise     as `scalar`, on the real and imaginary parts as if they were separate elements
+#   guard        as `scalar`, and the kernel returns whether the formula was ever true
 # Otherwise a complex input is passed as its two parts, and a complex result through two pointers.
-Style = Literal["scalar", "vector", "partwise", "guard"]
+Style = Literal["scalar", "vector", "interleaved", "partwise", "guard"]
 
 MIXED_SIGNS = (("int64", "uint64"), ("uint64", "int64"))
 

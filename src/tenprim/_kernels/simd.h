@@ -201,6 +201,21 @@ TP_INLINE vu8 tp_load_quads(const char *p, ptrdiff_t stride) {
 #endif
 }
 
+TP_INLINE void tp_store_quads(vu8 v, char *p, ptrdiff_t stride) {
+#define TP_PUT_QUAD(i, quad) _mm_storeu_si128((void *)(p + i * stride), quad)
+#if TP_AVX512
+    TP_PUT_QUAD(0, _mm512_castsi512_si128((tp_whole)v));
+    TP_PUT_QUAD(1, _mm512_extracti32x4_epi32((tp_whole)v, 1));
+    TP_PUT_QUAD(2, _mm512_extracti32x4_epi32((tp_whole)v, 2));
+    TP_PUT_QUAD(3, _mm512_extracti32x4_epi32((tp_whole)v, 3));
+#elif TP_AVX2
+    TP_PUT_QUAD(0, _mm256_castsi256_si128((tp_whole)v));
+    TP_PUT_QUAD(1, _mm256_extracti128_si256((tp_whole)v, 1));
+#else
+    for (int i = 0; i < TP_VECTOR_BYTES / 16; i++) memcpy(p + i * stride, (char *)&v + 16 * i, 16);
+#endif
+}
+
 /* ---- Masks and bits ---- */
 
 #define tp_less(a, b) TP_WITH2(a, b, (TP_TYPE(a_))(a_ < b_))
@@ -361,8 +376,12 @@ TP_ARITHMETIC(f64, pd, )
 #define tp_native_scale(a, n) TP_WITH2(a, n, _Generic(a_,        \
     vf32: _mm512_scalef_ps((vf32)a_, (vf32)b_), vf64: _mm512_scalef_pd((vf64)a_, (vf64)b_)))
 #define tp_native_exponent(a) TP_WITH1(a, TP_EITHER(a_, _mm512_getexp))
+#define tp_native_fraction(a) TP_WITH1(a, _Generic(a_,                        \
+    vf32: _mm512_getmant_ps((vf32)a_, _MM_MANT_NORM_1_2, _MM_MANT_SIGN_nan + 1), \
+    vf64: _mm512_getmant_pd((vf64)a_, _MM_MANT_NORM_1_2, _MM_MANT_SIGN_nan + 1)))
 #else
 #define TP_HAS_EXPONENT_OPS 0
+#define tp_native_fraction(a) (a)
 #define tp_native_scale(a, n) (a)
 #define tp_native_exponent(a) (a)
 #endif

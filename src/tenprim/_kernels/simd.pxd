@@ -76,6 +76,7 @@ cdef extern from "simd.h" nogil:
     void store_first "(tp_store_first)"(vector v, void* p, Py_ssize_t count)
     void store_lane "(tp_store_lane)"(vector v, void* p)  # lane 0
     vu8 load_quads "tp_load_quads"(const char* p, Py_ssize_t stride)  # 16 bytes from each row
+    void store_quads "tp_store_quads"(vu8 v, char* p, Py_ssize_t stride)
     void stream "tp_stream"(vu8 v, void* aligned)  # past the caches, until the next atomic step
     void prefetch "tp_prefetch"(const void* p)
 
@@ -123,9 +124,11 @@ cdef extern from "simd.h" nogil:
     vreal truncate "(tp_truncate)"(vreal a)
     vreal round_down "(tp_round_down)"(vreal a)
 
-    # Only if HAS_EXPONENT_OPS: a * 2^n, and floor(log2 |a|).
+    # Only if HAS_EXPONENT_OPS: a * 2^n; floor(log2 |a|); and what that leaves of a, which is 1 for
+    # zero and infinity, and NaN if a is negative.
     vreal native_scale "(tp_native_scale)"(vreal a, lanewise n)
     vreal native_exponent "(tp_native_exponent)"(vreal a)
+    vreal native_fraction "(tp_native_fraction)"(vreal a)
     # Only if HAS_HALF_OPS. The float16 values fill the first half of their vector.
     vf32 native_from_half "tp_native_from_half"(vu16 halves)
     vu16 native_to_half "tp_native_to_half"(vf32 x)

@@ -5,7 +5,7 @@ float16 runs wherever float32 does.
 """
 
 from .dtypes import BOOL, COMPLEX, FLOATS, INTEGERS, REALS, SIGNED, UNSIGNED, DTypes
-from .operation import Formula, Guard, Operation
+from .operation import Formula, Guard, Operation, Style
 
 X = ("x",)
 PAIR = ("x1", "x2")
@@ -59,17 +59,25 @@ def bitwise(name: str, symbol: str, for_bools: str) -> Operation:
 
 
 def smooth(
-    function: str, summary: str, cost: float, inputs: tuple[str, ...] = X, *, real_only: bool = False
+    function: str,
+    summary: str,
+    cost: float,
+    inputs: tuple[str, ...] = X,
+    *,
+    real_only: bool = False,
 ) -> Operation:
     """A math function. Its complex form has the same name in complex_math.pxd."""
     name = function.split(".")[1]
-    formulas = (vector(function), vector(f"complex_math.{name}", COMPLEX))
+    style: Style = "vector" if name in ("sqrt", "sin", "cos", "tan") else "interleaved"
+    formulas = (Formula(function, FLOATS, style), vector(f"complex_math.{name}", COMPLEX))
     aliases = (f"arc{name[1:]}",) if name.startswith(("asin", "acos", "atan")) else ()
-    return Operation(name, inputs, summary, formulas[:1] if real_only else formulas, "safe", aliases, cost)
+    return Operation(
+        name, inputs, summary, formulas[:1] if real_only else formulas, "safe", aliases, cost
+    )
 
 
 def activation(name: str, summary: str, cost: float, *, generated: bool = True) -> Operation:
-    formulas = (vector(f"activations.{name}"),)
+    formulas = (Formula(f"activations.{name}", FLOATS, "interleaved"),)
     return Operation(name, X, summary, formulas, cost=cost, generated=generated)
 
 

@@ -24,11 +24,15 @@ def integers(values: Any, operation: str, argument: str) -> tuple[int, ...]:
         except TypeError:
             return (operator.index(values),)
     except TypeError:
-        raise ArgumentTypeError(f"{operation}: {argument} is {values!r}; expected integers") from None
+        raise ArgumentTypeError(
+            f"{operation}: {argument} is {values!r}; expected integers"
+        ) from None
 
 
 def distinct_axes(values: Any, ndim: int, operation: str, argument: str) -> tuple[int, ...]:
-    axes = tuple(axis_index(axis, ndim, operation) for axis in integers(values, operation, argument))
+    axes = tuple(
+        axis_index(axis, ndim, operation) for axis in integers(values, operation, argument)
+    )
     if len(set(axes)) < len(axes):
         raise ValidationError(f"{operation}: {argument} is {values}, which names an axis twice")
     return axes

@@ -9,6 +9,8 @@ cdef extern from "omp.h" nogil:
     int omp_pause_resource_all(int kind)
 
 cdef extern from * nogil:
+    """static _Thread_local int tp_thread_limit;"""
+    int thread_limit "tp_thread_limit"
     enum:
         __ATOMIC_RELAXED
     Py_ssize_t __atomic_fetch_add(Py_ssize_t*, Py_ssize_t, int)
@@ -33,16 +35,23 @@ cdef long long now() noexcept nogil:
     return time.tv_sec * 1000000000LL + time.tv_nsec
 
 
-cdef int team_size(double nanoseconds, int limit) noexcept nogil:
-    """Threads for a job of this length. A `limit` of 0 stands for the process's.
+cdef int limit_this_thread(int threads) noexcept nogil:
+    """Override the process's limit for calls on this thread; 0 lifts that. Returns the old value."""
+    global thread_limit
+    threads, thread_limit = thread_limit, threads
+    return threads
+
+
+cdef int team_size(double nanoseconds) noexcept nogil:
+    """Threads for a job of this length.
 
     Waking a thread takes longer than a middling job, so those get a team only when they come close
     after one another.
     """
-    limit = limit or process_limit
-    if limit == 1 or nanoseconds < 2 * SHARE_WHEN_AWAKE:
+    if nanoseconds < 2 * SHARE_WHEN_AWAKE:
         return 1
-    if nanoseconds < 2 * SHARE_WHEN_ASLEEP and now() - last_finish > STILL_AWAKE:
+    cdef int limit = thread_limit or process_limit
+    if limit == 1 or nanoseconds < 2 * SHARE_WHEN_ASLEEP and now() - last_finish > STILL_AWAKE:
         return 1
     return <int>min(nanoseconds / SHARE_WHEN_AWAKE, <double>limit)
 

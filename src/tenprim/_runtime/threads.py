@@ -54,7 +54,9 @@ def cgroup_cpus(root: Path = Path("/")) -> float:
                 for name in ("cpu.cfs_quota_us", "cpu.cfs_period_us")
                 for field in _fields(mount / "cpu" / level / name)
             ]
-            quotas += [int(f[0]) / int(f[1]) for f in (version_2, version_1) if f and f[0].isdigit()]
+            quotas += [
+                int(f[0]) / int(f[1]) for f in (version_2, version_1) if f and f[0].isdigit()
+            ]
     return min(quotas)
 
 

@@ -1,17 +1,16 @@
 """The checks that the strict traits share."""
 
 from collections.abc import Sequence
-from enum import Enum
 from typing import TypeVar
 
 from tenprim._runtime.arrays import as_output, refuse_output_shape, share_elements
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits import Tensor
 
-Member = TypeVar("Member", bound=Enum)
+Kind = TypeVar("Kind")
 
 
-def member(method: str, argument: str, value: object, kind: type[Member]) -> Member:
+def instance(method: str, argument: str, value: object, kind: type[Kind]) -> Kind:
     if not isinstance(value, kind):
         raise ArgumentTypeError(f"{method}: {argument} is {value!r}; expected a {kind.__name__}")
     return value
@@ -51,7 +50,9 @@ def separate_output(
     if target.shape != shape:
         refuse_output_shape(target, shape, method)
     if not same_dtype(target, inputs[0]):
-        raise ArgumentTypeError(f"{method}: out has dtype {target.dtype}; expected {inputs[0].dtype}")
+        raise ArgumentTypeError(
+            f"{method}: out has dtype {target.dtype}; expected {inputs[0].dtype}"
+        )
     for source in inputs:
         if share_elements(target, source):
             raise ValidationError(f"{method}: out overlaps an input; expected separate memory")

@@ -6,7 +6,7 @@ import numpy as np
 
 from tenprim._ops.map.dispatch import Elementwise, apply
 from tenprim._runtime.arrays import as_array
-from tenprim.cpu.contracts import common_shape, member, require_one_dtype, separate_output
+from tenprim.cpu.contracts import common_shape, instance, require_one_dtype, separate_output
 from tenprim.cpu.structural import CpuStructural
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits import CompareDir, ElementwiseReadOp, Tensor, TensorElementwise
@@ -30,7 +30,9 @@ class Strict:
         inputs = list(map(as_array, values, (method,) * 3, names))
         require_one_dtype(method, names[first:], inputs[first:])
         if first and inputs[0].dtype.kind != "b":
-            raise ArgumentTypeError(f"{method}: {names[0]} has dtype {inputs[0].dtype}; expected bool")
+            raise ArgumentTypeError(
+                f"{method}: {names[0]} has dtype {inputs[0].dtype}; expected bool"
+            )
         if not self.takes_bools and inputs[0].dtype.kind == "b":
             raise ArgumentTypeError(f"{method}: {names[0]} has dtype bool; expected numbers")
         shape = common_shape(method, names, inputs)
@@ -77,7 +79,7 @@ class CpuElementwise(CpuStructural, TensorElementwise):
         self, op: ElementwiseReadOp, inputs: Sequence[Tensor], out: Tensor
     ) -> None:
         name = "elementwise_read_into"
-        writer = WRITERS[member(name, "op", op, ElementwiseReadOp)]
+        writer = WRITERS[instance(name, "op", op, ElementwiseReadOp)]
         if not isinstance(inputs, list | tuple):
             raise ArgumentTypeError(f"{name}: inputs is a {type(inputs).__name__}; expected a list")
         if len(inputs) != len(writer.arguments):
@@ -120,7 +122,7 @@ class CpuElementwise(CpuStructural, TensorElementwise):
         return MINIMUM(lhs, rhs)
 
     def compare(self, lhs: Tensor, rhs: Tensor, dir: CompareDir) -> Tensor:
-        return COMPARISONS[member("compare", "dir", dir, CompareDir)](lhs, rhs)
+        return COMPARISONS[instance("compare", "dir", dir, CompareDir)](lhs, rhs)
 
     def select(self, pred: Tensor, on_true: Tensor, on_false: Tensor) -> Tensor:
         return SELECT(pred, on_true, on_false)

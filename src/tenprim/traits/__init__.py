@@ -1,15 +1,36 @@
 """The backend traits, as abstract classes with their enums. tenprim.cpu implements them."""
 
+from tenprim.traits.algebra import Algebra, Standard
+from tenprim.traits.analytic import (
+    AnalyticBinaryOp,
+    AnalyticPrimsDescriptor,
+    AnalyticReductionOp,
+    AnalyticUnaryOp,
+    PointwiseBinary,
+    PointwiseUnary,
+    Reduction,
+    TensorAnalyticPrims,
+)
 from tenprim.traits.backend import Backend
 from tenprim.traits.elementwise import CompareDir, ElementwiseReadOp, TensorElementwise
 from tenprim.traits.structural import TensorStructural
 from tenprim.traits.tensor import Tensor
 
 __all__ = [
+    "Algebra",
+    "AnalyticBinaryOp",
+    "AnalyticPrimsDescriptor",
+    "AnalyticReductionOp",
+    "AnalyticUnaryOp",
     "Backend",
     "CompareDir",
     "ElementwiseReadOp",
+    "PointwiseBinary",
+    "PointwiseUnary",
+    "Reduction",
+    "Standard",
     "Tensor",
+    "TensorAnalyticPrims",
     "TensorElementwise",
     "TensorStructural",
 ]

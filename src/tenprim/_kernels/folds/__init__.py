@@ -51,7 +51,8 @@ SPREADS = {
     "affine_columns": "normalise.spread_columns(False, ",
     "exponential_rows": "normalise.spread_rows(True, ",
     "exponential_columns": "normalise.spread_columns(True, ",
-    "whole_softmax_rows": "exponentials.softmax_rows(",
-    "whole_softmax_columns": "exponentials.softmax_columns(",
+    "whole_softmax_rows": "softmax.softmax_rows(",
+    "whole_softmax_columns": "softmax.softmax_columns(False, ",
+    "whole_log_softmax_columns": "softmax.softmax_columns(True, ",
     "absorb": "normalise.absorb(",
 }

@@ -61,7 +61,7 @@ cdef inline vreal row_moments(
     int parts, vreal like, const char* p, Py_ssize_t count, vreal* pivot, vreal* offset
 ) noexcept nogil:
     """The state of one contiguous row, in every lane. Returns the sum of squares."""
-    cdef Py_ssize_t sample = min(count, max(lanes(like), 16) // parts)
+    cdef Py_ssize_t sample = min(count, 16 // parts)
     cdef vreal first, second, squares, cancelled = like
     pivot[0] = broadcast(like, p)
     if parts == 2:
@@ -212,6 +212,8 @@ cdef inline int finish_spread(
         underflowed = bit_or(underflowed, other)
         at += VECTOR_BYTES
         left -= lanes(like)
+    if divisor == 0:
+        return IN_RANGE
     return (
         (OVERFLOWED if any_lane(overflowed) else IN_RANGE)
         | (UNDERFLOWED if any_lane(underflowed) else IN_RANGE)

@@ -139,21 +139,33 @@ cdef inline vreal normalised(bint exponential, vreal x, const vreal* terms) noex
     return mul_add(d, terms[SCALE], terms[SHIFT])
 
 
+cdef inline void spread_vector(
+    bint exponential, const Spread* job, vreal* terms, Py_ssize_t at, Py_ssize_t left
+) noexcept nogil:
+    cdef vreal like = splat(terms[0], 0)
+    cdef vreal y = normalised(exponential, read(like, job.data + at, left), terms)
+    if job.weight and not exponential:
+        y = mul_add(y, read(like, job.weight + at, left), read(like, job.bias + at, left))
+    write(y, job.out + at, left)
+
+
 cdef inline void spread_rows(bint exponential, vreal like, Spread job) noexcept nogil:
     cdef Py_ssize_t row, left, at
     cdef vreal[TERMS] terms
-    cdef vreal y
     cdef int term
     for row in range(job.kept):
         for term in range(TERMS):
             terms[term] = broadcast(like, job.terms + term * job.plane + row * lane_bytes(like))
         left = job.count
         at = 0
+        while left >= 4 * lanes(like):
+            look_ahead(job.out + at, 4)
+            for _ in range(4):
+                spread_vector(exponential, &job, terms, at, lanes(like))
+                at += VECTOR_BYTES
+            left -= 4 * lanes(like)
         while left > 0:
-            y = normalised(exponential, read(like, job.data + at, left), terms)
-            if job.weight and not exponential:
-                y = mul_add(y, read(like, job.weight + at, left), read(like, job.bias + at, left))
-            write(y, job.out + at, left)
+            spread_vector(exponential, &job, terms, at, left)
             at += VECTOR_BYTES
             left -= lanes(like)
         job.data += job.stride

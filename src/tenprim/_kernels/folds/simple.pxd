@@ -18,6 +18,7 @@ cdef enum Combiner:
     PRODUCT
     MAXIMUM
     MINIMUM
+    LOOSE_MAXIMUM  # of reals; quicker, but may be any value if one is NaN
 
 cdef enum:
     CHAIN = 16  # steps that an accumulator takes before it joins the total
@@ -31,6 +32,8 @@ cdef inline vector combine(Combiner how, int parts, vector a, vector b) noexcept
     if vector in vreal:
         if how == MAXIMUM:
             return select(is_nan(b), b, larger(b, a))
+        if how == LOOSE_MAXIMUM:
+            return larger(b, a)
         if how == MINIMUM:
             return select(is_nan(b), b, smaller(b, a))
         if parts == 2:

@@ -8,27 +8,29 @@ from coefficients cimport *
 
 from tenprim._kernels.floats cimport *
 from tenprim._kernels.formulas.exponential cimport (
-    exp_limit, exp_of_negative, exp_parts, expm1, nothing,
+    exp_limit, exp_of_negative, exp_parts, expm1, quick_exp_parts,
 )
 from tenprim._kernels.formulas.logarithm cimport log1p
 from tenprim._kernels.simd cimport *
 
 
 cdef inline vreal sigmoid(vreal x) noexcept nogil:
-    cdef vreal decay = exp_of_negative(-magnitude(x))
-    return select(less(x, 0), decay, 1) / (decay + 1)
-
-
-cdef inline vreal gated(vreal x, vreal size, vreal z, vreal extra) noexcept nogil:
-    """x sigmoid(±z), with the sign of x. `size` is |x| limited, and z + extra is not negative."""
+    """Past the upper limit the result is 1, and exp is still finite."""
     cdef vreal n
-    cdef vreal fraction = exp_parts(-z, extra, &n)
+    cdef vreal fraction = quick_exp_parts(clamp(x, -exp_limit(x), 64), &n)
+    cdef vreal growth = scale(fraction, n)
+    return growth / (growth + 1)
+
+
+cdef inline vreal gated(vreal x, vreal size, vreal fraction, vreal n) noexcept nogil:
+    """x sigmoid(z), for z of the sign of x with exp -|z| = fraction 2^n. `size` is |x|, limited."""
     return select(less(x, 0), scale(-size * fraction, n), x) / (scale(fraction, n) + 1)
 
 
 cdef inline vreal silu(vreal x) noexcept nogil:
-    cdef vreal size = smaller(splat(x, exp_limit(x)), magnitude(x))
-    return gated(x, size, size, nothing(x))
+    cdef vreal size = smaller(splat(x, exp_limit(x)), magnitude(x)), n
+    cdef vreal fraction = quick_exp_parts(-size, &n)
+    return gated(x, size, fraction, n)
 
 
 cdef inline vreal gelu_tanh(vreal x) noexcept nogil:
@@ -41,18 +43,20 @@ cdef inline vreal gelu_tanh(vreal x) noexcept nogil:
     low = low + mul_add(square, gelu_cubic_low(x), gelu_linear_low(x))
     cdef vreal slope = cubic + gelu_linear_high(x)
     low = low + sum_error(cubic, gelu_linear_high(x), slope)
-    cdef vreal z = size * slope
-    return gated(x, size, z, -mul_add(size, low, product_error(size, slope, z)))
+    cdef vreal z = size * slope, n
+    cdef vreal fraction = exp_parts(-z, -mul_add(size, low, product_error(size, slope, z)), &n)
+    return gated(x, size, fraction, n)
 
 
 cdef inline vreal gelu(vreal x) noexcept nogil:
-    """x Φ(x), which is max(x, 0) - |x| Φ(-|x|)."""
-    cdef vreal size = smaller(splat(x, by_width(x, 14.6, 38.8)), magnitude(x)), n
-    cdef vreal centre = splat(x, by_width(x, 3, 5)), half = -size * 0.5
-    cdef vreal share = size / (size + centre), power = half * size
-    cdef vreal fraction = exp_parts(power, product_error(half, size, power), &n)
-    cdef vreal tail = scale(fraction * (share * gaussian_tail(mul_add(share, 2, -1))), n)
-    return with_sign(larger(splat(x, 0), x) - tail, x)
+    """x Φ(x), which is max(x, 0) - |x| Φ(-|x|). Here x² = r - 2n ln 2, with x² not rounded."""
+    cdef vreal size = smaller(magnitude(x), by_width(x, 14.6, 38.8))
+    cdef vreal share = size / (size + splat(x, by_width(x, 3, 5)))
+    cdef vreal n = mul_add(size * size, log2_e_high(x) * splat(x, -0.5), rounder(x)) - rounder(x)
+    cdef vreal r = -residual(n * -(ln2_short_high(x) * 2), size, size)
+    r = mul_add(n, ln2_short_low(x) * 2, r)
+    cdef vreal tail = scale(gaussian(r) * share * gaussian_tail(share - 0.5), n)
+    return larger(splat(x, -0.0), x) - tail
 
 
 cdef inline vreal softplus(vreal x) noexcept nogil:

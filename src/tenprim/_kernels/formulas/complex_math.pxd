@@ -59,7 +59,8 @@ cdef inline void exp2(vreal a, vreal b, vreal* re, vreal* im) noexcept nogil:
     from_polar(exponential.exp2(a), angle, &x, &y)
     re[0] = mul_add(-y, low, x)
     im[0] = select(equal(b, 0), b, mul_add(x, low, y))
-    settle(library.exp2, bit_or(past(a, by_width(a, 125, 1021)), past(b, by_width(a, 2048, 1e7))), a, b, re, im)
+    cdef vreal rare = bit_or(past(a, by_width(a, 125, 1021)), past(b, by_width(a, 2048, 1e7)))
+    settle(library.exp2, rare, a, b, re, im)
 
 
 cdef inline void expm1(vreal a, vreal b, vreal* re, vreal* im) noexcept nogil:

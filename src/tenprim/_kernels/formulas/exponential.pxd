@@ -35,21 +35,26 @@ cdef inline vreal exp_parts(vreal x, vreal extra, vreal* n) noexcept nogil:
     return (high + beyond_linear(high, low + extra)) + 1
 
 
-cdef inline vreal nothing(vreal like) noexcept nogil:
-    """An `extra` that the compiler can drop, as adding -0 changes no number."""
-    return splat(like, -0.0)
+cdef inline vreal quick_exp_parts(vreal x, vreal* n) noexcept nogil:
+    """`exp_parts` in fewer steps, which with FMA cost only a quarter of an ULP."""
+    if not HAS_FMA:
+        return exp_parts(x, splat(x, -0.0), n)
+    cdef vreal unused
+    cdef vreal r = split_by_ln2(x, n, &unused)
+    r = mul_add(n[0], -ln2_short_low(x), r)
+    return mul_add(mul_add(exp_tail(r), r, 1), r, 1)
 
 
 cdef inline vreal exp(vreal x) noexcept nogil:
     cdef vreal n
-    cdef vreal fraction = exp_parts(clamp(x, -exp_limit(x), exp_limit(x)), nothing(x), &n)
+    cdef vreal fraction = quick_exp_parts(clamp(x, -exp_limit(x), exp_limit(x)), &n)
     return scale(fraction, n)
 
 
 cdef inline vreal exp_of_negative(vreal x) noexcept nogil:
     """exp for x that is at most 0, or NaN."""
     cdef vreal n
-    cdef vreal fraction = exp_parts(larger(splat(x, -exp_limit(x)), x), nothing(x), &n)
+    cdef vreal fraction = quick_exp_parts(larger(splat(x, -exp_limit(x)), x), &n)
     return scale(fraction, n)
 
 
@@ -62,9 +67,14 @@ cdef inline vreal exp2(vreal x) noexcept nogil:
     return scale((high + beyond_linear(high, low)) + 1, n)
 
 
+cdef inline vreal inverse_power(vreal n) noexcept nogil:
+    """2^-n, for n in the normal range."""
+    return shift_left((rounder(n) + splat(n, exponent_bias(n))) - n, fraction_bits(n))
+
+
 cdef inline vreal small_power(vreal n) noexcept nogil:
     """2^-n, or something negligible beside 1 if that is tiny."""
-    return power_of_two(-smaller(splat(n, 100), n))
+    return inverse_power(smaller(splat(n, 100), n))
 
 
 cdef inline vreal expm1(vreal x) noexcept nogil:
@@ -105,8 +115,8 @@ cdef inline vreal tanh(vreal x) noexcept nogil:
     """(e - 1) / (e + 1) for e = exp 2|x|. The divisor is built on the dividend, so it is no less."""
     cdef vreal n, low, size = smaller(splat(x, 20), magnitude(x))
     cdef vreal high = split_by_ln2(size + size, &n, &low)
-    cdef vreal rest = beyond_linear(high, low), w = power_of_two(-n)
-    cdef vreal top = ((1 - w) + high) + rest
+    cdef vreal w = inverse_power(n)
+    cdef vreal top = ((1 - w) + high) + beyond_linear(high, low)
     return bit_or(top / mul_add(w, 2, top), sign_bit(x))
 
 

@@ -12,7 +12,13 @@ from tenprim._kernels.simd cimport *
 
 
 cdef inline vreal split_binade(vreal x, vreal* e) noexcept nogil:
-    """x = 2^e (1 + result). Where x is not positive and finite, e is log x and the result is 0."""
+    """x = 2^e (1 + result). Where x is not positive and finite, e + result is log x."""
+    cdef vreal fraction, halved
+    if HAS_EXPONENT_OPS:
+        fraction = native_fraction(x)
+        halved = greater(fraction, 1.4142135623730951)
+        e[0] = select(halved, native_exponent(x) + 1, native_exponent(x))
+        return select(halved, fraction * 0.5, fraction) - 1
     cdef vreal root_half = splat(x, 0.70710678118654752), bias = splat(x, exponent_bias(x))
     cdef vreal subnormal = less(x, smallest_normal(x)), special
     if rarely(bit_or(subnormal, bit_not(less(x, INFINITY)))):
@@ -26,7 +32,7 @@ cdef inline vreal split_binade(vreal x, vreal* e) noexcept nogil:
 
 
 cdef inline vreal beyond_f(vreal f, vreal* s) noexcept nogil:
-    """log(1 + f) - f."""
+    """log(1 + f) - f, with the rounding of s confined to terms in f³."""
     s[0] = f / (f + 2)
     cdef vreal square = s[0] * s[0], half_square = f * 0.5 * f
     return mul_add(s[0], mul_add(square, log_tail(square), half_square), -half_square)
@@ -71,7 +77,7 @@ cdef inline vreal log_in_base(
     cdef vreal high = f * per_nat
     cdef vreal low = mul_add(f, per_nat_low, product_error(f, per_nat, high))
     low = mul_add(beyond_f(f, &s), per_nat, mul_add(e, per_bit_low, low))
-    return select(is_finite(e), add_in_order(e * per_bit, high, low), e)
+    return select(is_finite(e), add_in_order(e * per_bit, high, low), e + f)
 
 
 cdef inline vreal log2(vreal x) noexcept nogil:

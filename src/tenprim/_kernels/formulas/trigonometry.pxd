@@ -4,7 +4,6 @@ from coefficients cimport *
 from libc cimport math
 
 from tenprim._kernels.floats cimport *
-from tenprim._kernels.formulas.complex_arithmetic cimport balance
 from tenprim._kernels.lanes cimport real_by_lane
 from tenprim._kernels.simd cimport *
 
@@ -132,22 +131,19 @@ cdef inline vreal angle_of(vreal y, vreal x, bint exacting) noexcept nogil:
     """atan2. The ratio is folded to at most ½, and if `exacting`, its rounding is made up for."""
     cdef vreal steep = greater(magnitude(y), magnitude(x))
     cdef vreal top = select(steep, magnitude(x), magnitude(y))
-    cdef vreal bottom = select(steep, magnitude(y), magnitude(x)), factor, infinite
-    cdef int reach = exponent_bias(x) // 2
-    cdef vreal extreme = bit_or(less(bottom, two_to(x, -reach)), greater(bottom, two_to(x, reach)))
-    if rarely(extreme):
-        infinite = is_infinite(bottom)
-        factor = select(extreme, balance(bottom, bottom), 1)
-        top = select(bit_and(infinite, is_infinite(top)), 1, top * bit_clear(factor, infinite))
-        bottom = select(bit_or(infinite, equal(bottom, 0)), 1, bottom * factor)
-
-    cdef vreal folded = greater(top + top, bottom)
-    cdef vreal above = top - bit_and(folded, bottom), added = bit_and(folded, top)
-    cdef vreal below = bottom + added
-    cdef vreal t = above / below, low = splat(x, -0.0)
+    cdef vreal bottom = select(steep, magnitude(y), magnitude(x))
+    cdef vreal folded = greater(top + top, bottom), level = equal(top, bottom)
+    # An infinite pair is folded like any equal pair, and a pair of zeros is not.
+    folded = bit_or(folded, bit_and(level, greater(top, 0)))
+    cdef vreal unit = select(greater(bottom, 1), 0.25, 1)  # keeps the sum finite
+    cdef vreal above = select(folded, (top - bottom) * unit, top)
+    cdef vreal below = select(folded, mul_add(top, unit, bottom * unit), bottom)
+    cdef vreal t = bit_clear(above / below, level), low = splat(x, -0.0)
     cdef vreal square = t * t
     if exacting:
-        low = mul_add(-t, added - (below - bottom), residual(above, t, below)) * (1 - square) / below
+        low = bit_and(folded, mul_add(top, unit, mul_add(bottom, unit, -below)))
+        low = mul_add(-t, low, residual(above, t, below)) * (1 - square) / below
+        low = bit_and(less(bottom, two_to(x, 60)), low)
     cdef vreal rest = mul_add(square * t, atan_tail(square), low)
 
     cdef vreal eighths = bit_and(folded, 1), behind = less(with_sign(splat(x, 1), x), 0)

@@ -40,7 +40,6 @@ cdef void clear_axes(ContractJob* job) noexcept nogil:
     cdef int group
     for group in range(GROUPS):
         job.groups[group].ndim = 0
-    job.thread_limit = 0
 
 
 cdef void add_free_axis(ContractJob* job, Py_ssize_t extent, const Py_ssize_t* strides) noexcept nogil:
@@ -104,7 +103,6 @@ cdef cnp.ndarray redirect_to_splits(Plan* plan, ReduceJob* total, int code, cnp.
             strides[SOURCE] *= axis.extent
     total.source = operand_of(partials, method.loading)
     total.out = operand_of(c, conversion(method.raw, code, storage_of(c)))
-    total.thread_limit = job.thread_limit
     job.operands[C] = operand_of(partials, conversion(computed, computed, computed))
     return partials
 

@@ -5,7 +5,7 @@ cimport numpy as cnp
 from tenprim._kernels.abi cimport Matrices, Product
 from tenprim._ops.contract.dispatch cimport *
 from tenprim._ops.contract.plan cimport A, ADDEND, B, C, ContractJob, panel_bytes
-from tenprim._ops.map.dispatch cimport check_cast, copy_into
+from tenprim._ops.map.dispatch cimport Elementwise, apply, check_cast, copy_into
 from tenprim._ops.shapes cimport *
 from tenprim._ops.tiling cimport MAX_OPERANDS
 from tenprim._runtime.arrays cimport *
@@ -25,6 +25,7 @@ cdef enum:
     SMALL_PRODUCT = 2_000_000  # multiplications times the element's size
     SMALL_B = 32768  # bytes
 
+cdef Elementwise NUMBER_AS_BIAS = Elementwise("add", "linear", ("x @ w", "b"))
 cdef tuple MATMUL = ("matmul", "x1", "x2"), LINEAR = ("linear", "x", "w")
 
 
@@ -179,7 +180,8 @@ def linear(x, w, b=None, *, out=None):
     """
     cdef cnp.ndarray inputs = take_array(x, "linear", "x"), weights = take_array(w, "linear", "w")
     if type(b) in (int, float, complex):
-        b = np.asarray(b).astype(np.result_type(inputs, weights, b))
+        # A Python number promotes as it does in a sum.
+        b = apply(NUMBER_AS_BIAS, np.zeros((), np.result_type(inputs, weights)), b, None, None, None)
     return multiply(
         LINEAR, inputs, weights, None if b is None else take_array(b, "linear", "b"), out, None
     )

@@ -26,7 +26,6 @@ cdef struct ContractJob:
     ProductKernel dots
     int size  # of an element, as the kernels see it
     int parts
-    int thread_limit
 
 cdef struct Plan:
     ContractJob* job

@@ -104,7 +104,9 @@ cdef void choose_kernel(ContractJob* job, Plan* plan) noexcept nogil:
     plan.nanoseconds = volume(&job.groups[BATCH]) * max(best / 3.5, moved / 100)
 
 
-cdef inline Py_ssize_t cut(Space* space, Py_ssize_t most, Py_ssize_t multiple, Py_ssize_t enough) noexcept nogil:
+cdef inline Py_ssize_t cut(
+    Space* space, Py_ssize_t most, Py_ssize_t multiple, Py_ssize_t enough
+) noexcept nogil:
     """Cut a group. A first axis that is long enough has tiles to itself, which need no copying."""
     if first_extent(space) >= enough:
         most = min(most, first_extent(space))
@@ -194,7 +196,7 @@ cdef void choose_tiles(ContractJob* job, Plan* plan) noexcept nogil:
         plan.tiles[group] = tile_count(&groups[group])
 
     choose_splits(plan)
-    plan.threads = team_size(plan.nanoseconds, job.thread_limit)
+    plan.threads = team_size(plan.nanoseconds)
     choose_phases(plan)
     share_out(plan, width, width if plan.by_dots else panel)
     plan.threads = min(plan.threads, plan.tasks)

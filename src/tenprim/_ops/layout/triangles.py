@@ -22,7 +22,9 @@ def _keep_band(name: str, x: Tensor, low: float, high: float, out: Tensor | None
     rows, columns = x.shape[-2:] if x.ndim > 1 else x.shape * 2
     diagonals = np.zeros(rows + columns if x.size else 1, bool)
     diagonals[int(max(rows + low, 0)) : int(min(max(rows + high + 1, 0), len(diagonals)))] = True
-    mask = np.ndarray((rows, columns), bool, diagonals, rows if x.size else 0, (-1, 1) if x.size else (0, 0))
+    mask = np.ndarray(
+        (rows, columns), bool, diagonals, rows if x.size else 0, (-1, 1) if x.size else (0, 0)
+    )
     # False takes on any dtype.
     result: Tensor = apply(CHOICES[name], mask, x, False, out, None)
     return result

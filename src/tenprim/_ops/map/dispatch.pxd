@@ -1,6 +1,7 @@
 cimport numpy as cnp
 
 from tenprim._kernels.abi cimport MapKernel
+from tenprim._ops.map.engine cimport Blend
 from tenprim._ops.tiling cimport MAX_OPERANDS
 
 
@@ -24,6 +25,7 @@ cdef class Elementwise:
     cdef Loop find_loop(self, const int* codes, object dtype)
 
 
+cdef cnp.ndarray run_loop(Elementwise operation, Loop loop, list inputs, object out, const Blend* blend)
 cpdef object apply(Elementwise operation, object a, object b, object c, object out, object dtype)
 cdef cnp.ndarray apart_from(cnp.ndarray out, cnp.ndarray source, str operation)
 cpdef check_cast(int result, cnp.ndarray out, str operation)

@@ -5,7 +5,7 @@ cimport numpy as cnp
 from cpython.ref cimport PyObject
 from libc.math cimport INFINITY
 
-from tenprim._ops.map.engine cimport MapJob, map_nanoseconds, run_map
+from tenprim._ops.map.engine cimport MapJob, map_nanoseconds, run_map, start_job
 from tenprim._ops.shapes cimport *
 from tenprim._ops.staging cimport Conversion, conversion, operand_of
 from tenprim._ops.tiling cimport MAX_AXES, add_axis
@@ -237,7 +237,6 @@ cdef bint run_over(MapJob* job, cnp.ndarray model, PyObject** arrays) except -1:
     shape.ndim = 0
     broadcast_with(&shape, model, cnp.PyArray_NDIM(model))
     set_space(job, &shape, arrays)
-    job.thread_limit = 0
     return run_map(job)
 
 
@@ -245,16 +244,14 @@ cdef bint passes_guard(Loop loop, cnp.ndarray array, const Conversion* chain) ex
     cdef MapJob job
     cdef PyObject* arrays[2]
     arrays[0] = arrays[1] = <PyObject*>array
-    job.count = 2
+    start_job(&job, 2, NULL)
     job.operands[0] = job.operands[1] = operand_of(array, chain)
-    job.kernel = NULL
     job.guard = loop.guard
     job.guard_only = True
-    job.cost = 1
     return run_over(&job, array, arrays)
 
 
-cdef cnp.ndarray run_loop(Elementwise operation, Loop loop, list inputs, object out):
+cdef cnp.ndarray run_loop(Elementwise operation, Loop loop, list inputs, object out, const Blend* blend):
     cdef MapJob job
     cdef Shape shape
     cdef PyObject* arrays[MAX_OPERANDS]
@@ -281,14 +278,18 @@ cdef cnp.ndarray run_loop(Elementwise operation, Loop loop, list inputs, object 
             arrays[i + 1] = <PyObject*>array
 
     arrays[0] = <PyObject*>result
-    job.count = operation.arity + 1
+    start_job(&job, operation.arity + 1, loop.kernel)
     job.operands[0] = operand_of(result, conversion(loop.computed[0], loop.dtypes[0], storage_of(result)))
     for i in range(1, job.count):
         array = <cnp.ndarray>arrays[i]
         job.operands[i] = operand_of(array, conversion(storage_of(array), loop.dtypes[i], loop.computed[i]))
-    job.kernel = loop.kernel
+    if blend and blend.reads_output:
+        arrays[job.count] = arrays[0]
+        i = loop.computed[0]
+        job.operands[job.count] = operand_of(result, conversion(storage_of(result), i, i))
+        job.count += 1
+    job.blend = blend
     job.guard = loop.guard
-    job.guard_only = False
     job.cost = operation.cost
 
     # The caller's array must not be half written, and a small guarded input is quicker tested once.
@@ -342,7 +343,7 @@ cpdef object apply(Elementwise operation, object a, object b, object c, object o
                 return compare_beyond_range(operation, a, b, i, out)
         if codes[i] >= DTYPES:
             inputs[i] = number_array(operation, i, inputs[i], loop.dtypes[i + 1])
-    result = run_loop(operation, loop, inputs, out)
+    result = run_loop(operation, loop, inputs, out, NULL)
     return scalar_if_0d(result) if out is None else given_output(out)
 
 
@@ -363,18 +364,14 @@ cpdef copy_into(cnp.ndarray target, cnp.ndarray source, int via=-1):
     cdef Conversion chain = conversion(storage_of(source), code if via < 0 else via, stored)[0]
     if storage_of(source) == stored and via < 0:
         chain = conversion(code, code, code)[0]
-    job.kernel = NULL
+    start_job(&job, 2, NULL)
     if chain.steps:  # the last one writes straight to the target
         chain.steps -= 1
         job.kernel = chain.kernel[chain.steps]
     arrays[0] = <PyObject*>target
     arrays[1] = <PyObject*>source
-    job.count = 2
     job.operands[0] = operand_of(target, conversion(code, code, code))
     job.operands[1] = operand_of(source, &chain)
-    job.guard = NULL
-    job.guard_only = False
-    job.cost = 1
     run_over(&job, target, arrays)
 
 

@@ -120,7 +120,7 @@ cdef void make_plan(MapJob* job, Plan* plan, int threads) noexcept nogil:
     cdef Space* space = &job.space
     cdef const Conversion* chain
     cdef int operand, widest = 1
-    cdef bint crossed = False, direct = True
+    cdef bint crossed = False, direct = job.blend == NULL
     cdef Py_ssize_t most
     for operand in range(job.count):
         chain = job.operands[operand].conversion
@@ -153,20 +153,29 @@ cdef void make_plan(MapJob* job, Plan* plan, int threads) noexcept nogil:
             is_plain(&job.operands[operand])
             and dense_in_tiles(space, operand, plan.size[operand], 1 if plan.by_rows else MAX_AXES)
         )
-        if plan.staged[operand] and (job.kernel or job.guard):
+        if job.blend or plan.staged[operand] and (job.kernel or job.guard):
             # The odd line keeps the buffers off each other's cache sets.
             plan.buffer_bytes = round_up(tile_volume(space) * widest, 128) + 64
 
 
-cdef inline bint call_kernel(const MapJob* job, Py_ssize_t n, char** blocks) noexcept nogil:
+cdef inline bint call_kernel(const MapJob* job, Py_ssize_t n, char** blocks, char* spare) noexcept nogil:
+    cdef char* terms[3]
     if job.guard and job.guard(n, NULL, blocks + job.count - 1):
         return False
-    if not job.guard_only:
+    if job.blend:
+        job.kernel(n, spare, blocks + 1)
+        terms[0] = spare
+        terms[1] = NULL
+        terms[2] = <char*>job.blend.factors
+        if job.blend.reads_output:
+            terms[1] = blocks[job.count - 1]
+        job.blend.kernel(n, blocks[0], terms)
+    elif not job.guard_only:
         job.kernel(n, blocks[0], blocks + 1)
     return True
 
 
-cdef bint call_on_rows(const Plan* plan, const Tile* tile, char** blocks) noexcept nogil:
+cdef bint call_on_rows(const Plan* plan, const Tile* tile, char** blocks, char* spare) noexcept nogil:
     cdef const MapJob* job = plan.job
     cdef const Axis* axes = &job.space.axes[0]
     cdef Py_ssize_t[MAX_AXES] position
@@ -179,7 +188,7 @@ cdef bint call_on_rows(const Plan* plan, const Tile* tile, char** blocks) noexce
         steps[operand] = length * plan.size[operand] if plan.staged[operand] else axes[1].stride[operand]
     while True:
         for _ in range(tile.extent[1]):
-            if not call_kernel(job, length, blocks):
+            if not call_kernel(job, length, blocks, spare):
                 return False
             for operand in range(count):
                 blocks[operand] += steps[operand]
@@ -245,7 +254,10 @@ cdef void work(
                 if operand and not (tile.whole and held[operand] == places[operand]):
                     stage(&boxes[operand], places[operand], &job.operands[operand], blocks[operand], spare)
                     held[operand] = places[operand] if tile.whole else NULL
-        if not (call_on_rows(plan, &tile, blocks) if plan.by_rows else call_kernel(job, tile.size, blocks)):
+        if not (
+            call_on_rows(plan, &tile, blocks, spare) if plan.by_rows
+            else call_kernel(job, tile.size, blocks, spare)
+        ):
             plan.refused = True
         elif plan.streams:
             stream_bytes(places[0], buffers, tile.size * plan.size[0])
@@ -278,7 +290,7 @@ cdef bint run_map(MapJob* job) except -1:
         if not starts_with_stride(&job.space, operand, job.operands[operand].size):
             element_bytes += 8 * (job.space.axes[0].stride[operand] != 0)
     cdef double nanoseconds = map_nanoseconds(volume(&job.space), element_bytes, job.cost)
-    cdef int threads = team_size(nanoseconds, job.thread_limit)
+    cdef int threads = team_size(nanoseconds)
     plan.staged[0] = False
     plan.nanoseconds = nanoseconds
     make_plan(job, &plan, threads)

@@ -14,7 +14,9 @@ from tenprim.errors import ArgumentTypeError
 Input = str | int | float | complex
 INPUTS: tuple[Input, ...] = (*ALL, 0, 0.0, 0j)
 # The order in which NumPy tries a function's loops.
-BY_WIDTH = sorted(ALL, key=lambda d: (d not in BOOL + INTEGERS, d in INTEGERS and np.dtype(d).itemsize))
+BY_WIDTH = sorted(
+    ALL, key=lambda d: (d not in BOOL + INTEGERS, d in INTEGERS and np.dtype(d).itemsize)
+)
 FAMILY = {operation.name: name for name, family in FAMILIES.items() for operation in family}
 
 

@@ -173,7 +173,7 @@ cdef void normalise_tile(
     cdef Queue queue
     cdef Py_ssize_t index
     cdef int worker
-    if plan.reduced_tiles == 1 and reducer.whole[0]:
+    if plan.reduced_tiles == 1 and reducer.whole[plan.by_rows]:
         terms = NULL
     elif plan.job.moments:
         adopt_moments(plan, kept, space)
@@ -238,7 +238,7 @@ cdef int run_reduce(ReduceJob* job) except -1:
     cdef double nanoseconds = volume(&job.kept) * job.reducer.cost * (
         <double>volume(&job.reduced) * job.source.conversion.widest / 100 + 0.5
     )
-    cdef int threads = team_size(nanoseconds, job.thread_limit)
+    cdef int threads = team_size(nanoseconds)
     plan.nanoseconds = nanoseconds
     make_plan(job, &plan, threads)
     cdef Py_ssize_t subtrees = ceil_div(plan.reduced_tiles, plan.subtree) if plan.subtree else 0

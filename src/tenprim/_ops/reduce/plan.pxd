@@ -34,7 +34,6 @@ cdef struct ReduceJob:
     Operand source
     const Reducer* reducer
     double divisor
-    int thread_limit
     # For a normalisation.
     double eps
     bint weighted
@@ -46,7 +45,6 @@ cdef struct Plan:
     const ReduceJob* job
     double nanoseconds
     bint by_rows
-    bint stages  # even a tile that a kernel could take where it lies
     int size  # of an element, as the kernels see it
     Py_ssize_t kept_tiles
     Py_ssize_t reduced_tiles
@@ -74,7 +72,6 @@ cdef inline void start_job(ReduceJob* job, const Reducer* reducer) noexcept nogi
     job.kept.ndim = job.reduced.ndim = 0
     job.reducer = reducer
     job.divisor = 1
-    job.thread_limit = 0
     job.eps = 0
     job.weighted = False
     job.moments = NULL

@@ -12,8 +12,8 @@ from tenprim._ops.tiling cimport *
 cdef enum:
     DIRECT_TILE = 131072  # bytes
     STAGED_TILE = 16384
-    SPREAD_TILE = 65536
-    REREAD_BYTES = 262144  # what a normalisation can count on finding in L2
+    SPREAD_TILE = 262144
+    REREAD_BYTES = 409600  # what a normalisation can count on finding in L2
     KEPT_BYTES = 8192  # keeps a state in L1
     SMALL_TILE = 256  # elements; a tile below this costs more to find than to stage with others
 
@@ -53,27 +53,24 @@ cdef void cut_tiles(ReduceJob* job, Plan* plan) noexcept nogil:
     cdef Py_ssize_t near_most = most_values if reduced_is_near else most_outputs
     cdef Py_ssize_t far_most = most_outputs if reduced_is_near else most_values
     cdef Py_ssize_t room = STAGED_TILE // job.source.conversion.widest
-    # A normalisation reads a tile more than once, which rows in one cache set do not survive.
-    plan.stages = spreads and not plan.by_rows and volume(reduced) <= FOLD_ROWS and (
-        first_extent(reduced) > 8 and reduced.axes[0].stride[SOURCE] % 4096 == 0
-    )
     if spreads and plan.by_rows and reduced_is_near:
         far_most = min(far_most, max(REREAD_BYTES // (volume(reduced) * plan.size), 1))
-    if plan.stages:
-        room *= 2
-        near_most = min(near_most, room // volume(far))
-    elif (
+    # A kernel that does it all needs the reduced axes in one tile.
+    cdef bint whole = job.reducer.whole[0] and not plan.by_rows and volume(reduced) <= FOLD_ROWS
+    if (
         plan.by_rows == reduced_is_near
         and is_plain(&job.source)
         and starts_with_stride(near, SOURCE, plan.size)
         and (near.ndim < 2 or 2 * first_extent(near) >= lanes)
         and first_extent(near) * first_extent(far) >= SMALL_TILE
     ):
-        room = (SPREAD_TILE if spreads and plan.by_rows else DIRECT_TILE) // plan.size
+        room = (SPREAD_TILE if spreads else DIRECT_TILE) // plan.size
         near_most = min(near_most, first_extent(near))
         far_most = min(far_most, first_extent(far))
+        if whole:
+            near_most = min(near_most, room // far_most)
     elif not (plan.by_rows and reduced_is_near):
-        near_most = min(near_most, room // min(volume(far), 16))
+        near_most = min(near_most, room // min(volume(far), FOLD_ROWS if whole else 16))
     room //= cut_in_order(near, min(near_most, room), 64)
     cut_in_order(far, min(far_most, room), 8 if far is reduced and not plan.by_rows else 16)
 

@@ -31,7 +31,6 @@ class Rule(NamedTuple):
     cost: float = 1.0
     # For a normalisation, the kernels of its second pass.
     spread: str = ""
-    whole: str = ""
     per_channel: bool = False
 
 
@@ -48,7 +47,7 @@ RULES = {
     "argmax": Rule("argmax", "position", None, cost=2),
     "argmin": Rule("argmin", "position", None, cost=2),
     "logsumexp": Rule("exponentials", "floating", -math.inf, "logsumexp", 6),
-    "softmax": Rule("exponentials", "floating", None, "softmax", 6, "exponential", "whole_softmax"),
+    "softmax": Rule("exponentials", "floating", None, "softmax", 6, "exponential"),
     "log_softmax": Rule("exponentials", "floating", None, "log_softmax", 7, "affine"),
     "layer_norm": Rule("moments", "floating", None, "standard", 3, "affine"),
     "rms_norm": Rule("moments", "floating", None, "rms", 3, "affine"),
@@ -81,14 +80,18 @@ def _operating_dtype(name: str, source: str, requested: str | None, out: str | N
         return "bool"
     if kind in ("extreme", "position"):
         if source in COMPLEX:
-            raise ArgumentTypeError(f"{name}: cannot take {source}, as complex numbers have no order")
+            raise ArgumentTypeError(
+                f"{name}: cannot take {source}, as complex numbers have no order"
+            )
         return source
     if kind == "floating" and (source in COMPLEX or requested in COMPLEX):
         raise ArgumentTypeError(f"{name}: cannot take complex numbers; expected real ones")
     if requested is None:
         wide = "float64" if kind != "total" else "uint64" if source in UNSIGNED else "int64"
         default = wide if source in whole else source
-        return out if out and kind in ("total", "average") and np.can_cast(default, out) else default
+        return (
+            out if out and kind in ("total", "average") and np.can_cast(default, out) else default
+        )
     if kind != "total" and requested in whole:
         raise ArgumentTypeError(f"{name}: dtype is {requested}; expected a float or complex dtype")
     if source in COMPLEX and requested not in COMPLEX:
@@ -120,17 +123,20 @@ def recipe(name: str, source: int, requested: int, out: int) -> Recipe:
         raw = real_part(lanes)
         result = ALL[requested] if requested >= 0 else real_part(operating)
 
-    def both_ways(pattern: str, exists: object = True) -> tuple[int, ...]:
-        ways = ("columns", "rows")
-        return tuple(kernels.address("folds", pattern.format(way)) if exists else 0 for way in ways)
+    def both_ways(pattern: str) -> tuple[int, ...]:
+        addresses = kernels.module("folds").ADDRESSES
+        return tuple(addresses.get(pattern.format(way), 0) for way in ("columns", "rows"))
 
     return Recipe(
         both_ways(f"{prefix}_{{}}"),
-        both_ways(f"{rule.spread}_{{}}_{lanes}", rule.spread),
-        both_ways(f"{rule.whole}_{{}}_{lanes}", rule.whole),
+        both_ways(f"{rule.spread}_{{}}_{lanes}"),
+        both_ways(f"whole_{name}_{{}}_{lanes}"),
         kernels.address("folds", f"absorb_{lanes}") if rule.per_channel else 0,
         kernels.address("folds", f"{prefix}_merge"),
         kernels.address("folds", f"{rule.finish}_{lanes}_finish") if finishes else 0,
-        *(ALL.index(dtype) for dtype in (operating, computed, raw, result)),
+        ALL.index(operating),
+        ALL.index(computed),
+        ALL.index(raw),
+        ALL.index(result),
         {"max": 1, "min": 0}.get(fold, -1) if operating == "bool" else -1,
     )

@@ -23,7 +23,7 @@ cdef inline void fetch(
     space.data = box_address(source, &operand, &box)
     if repair:
         operand.conversion = plan.job.reducer.rescaled[<int>repair]
-    if plan.stages or not (rows and is_plain(&operand)):
+    if not (rows and is_plain(&operand)):
         stage(&box, space.data, &operand, space.buffer, space.spare)
         space.data = space.buffer
         space.stride = (reduced.size if plan.by_rows else kept.size) * plan.size

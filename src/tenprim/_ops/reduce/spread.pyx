@@ -53,7 +53,7 @@ cdef void spread_tile(
         tile.weight = fetch_line(plan, WEIGHT, &job.reduced, &reduced, space)
         tile.bias = fetch_line(plan, BIAS, &job.reduced, &reduced, space)
     cdef bint direct = describe(plan, OUT, kept, &reduced, &box, &tile.out_stride)
-    direct &= is_plain(&job.out) and not (plan.stages and terms == NULL)
+    direct &= is_plain(&job.out)
     cdef char* target = box_address(out, &job.out, &box)
     tile.out = target
     if not direct:

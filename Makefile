@@ -1,0 +1,39 @@
+# Each target makes the virtual environment that it needs, and builds tenprim into it.
+PYTHON ?= python3
+SOURCES := pyproject.toml meson.build meson.options \
+	$(shell find src tools/generate.py tools/generators -type f -not -name '*.pyc')
+
+.PHONY: demo test test-all test-checked lint clean
+
+demo: .venv/built
+	.venv/bin/python examples/digits.py
+
+test: .venv/built
+	.venv/bin/python tools/run_tests.py
+
+test-all: .venv/built
+	.venv/bin/python tools/run_tests.py --every-pair
+
+test-checked: .venv-checked/built
+	.venv-checked/bin/python tools/run_tests.py
+
+lint: .venv-lint/ready
+	.venv-lint/bin/ruff check .
+	.venv-lint/bin/ruff format --check .
+	.venv-lint/bin/cython-lint $$(find src -name '*.pyx' -o -name '*.pxd')
+	.venv-lint/bin/mypy
+	.venv-lint/bin/python tools/check_imports.py
+
+.venv-checked/built: BUILD_OPTIONS = --config-settings=setup-args=-Dbounds_checks=true
+.venv/built .venv-checked/built: $(SOURCES)
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet $(BUILD_OPTIONS) ".[test]"
+	touch $@
+
+.venv-lint/ready: tools/lint-requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --requirement $<
+	touch $@
+
+clean:
+	rm -rf .venv .venv-checked .venv-lint

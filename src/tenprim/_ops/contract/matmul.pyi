@@ -1,0 +1,15 @@
+from typing import Any
+
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+def matmul(
+    x1: ArrayLike,
+    x2: ArrayLike,
+    /,
+    out: NDArray[Any] | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+) -> Any: ...
+def linear(
+    x: ArrayLike, w: ArrayLike, b: ArrayLike | None = None, *, out: NDArray[Any] | None = None
+) -> Any: ...

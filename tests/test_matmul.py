@@ -1,0 +1,160 @@
+import gc
+import pickle
+import weakref
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tenprim as tp
+from support import arrays
+from support.arrays import assert_identical, assert_within, laid_out, random
+from tenprim._kernels.dtypes import INEXACT
+from tenprim._runtime.constants import constant_buffer
+
+# Rows, depth and columns that between them reach every path.
+SIZES = [
+    (1, 1, 1), (4, 4, 4), (500, 3, 3), (333, 8, 8), (67, 67, 67), (1, 3000, 1), (200, 700, 1),
+    (1, 300, 2100), (3, 900, 130), (130, 900, 3), (5, 40_000, 5), (50, 1100, 300), (301, 2, 301),
+]  # fmt: skip
+
+
+def check(result, a, b, bias=False):
+    bias = np.asarray(bias)
+    assert result.dtype.name == np.result_type(a, b, bias).name
+    if result.dtype.kind in "biu":
+        with np.errstate(over="ignore"):
+            assert_identical(result, a.astype(result.dtype) @ b.astype(result.dtype) + bias)
+        return
+    # Long doubles have no BLAS, so they serve only where the product is small.
+    small = result.size * a.shape[-1] < 300_000
+    wide = np.result_type(result, np.longdouble if small else np.float64)
+    a, b = a.astype(result.dtype).astype(wide), b.astype(result.dtype).astype(wide)
+    assert_within(result, a @ b + bias, abs(a) @ abs(b) + abs(bias.astype(wide)), 8)
+
+
+@given(st.data(), arrays.dtypes, arrays.shapes(3, 5, most=400_000), arrays.generators)
+def test_matches_numpy(data, dtype, sizes, rng):
+    *batch, m, k, n = sizes
+    shapes = []
+    for core in ([m, k], [k, n]):
+        own = [size if rng.random() < 0.7 else 1 for size in batch][rng.integers(2) :]
+        shapes.append([k] if rng.random() < 0.15 else own + core)
+    other = data.draw(st.just(dtype) | arrays.dtypes)
+    a, b = (
+        laid_out(random(rng, shape, own), data.draw(arrays.layouts), rng)
+        for shape, own in zip(shapes, (dtype, other), strict=True)
+    )
+    result = tp.matmul(a, tp.constant(b) if data.draw(st.booleans()) else b)
+    check(result, a, b)
+    bias = random(rng, [size if rng.random() < 0.6 else 1 for size in result.shape], dtype)
+    out = laid_out(np.ones_like(result), data.draw(arrays.layouts), rng)
+    assert tp.linear(a, b, laid_out(bias, data.draw(arrays.layouts), rng), out=out) is out
+    check(out, a, b, bias)
+
+
+@pytest.mark.parametrize("dtype", [*INEXACT, "int32", "uint64", "float16", "bool"])
+@pytest.mark.parametrize(("m", "k", "n"), SIZES)
+def test_every_path(dtype, m, k, n, rng):
+    a, b, bias = (random(rng, shape, dtype) for shape in ((m, k), (k, n), n))
+    if dtype == "bool":
+        a &= rng.random(a.shape) < 2 / k
+    check(tp.linear(a, b, bias), a, b, bias)
+    for x, w in ((a, b.copy("F")), (a.copy("F"), b), (a, tp.constant(b))):
+        check(tp.matmul(x, w), a, b)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "int32"])
+def test_every_edge_of_a_tile(dtype, rng):
+    a, b = random(rng, (13, 5), dtype), random(rng, (5, 131), dtype)
+    for n in (*range(1, 70), 128, 131):
+        for m in (1, 2, 3, 4, 5, 6, 7, 13):
+            out = np.zeros((m + 1, n + 1), dtype)
+            check(tp.matmul(a[:m], b[:, :n], out=out[:m, :n]), a[:m], b[:, :n])
+            assert not out[m].any()
+            assert not out[:, n].any()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64", "complex128", "int8"])
+def test_batches_of_tiny_matrices(dtype, rng):
+    for m, k, n in np.ndindex(5, 5, 5):
+        a, b = random(rng, (101, m + 1, k + 1), dtype), random(rng, (101, k + 1, n + 1), dtype)
+        for w in (b, b[0], b.mT.copy().mT):
+            check(tp.matmul(a, w), a, w)
+
+
+@pytest.mark.parametrize(
+    ("m", "k", "n"), [*SIZES, (700, 1100, 600), (2001, 2100, 1), (40, 30_000, 40)]
+)
+def test_the_same_bits_at_any_thread_count(m, k, n, rng):
+    a, b = random(rng, (m, k), "float32"), random(rng, (k, n), "float32")
+    for w in (b, tp.constant(b), b.astype(np.float16)):
+        first, *others = arrays.at_thread_counts(lambda w=w: tp.matmul(a, w))
+        check(first, a, w)
+        for other in others:
+            assert_identical(other, first)
+
+
+def test_a_long_dot_product_stays_accurate():
+    x = np.full(4_000_000, 0.1, np.float32)
+    exact = len(x) * np.longdouble(x[0]) ** 2
+    assert_within(tp.matmul(x, x), exact, exact, 40)
+
+
+@pytest.mark.parametrize(("m", "k", "n"), SIZES[1:])
+def test_a_nan_reaches_only_its_own_row_and_column(m, k, n, rng):
+    a, b = random(rng, (m, k), "float64"), random(rng, (k, n), "float64")
+    a[-1, -1] = b[0, 0] = np.nan
+    expected = np.zeros((m, n), bool)
+    expected[-1] = expected[:, 0] = True
+    assert_identical(np.isnan(tp.matmul(a, b)), expected)
+
+
+def test_dtype_and_scalar_bias(rng):
+    a = random(rng, (3, 3), "int8")
+    assert_identical(tp.matmul(a, a, dtype=np.int32), np.matmul(a, a, dtype=np.int32))
+    x = a.astype(np.float32)
+    assert_identical(tp.linear(x, x, 0.5), x @ x + 0.5)
+    with pytest.raises(tp.ArgumentTypeError, match="cannot give dtype int32"):
+        tp.matmul(x, x, dtype=np.int32)
+    with pytest.raises(OverflowError, match="linear"):
+        tp.linear(a, a, 1000)
+
+
+def test_needs_only_packing_buffers(rng):
+    a = random(rng, (1500, 1500), "float32")
+    for x, w in ((a, a), (a.T, a.T[::-1]), (a.astype(np.float16), a)):
+        assert arrays.extra_memory(lambda x=x, w=w: tp.matmul(x, w)) < tp.get_num_threads() * 3e6
+
+
+def test_a_constant_cannot_change(rng):
+    w = random(rng, (5, 4), "float32").T
+    frozen = tp.constant(w)
+    assert type(frozen) is np.ndarray
+    assert_identical(frozen, w)
+    assert not np.shares_memory(frozen, w)
+    for view in (frozen, frozen[1:], frozen.T):
+        with pytest.raises(ValueError, match="WRITEABLE"):
+            view.flags.writeable = True
+    for copy in (frozen.copy(), pickle.loads(pickle.dumps(frozen))):
+        assert constant_buffer(copy) is None
+    assert tp.constant([]).shape == (0,)
+    assert tp.constant(3).shape == ()
+
+
+def test_packed_forms_are_kept_bounded_and_die_with_their_constant(rng):
+    x = random(rng, (50, 400), "float32")
+    frozen = tp.constant(random(rng, (400, 400), "float32"))
+    buffer = constant_buffer(frozen)
+    tp.matmul(x, frozen)
+    one_form = buffer.form_bytes
+    tp.matmul(x[:20], frozen[:])
+    assert buffer.form_bytes == one_form >= frozen.nbytes
+    for view in (frozen.T, frozen[::-1], *(frozen[:, start:] for start in range(12))):
+        check(tp.matmul(x, view), x, view)
+    assert one_form < buffer.form_bytes < 5 * frozen.nbytes
+    alive = weakref.ref(buffer)
+    del frozen, view, buffer
+    gc.collect()
+    assert alive() is None

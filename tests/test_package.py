@@ -1,0 +1,58 @@
+"""The stubs, the docs and the examples agree with the code."""
+
+import ast
+import inspect
+import re
+import subprocess
+import sys
+from importlib import import_module, metadata
+from pathlib import Path
+
+import pytest
+
+import tenprim as tp
+
+ROOT = Path(__file__).parents[1]
+SOURCE = ROOT / "src"
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("stub", sorted(SOURCE.rglob("*.pyi")), ids=lambda stub: stub.stem)
+def test_a_stub_matches_its_module(stub):
+    module = import_module(".".join(stub.relative_to(SOURCE).with_suffix("").parts))
+    declared = set()
+    for node in ast.parse(stub.read_text()).body:
+        if isinstance(node, ast.FunctionDef):
+            arguments = node.args.posonlyargs + node.args.args + node.args.kwonlyargs
+            parameters = inspect.signature(getattr(module, node.name)).parameters.values()
+            fixed = [p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+            assert [argument.arg for argument in arguments] == fixed
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            declared.add(node.name)
+        elif isinstance(node, ast.AnnAssign | ast.Assign):
+            declared.add((node.target if isinstance(node, ast.AnnAssign) else node.targets[0]).id)
+    public = {name for name in declared if not name.startswith("_")}
+    assert set(getattr(module, "__all__", public)) <= public <= set(dir(module))
+
+
+def test_every_public_name_is_in_the_docs():
+    words = set(re.findall(r"\w+", "".join(page.read_text() for page in PAGES)))
+    names = {name for name in dir(tp) + tp.traits.__all__ if not name.startswith("_")}
+    assert names - words == set()
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if "```python" in p.read_text()], ids=lambda p: p.name
+)
+def test_the_examples_in_a_page_run(page):
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)), {})
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("digits", "1797 of 1797 predictions match")])
+def test_examples(name, verdict):
+    command = [sys.executable, ROOT / "examples" / f"{name}.py"]
+    assert verdict in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def test_the_version_is_the_distributions():
+    assert tp.__version__ == metadata.version("tenprim")
