@@ -12,6 +12,7 @@ MAY_IMPORT = {
     "_kernels": set(),
     "_runtime": {"errors"},
     "_ops": {"_kernels", "_runtime", "errors", "traits"},
+    "linalg": {"_ops", "errors"},
     "cpu": {"_ops", "_kernels", "_runtime", "errors", "traits"},
 }
 IMPORT = re.compile(

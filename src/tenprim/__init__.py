@@ -1,8 +1,11 @@
 """Fast CPU tensor operations on NumPy arrays."""
 
 from tenprim import errors as errors
+from tenprim import linalg as linalg
 from tenprim import traits as traits
 from tenprim._ops.contract.matmul import *
+from tenprim._ops.einsum.function import *
+from tenprim._ops.einsum.plans import *
 from tenprim._ops.layout.triangles import *
 from tenprim._ops.layout.views import *
 from tenprim._ops.map.forms import *

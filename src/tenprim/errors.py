@@ -11,6 +11,7 @@ __all__ = [
     "IndexRangeError",
     "IntegerOverflowError",
     "LinAlgError",
+    "NotSquareError",
     "TenprimError",
     "UnsupportedError",
     "ValidationError",
@@ -59,3 +60,7 @@ class DivisionByZeroError(TenprimError, ZeroDivisionError):
 
 class LinAlgError(TenprimError, np.linalg.LinAlgError):
     """A matrix is singular."""
+
+
+class NotSquareError(ValidationError, LinAlgError):
+    """An argument that must be a square matrix, or a batch of them, is not."""

@@ -20,6 +20,8 @@ subdir('_kernels')
 modules = {
   '_runtime': ['arrays', 'constants', 'memory', 'processor', 'team'],
   '_ops': ['planned', 'staging'],
+  '_ops/einsum': ['function', 'program'],
+  '_ops/factor': ['engine', 'functions', 'lapack'],
   '_ops/layout': [],
   '_ops/map': ['dispatch', 'engine', 'forms', 'functions'],
   '_ops/reduce': ['dispatch', 'engine', 'functions', 'norms', 'plan', 'spread'],

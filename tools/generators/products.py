@@ -1,12 +1,12 @@
 """Instantiate the contraction kernels, and the micro-kernel at every size of tile."""
 
 from _kernels.dtypes import item_size, real_part
-from _kernels.products import DTYPES
+from _kernels.products import SEMIRINGS
 
 from .common import exports, function, like, parts
 
 HEADER = """\
-from tenprim._kernels.abi cimport Product
+from tenprim._kernels.abi cimport *
 from tenprim._kernels.products.dots cimport multiply_dots
 from tenprim._kernels.products.tiles cimport *
 from tenprim._kernels.products.tiny cimport multiply_tiny
@@ -17,29 +17,36 @@ PANEL_BYTES = PANEL_VECTORS * VECTOR_BYTES
 WIDTHS = [*((vectors, True) for vectors in "1234"), ("PANEL_VECTORS", False)]
 
 
-def variants(dtype: str) -> str:
+def variants(algebra: str, dtype: str) -> str:
     sizes = [(height, *width) for height in (2, 4, 6) for width in WIDTHS]
-    text = f"\ncdef TileKernel variants_{dtype}[{len(sizes)}]\n"
+    table = f"variants_{algebra}_{dtype}"
+    text = f"\ncdef TileKernel {table}[{len(sizes)}]\n"
     for i, (height, vectors, ragged) in enumerate(sizes):
-        name = f"tile_{dtype}_{height}_by_{vectors}"
-        text += function(
-            f"void {name}(const Product* product, const TileRun* run)",
-            [f"multiply_tiles({like(dtype)}, {height}, {vectors}, {ragged}, product, run)"],
-        )
-        text += f"variants_{dtype}[{i}] = {name}\n"
+        # The other algebras share a variant between two heights, to save build time.
+        height = 6 if algebra != "STANDARD" and height == 4 else height
+        name = f"tile_{algebra}_{dtype}_{height}_by_{vectors}"
+        if f"void {name}(" not in text:
+            constants = f"{algebra}, {like(dtype)}, {height}, {vectors}, {ragged}"
+            text += function(
+                f"void {name}(const Product* product, const TileRun* run)",
+                [f"multiply_tiles({constants}, product, run)"],
+            )
+        text += f"{table}[{i}] = {name}\n"
     return text
 
 
 def module() -> str:
-    text = HEADER + "".join(map(variants, dict.fromkeys(map(real_part, DTYPES))))
-    for dtype in DTYPES:
-        lane = real_part(dtype)
-        body = [f"multiply_block(product, variants_{lane}, {item_size(lane)}, {parts(dtype)})"]
-        if dtype == lane:
-            body = [f"if not multiply_tiny({like(dtype)}, product):", f"    {body[0]}"]
-        text += function(f"void tiles_{dtype}(const Product* product)", body)
-        text += function(
-            f"void dots_{dtype}(const Product* product)",
-            [f"multiply_dots({like(dtype)}, {parts(dtype)}, product)"],
-        )
-    return text + exports(f"{way}_{dtype}" for dtype in DTYPES for way in ("tiles", "dots"))
+    text, names = HEADER, []
+    for algebra, dtypes, *_ in SEMIRINGS.values():
+        text += "".join(variants(algebra, lane) for lane in dict.fromkeys(map(real_part, dtypes)))
+        for dtype in dtypes:
+            lane = real_part(dtype)
+            layout = f"variants_{algebra}_{lane}, {item_size(lane)}, {parts(dtype)}"
+            tiles = [f"multiply_block(product, {layout})"]
+            if dtype == lane and algebra == "STANDARD":
+                tiles = [f"if not multiply_tiny({like(dtype)}, product):", f"    {tiles[0]}"]
+            dots = [f"multiply_dots({algebra}, {like(dtype)}, {parts(dtype)}, product)"]
+            for way, body in (("tiles", tiles), ("dots", dots)):
+                names.append(f"{way}_{algebra}_{dtype}")
+                text += function(f"void {names[-1]}(const Product* product)", body)
+    return text + exports(names)

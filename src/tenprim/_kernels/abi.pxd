@@ -90,9 +90,39 @@ cdef struct Product:
     Matrices b
     Matrices c
     Matrices addend
+    Matrices mask  # for dot products: if it has data, contiguous rows of the cells to compute
     Py_ssize_t b_panel  # from one panel of b's columns to the next
 
 cdef enum:
     TILE_ROWS = 6
 
 ctypedef void (*ProductKernel)(const Product* product) noexcept nogil
+
+cdef enum:
+    STANDARD
+    MAX_PLUS
+    MIN_PLUS
+    MAX_MUL
+    ALGEBRAS
+
+
+cdef enum Wanted:
+    SOLUTION
+    INVERSE
+    DETERMINANT
+    DETERMINANT_PARTS  # a number near 1, and then the power of two that goes with it
+
+# `count` systems, with each entry of all of them side by side. `b` has `sides` columns, or none for
+# a determinant, and takes the results.
+cdef struct SmallSystems:
+    Wanted wanted
+    Py_ssize_t count
+    Py_ssize_t n
+    Py_ssize_t sides
+    const char* a
+    char* b
+    char* work  # aligned, for n * (n + sides + 1) entries of a vector per part
+    double extreme  # a determinant is refused if an entry is larger, or smaller than its inverse
+
+# A singular system or a refused determinant gives NaN. Returns the first of those, or -1.
+ctypedef Py_ssize_t (*SystemsKernel)(const SmallSystems* job) noexcept nogil

@@ -16,7 +16,7 @@ coefficients = custom_target(
   command: [generate, 'coefficients', '@OUTPUT@'],
   depend_files: [generator_inputs, 'coefficients.json'],
 )
-kernel_sources = {'epilogues': files('epilogues.pyx'), 'movement': files('movement.pyx')}
+kernel_sources = {'epilogues': files('epilogues.pyx'), 'factor': files('factor.pyx'), 'movement': files('movement.pyx')}
 foreach name : ['arithmetic', 'logic', 'math', 'activations', 'casts', 'folds', 'products']
   kernel_sources += {
     name: custom_target(

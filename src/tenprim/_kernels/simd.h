@@ -218,13 +218,19 @@ TP_INLINE void tp_store_quads(vu8 v, char *p, ptrdiff_t stride) {
 
 /* ---- Masks and bits ---- */
 
-#define tp_less(a, b) TP_WITH2(a, b, (TP_TYPE(a_))(a_ < b_))
-#define tp_less_equal(a, b) TP_WITH2(a, b, (TP_TYPE(a_))(a_ <= b_))
-#define tp_greater(a, b) TP_WITH2(a, b, (TP_TYPE(a_))(a_ > b_))
-#define tp_greater_equal(a, b) TP_WITH2(a, b, (TP_TYPE(a_))(a_ >= b_))
-#define tp_equal(a, b) TP_WITH2(a, b, (TP_TYPE(a_))(a_ == b_))
-#define tp_not_equal(a, b) TP_WITH2(a, b, (TP_TYPE(a_))(a_ != b_))
-#define tp_is_nan(a) TP_WITH1(a, (TP_TYPE(a_))(a_ != a_))
+#if defined(TP_X86) && TP_VECTOR_BYTES == 16
+/* GCC 12 crashes if it merges masks into a comparison of 64-bit integers, which SSE2 lacks. */
+#define TP_TRUTH(like, test) ({ __auto_type m_ = (TP_TYPE(like))(test); __asm__("" : "+x"(m_)); m_; })
+#else
+#define TP_TRUTH(like, test) ((TP_TYPE(like))(test))
+#endif
+#define tp_less(a, b) TP_WITH2(a, b, TP_TRUTH(a_, a_ < b_))
+#define tp_less_equal(a, b) TP_WITH2(a, b, TP_TRUTH(a_, a_ <= b_))
+#define tp_greater(a, b) TP_WITH2(a, b, TP_TRUTH(a_, a_ > b_))
+#define tp_greater_equal(a, b) TP_WITH2(a, b, TP_TRUTH(a_, a_ >= b_))
+#define tp_equal(a, b) TP_WITH2(a, b, TP_TRUTH(a_, a_ == b_))
+#define tp_not_equal(a, b) TP_WITH2(a, b, TP_TRUTH(a_, a_ != b_))
+#define tp_is_nan(a) TP_WITH1(a, TP_TRUTH(a_, a_ != a_))
 
 #define TP_BITS(v) ((TP_SIGNED(v))(v))
 /* Spelled as a comparison, so that the compiler knows a mask when it sees one. */

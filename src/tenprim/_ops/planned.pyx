@@ -7,6 +7,7 @@ from tenprim._kernels.abi cimport MapKernel
 from tenprim._ops.map.dispatch cimport Elementwise, Loop, run_loop
 from tenprim._ops.map.engine cimport Blend
 from tenprim._ops.reduce.dispatch cimport Reduction, reduce
+from tenprim._ops.shapes cimport shape_is
 from tenprim._runtime.arrays cimport as_output, take_array
 from tenprim._runtime.dtypes cimport *
 from tenprim._runtime.team cimport limit_this_thread
@@ -66,11 +67,7 @@ cdef class PlannedCall:
 
     cdef int check_shape(self, cnp.ndarray array, int place) except -1:
         cdef tuple shape = <tuple>self.shapes[place]
-        cdef bint same = cnp.PyArray_NDIM(array) == len(shape)
-        cdef int axis
-        for axis in range(len(shape) if same else 0):
-            same &= cnp.PyArray_DIM(array, axis) == <Py_ssize_t>shape[axis]
-        if not same:
+        if not shape_is(array, shape):
             argument = "output" if place == len(self.shapes) - 1 else f"inputs[{place}]"
             raise ValidationError(
                 f"execute: {argument} has shape {(<object>array).shape}; the plan is for {shape}"

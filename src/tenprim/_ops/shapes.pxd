@@ -40,6 +40,16 @@ cdef inline bint has_shape(cnp.ndarray array, const Shape* shape) noexcept:
     return True
 
 
+cdef inline bint shape_is(cnp.ndarray array, tuple shape) except -1:
+    cdef int axis
+    if cnp.PyArray_NDIM(array) != len(shape):
+        return False
+    for axis in range(len(shape)):
+        if cnp.PyArray_DIM(array, axis) != <Py_ssize_t>shape[axis]:
+            return False
+    return True
+
+
 cdef inline tuple as_tuple(const Shape* shape):
     return tuple([shape.extent[axis] for axis in range(shape.ndim)])
 

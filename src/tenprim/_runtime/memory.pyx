@@ -197,6 +197,18 @@ cdef cnp.ndarray new_array(
         PyDataMem_SetHandler(previous)
 
 
+cdef cnp.ndarray new_view(cnp.ndarray base, int ndim, const Py_ssize_t* shape, const Py_ssize_t* strides):
+    """Other strides from the same first element. The caller makes sure that they stay within `base`."""
+    cdef cnp.dtype descriptor = <cnp.dtype>cnp.PyArray_DESCR(base)
+    Py_INCREF(descriptor)
+    cdef cnp.ndarray view = PyArray_NewFromDescr(
+        &PyArray_Type, descriptor, ndim, shape, strides, cnp.PyArray_DATA(base),
+        cnp.PyArray_FLAGS(base) & cnp.NPY_ARRAY_WRITEABLE, NULL,
+    )
+    cnp.set_array_base(view, base)
+    return view
+
+
 cdef str describe(str operation, int ndim, const Py_ssize_t* shape, int code):
     lengths = tuple([shape[i] for i in range(ndim)])
     return f"{operation}: a {descriptors[code]} result of shape {lengths}"

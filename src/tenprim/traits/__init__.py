@@ -1,6 +1,6 @@
 """The backend traits, as abstract classes with their enums. tenprim.cpu implements them."""
 
-from tenprim.traits.algebra import Algebra, Standard
+from tenprim.traits.algebra import Algebra, MaxMul, MaxPlus, MinPlus, Standard
 from tenprim.traits.analytic import (
     AnalyticBinaryOp,
     AnalyticPrimsDescriptor,
@@ -25,6 +25,9 @@ __all__ = [
     "Backend",
     "CompareDir",
     "ElementwiseReadOp",
+    "MaxMul",
+    "MaxPlus",
+    "MinPlus",
     "PointwiseBinary",
     "PointwiseUnary",
     "Reduction",

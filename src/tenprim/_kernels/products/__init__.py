@@ -1,8 +1,25 @@
-"""The dtypes that contraction kernels exist for."""
+"""The algebras and dtypes that contraction kernels exist for."""
 
-from ..dtypes import INEXACT, INTEGERS, item_size
+import math
+from typing import NamedTuple
 
-DTYPES = (*INEXACT, "uint32", "uint64")
+from ..dtypes import FLOATS, INEXACT, INTEGERS, DTypes, item_size
+
+
+class Semiring(NamedTuple):
+    constant: str  # in abi.pxd, which has them in this order
+    dtypes: DTypes
+    addition: str  # the reduction, and the elementwise operation, of the same meaning
+    multiplication: str
+    empty_sum: float
+
+
+SEMIRINGS = {
+    "Standard": Semiring("STANDARD", (*INEXACT, "uint32", "uint64"), "sum", "multiply", 0),
+    "MaxPlus": Semiring("MAX_PLUS", FLOATS, "max", "add", -math.inf),
+    "MinPlus": Semiring("MIN_PLUS", FLOATS, "min", "add", math.inf),
+    "MaxMul": Semiring("MAX_MUL", FLOATS, "max", "multiply", 0),
+}
 
 
 def computed_in(dtype: str) -> str:

@@ -2,18 +2,19 @@
 
 from tenprim._kernels.abi cimport Product
 from tenprim._kernels.blocks cimport *
-from tenprim._kernels.folds.simple cimport SUM, across, store_result
+from tenprim._kernels.folds.simple cimport across, store_result
 from tenprim._kernels.products.semiring cimport *
 from tenprim._kernels.simd cimport *
 
 
 cdef inline void store_dot(
-    vlane total, int parts, const Product* product, Py_ssize_t batch, Py_ssize_t row, Py_ssize_t column
+    int algebra, vlane total, int parts,
+    const Product* product, Py_ssize_t batch, Py_ssize_t row, Py_ssize_t column
 ) noexcept nogil:
     cdef const char* addend = product.addend.data
     if addend:
         addend += batch * product.addend.batch + row * product.addend.row
-        total = total + load_first(total, addend + column * product.addend.column, parts)
+        total = plus(algebra, total, load_first(total, addend + column * product.addend.column, parts))
     store_result(
         total, parts,
         product.c.data + batch * product.c.batch + row * product.c.row + column * product.c.column, 0,
@@ -21,7 +22,7 @@ cdef inline void store_dot(
 
 
 cdef inline void dot_step(
-    vlane like, int parts, int rows, int columns, vlane* total,
+    int algebra, vlane like, int parts, int rows, int columns, vlane* total,
     const char* a, Py_ssize_t a_row, const char* b, Py_ssize_t b_column, Py_ssize_t left,
 ) noexcept nogil:
     cdef vlane[2] y
@@ -36,13 +37,13 @@ cdef inline void dot_step(
         y[1] = read(like, b + b_column, left)
     for r in range(rows):
         look_ahead(a + r * a_row, 1)
-        x = read(like, a + r * a_row, left)
+        x = read(empty_sum(algebra, like), a + r * a_row, left)
         for j in range(columns * parts):
-            total[2 * r + j] = accumulate(total[2 * r + j], x, y[j])
+            total[2 * r + j] = accumulate(algebra, total[2 * r + j], x, y[j])
 
 
 cdef inline void dot_block(
-    vlane like, int parts, int rows, int columns, int unroll,
+    int algebra, vlane like, int parts, int rows, int columns, int unroll,
     const Product* product, Py_ssize_t batch, Py_ssize_t row, Py_ssize_t column,
 ) noexcept nogil:
     """A complex column counts as two: itself, and itself with its parts swapped."""
@@ -55,15 +56,17 @@ cdef inline void dot_block(
     for u in range(unroll):
         for r in range(rows):
             for j in range(columns * parts):
-                total[u][r][j] = like
+                total[u][r][j] = empty_sum(algebra, like)
     while left >= unroll * lanes(like):
         for u in range(unroll):
-            dot_step(like, parts, rows, columns, &total[u][0][0], a, a_row, b, b_column, lanes(like))
+            dot_step(
+                algebra, like, parts, rows, columns, &total[u][0][0], a, a_row, b, b_column, lanes(like)
+            )
             a += VECTOR_BYTES
             b += VECTOR_BYTES
         left -= unroll * lanes(like)
     while left > 0:
-        dot_step(like, parts, rows, columns, &total[0][0][0], a, a_row, b, b_column, left)
+        dot_step(algebra, like, parts, rows, columns, &total[0][0][0], a, a_row, b, b_column, left)
         a += VECTOR_BYTES
         b += VECTOR_BYTES
         left -= lanes(like)
@@ -71,7 +74,7 @@ cdef inline void dot_block(
     for r in range(rows):
         for j in range(columns * parts):
             for u in range(1, unroll):
-                total[0][r][j] = total[0][r][j] + total[u][r][j]
+                total[0][r][j] = plus(algebra, total[0][r][j], total[u][r][j])
         if vlane in vreal:
             if parts == 2:
                 total[0][r][0] = select(
@@ -80,10 +83,25 @@ cdef inline void dot_block(
                     total[0][r][1] + swap_lanes(total[0][r][1], 1),
                 )
         for j in range(columns):
-            store_dot(across(SUM, parts, total[0][r][j]), parts, product, batch, row + r, column + j)
+            total[0][r][j] = across(addition(algebra), parts, total[0][r][j])
+            store_dot(algebra, total[0][r][j], parts, product, batch, row + r, column + j)
 
 
-cdef inline void multiply_dots(vlane like, int parts, const Product* product) noexcept nogil:
+cdef inline Py_ssize_t next_chosen(
+    const Product* product, Py_ssize_t batch, Py_ssize_t row, Py_ssize_t column
+) noexcept nogil:
+    """The first column from this one on that the mask picks; past the end if there is none."""
+    cdef const char* mask = product.mask.data + batch * product.mask.batch + row * product.mask.row
+    cdef vu8 chosen
+    while column < product.columns:
+        chosen = not_equal(read(U8, mask + column, product.columns - column), 0)
+        if any_lane(chosen):
+            return column + first_set(chosen)
+        column += VECTOR_BYTES
+    return column
+
+
+cdef inline void multiply_dots(int algebra, vlane like, int parts, const Product* product) noexcept nogil:
     # Rows go four at a time, and the last few alone with more accumulators. Blocks of rows start
     # at multiples of four, so a row's way does not depend on how they are cut.
     cdef Py_ssize_t batch, row, column
@@ -91,14 +109,20 @@ cdef inline void multiply_dots(vlane like, int parts, const Product* product) no
     cdef bint long_rows = product.columns == 1 and product.depth * parts >= 32 * lanes(like)
     for batch in range(product.batch):
         row = 0
+        while product.mask.data and row < product.rows:
+            column = next_chosen(product, batch, row, 0)
+            while column < product.columns:
+                dot_block(algebra, like, parts, 1, 1, 4, product, batch, row, column)
+                column = next_chosen(product, batch, row, column + 1)
+            row += 1
         while row + 4 <= product.rows and not long_rows:
             column = 0
             while parts == 1 and column + 2 <= product.columns:
-                dot_block(like, parts, 4, 2, 1, product, batch, row, column)
+                dot_block(algebra, like, parts, 4, 2, 1, product, batch, row, column)
                 column += 2
             for column in range(column, product.columns):
-                dot_block(like, parts, 4, 1, 1, product, batch, row, column)
+                dot_block(algebra, like, parts, 4, 1, 1, product, batch, row, column)
             row += 4
         for row in range(row, product.rows):
             for column in range(product.columns):
-                dot_block(like, parts, 1, 1, 4, product, batch, row, column)
+                dot_block(algebra, like, parts, 1, 1, 4, product, batch, row, column)

@@ -8,7 +8,7 @@ A complex product is the real one of twice the rows and columns: the real and th
 a row of a each meet the interleaved b, and the two results are joined as they are stored.
 """
 
-from tenprim._kernels.abi cimport TILE_ROWS, Product
+from tenprim._kernels.abi cimport STANDARD, TILE_ROWS, Product
 from tenprim._kernels.blocks cimport look_ahead, times_i
 from tenprim._kernels.products.semiring cimport *
 from tenprim._kernels.simd cimport *
@@ -56,7 +56,8 @@ cdef inline void store_column(vlane v, char* p, bint partial, Py_ssize_t tail) n
 
 
 cdef inline void multiply_tiles(
-    vlane like, int height, int vectors, bint ragged, const Product* product, const TileRun* run
+    int algebra, vlane like, int height, int vectors, bint ragged,
+    const Product* product, const TileRun* run,
 ) noexcept nogil:
     cdef vlane[TILE_ROWS][4] total
     cdef vlane[4] row_of_b
@@ -81,7 +82,7 @@ cdef inline void multiply_tiles(
     for _ in range(run.count):
         for r in range(height):
             for v in range(vectors):
-                total[r][v] = like
+                total[r][v] = empty_sum(algebra, like)
         a = at.a
         b = at.b
         if thin:
@@ -97,7 +98,7 @@ cdef inline void multiply_tiles(
             for r in range(height):
                 element = broadcast(like, a + a_rows[r])
                 for v in range(vectors):
-                    total[r][v] = accumulate(total[r][v], element, row_of_b[v])
+                    total[r][v] = accumulate(algebra, total[r][v], element, row_of_b[v])
             a += a_step
             b += b_step
 
@@ -110,7 +111,7 @@ cdef inline void multiply_tiles(
                 store_column(total[r][0], p + r * c_row, ragged, tail)
             continue
         if vlane in vreal:
-            if run.paired:
+            if algebra == STANDARD and run.paired:
                 for r in range(height // 2):
                     for v in range(vectors):
                         total[r][v] = total[2 * r][v] + times_i(total[2 * r + 1][v])
@@ -119,9 +120,8 @@ cdef inline void multiply_tiles(
             for r in range(height):
                 if r < rows:
                     for v in range(vectors):
-                        total[r][v] = total[r][v] + load_column(
-                            like, a + v * VECTOR_BYTES, ragged and v == vectors - 1, tail
-                        )
+                        element = load_column(like, a + v * VECTOR_BYTES, ragged and v == vectors - 1, tail)
+                        total[r][v] = plus(algebra, total[r][v], element)
                     a += product.addend.row
             at.addend += step.addend
         for r in range(height):

@@ -7,7 +7,7 @@ sums run in the micro-kernel's order, so the two give the same bits.
 
 from libc.stdint cimport int32_t
 
-from tenprim._kernels.abi cimport Matrices, Product
+from tenprim._kernels.abi cimport STANDARD, Matrices, Product
 from tenprim._kernels.blocks cimport look_ahead
 from tenprim._kernels.products.semiring cimport *
 from tenprim._kernels.simd cimport *
@@ -66,7 +66,7 @@ cdef inline void sweep(
         total = like
         for _k in range(depth):
             total = accumulate(
-                total,
+                STANDARD, total,
                 reinterpret(like, pick_words(x[0], x[1], a_words, wide)),
                 reinterpret(like, pick_words(y[0], y[1], b_words, wide)),
             )

@@ -1,14 +1,17 @@
 """From a contraction's axes and arrays to a run of the contract engine."""
 
+cimport cython
 cimport numpy as cnp
 
+from tenprim._kernels.abi cimport Matrices, Product
 from tenprim._ops.contract.engine cimport pack_whole, packed_bytes, run_plan
 from tenprim._ops.contract.plan cimport *
 from tenprim._ops.map.dispatch cimport copy_into
-from tenprim._ops.reduce.dispatch cimport Method, Reduction
+from tenprim._ops.reduce.dispatch cimport Method
 from tenprim._ops.reduce.engine cimport run_reduce
-from tenprim._ops.reduce.plan cimport OUT, SOURCE, ReduceJob, start_job
-from tenprim._ops.staging cimport conversion, operand_of
+from tenprim._ops.reduce.plan cimport OUT, SOURCE, ReduceJob
+from tenprim._ops.reduce.plan cimport start_job as start_reduction
+from tenprim._ops.staging cimport conversion, is_plain, operand_of
 from tenprim._ops.tiling cimport *
 from tenprim._runtime.constants cimport ConstantBuffer, constant_buffer
 from tenprim._runtime.dtypes cimport *
@@ -16,30 +19,82 @@ from tenprim._runtime.memory cimport new_array
 
 import numpy as np
 
-from tenprim._kernels.dtypes import ALL
-from tenprim._kernels.products import computed_in
+from tenprim._kernels.dtypes import ALL, FLOATS, HALF
+from tenprim._kernels.products import SEMIRINGS, computed_in
 from tenprim._ops import kernels
+from tenprim._ops.map import functions as elementwise
+from tenprim._ops.reduce import functions as reductions
+from tenprim.errors import ArgumentTypeError, ValidationError
+from tenprim.traits import algebra as algebras
 
 cnp.import_array()
 
-cdef Reduction SUM = Reduction("sum")
-cdef Arithmetic[DTYPES] arithmetics
-for _code, _dtype in enumerate(map(computed_in, ALL)):
-    arithmetics[_code] = Arithmetic(
-        <ProductKernel><size_t>kernels.address("products", f"tiles_{_dtype}"),
-        <ProductKernel><size_t>kernels.address("products", f"dots_{_dtype}"),
-        ALL.index(_dtype),
-    )
+cdef enum:
+    SMALL_PRODUCT = 200_000  # multiplications times the element's size
 
 
-cdef const Arithmetic* arithmetic_for(int code) noexcept:
-    return &arithmetics[code]
+@cython.final
+cdef class Semiring:
+    """An algebra's kernels, and the operations that add or multiply as it does."""
+
+    def __init__(self, str name):
+        row = SEMIRINGS[name]
+        self.name = name
+        self.addition = Reduction(row.addition)
+        self.multiplication = Elementwise(row.multiplication)
+        self.empty_sum = np.asarray(row.empty_sum)
+        for code, dtype in enumerate(ALL):
+            computed = computed_in(dtype)
+            self.computed[code] = ALL.index(computed)
+            if name == "Standard" or dtype in HALF + FLOATS:
+                kernel = f"{row.constant}_{computed}"
+                self.tiles[code] = <ProductKernel><size_t>kernels.address("products", f"tiles_{kernel}")
+                self.dots[code] = <ProductKernel><size_t>kernels.address("products", f"dots_{kernel}")
+
+    cdef int check(self, int code, object operands, str operation) except -1:
+        """Refuse operands that the algebra cannot take. They promote to the dtype `code`."""
+        if self is STANDARD:
+            return 0
+        if not self.tiles[code]:
+            raise ArgumentTypeError(f"{operation}: {self.name} takes real floats, not {ALL[code]}")
+        for place, x in enumerate(operands if self.name == "MaxMul" else ()):
+            # A NaN hides the least value, so then each must be looked at.
+            if x.size and not reductions.min(x) >= 0 and reductions.any(elementwise.less(x, 0)):
+                raise ValidationError(
+                    f"{operation}: operand {place} has a negative entry, which MaxMul cannot take"
+                )
+        return 0
 
 
-cdef void clear_axes(ContractJob* job) noexcept nogil:
-    cdef int group
+cdef dict semirings = {getattr(algebras, name): Semiring(name) for name in SEMIRINGS}
+cdef Semiring STANDARD = semirings[algebras.Standard]
+
+
+cdef Semiring semiring_of(object algebra, str operation):
+    if algebra is None:
+        return STANDARD
+    semiring = semirings.get(algebra if isinstance(algebra, type) else type(algebra))
+    if semiring is None:
+        raise ArgumentTypeError(
+            f"{operation}: algebra is {algebra!r}; expected one of tp.traits' {', '.join(SEMIRINGS)}"
+        )
+    return <Semiring>semiring
+
+
+cdef void start_job(ContractJob* job, Semiring semiring, int code, cnp.ndarray a, cnp.ndarray b) except *:
+    """Set up all but the axes, which follow, and c."""
+    cdef int computed = semiring.computed[code], group
     for group in range(GROUPS):
         job.groups[group].ndim = 0
+    job.operands[A] = operand_of(a, conversion(storage_of(a), code, computed))
+    job.operands[B] = operand_of(b, conversion(storage_of(b), code, computed))
+    job.constant[A] = constant_buffer(a) is not None
+    job.constant[B] = constant_buffer(b) is not None
+    job.masked = job.sparse = False
+    job.tiles = semiring.tiles[code]
+    job.dots = semiring.dots[code]
+    job.size = ITEM_SIZES[computed]
+    job.parts = 2 if computed >= COMPLEX64 else 1
 
 
 cdef void add_free_axis(ContractJob* job, Py_ssize_t extent, const Py_ssize_t* strides) noexcept nogil:
@@ -81,16 +136,16 @@ cdef cnp.ndarray packed_form(Plan* plan, cnp.ndarray b, int code):
     return form
 
 
-cdef cnp.ndarray redirect_to_splits(Plan* plan, ReduceJob* total, int code, cnp.ndarray c):
+cdef cnp.ndarray redirect_to_splits(Plan* plan, ReduceJob* total, Semiring semiring, int code, cnp.ndarray c):
     """Give each split a dense c of its own, and set up the job that sums them into the real one."""
     cdef ContractJob* job = plan.job
-    cdef int computed = arithmetics[code].computed, group, i
+    cdef int computed = semiring.computed[code], group, i
     cdef Py_ssize_t[2] shape = [plan.splits, plan.split_stride // job.size]
     cdef cnp.ndarray partials = new_array(2, shape, NULL, computed, "contraction")
-    cdef Method method = SUM.find_method(computed, computed, -1)
+    cdef Method method = semiring.addition.find_method(computed, computed, -1)
     cdef Py_ssize_t[MAX_OPERANDS] strides = [0, 0, 0, 0]
     cdef Axis* axis
-    start_job(total, &method.reducer)
+    start_reduction(total, &method.reducer)
     strides[SOURCE] = plan.split_stride
     add_axis(&total.reduced, plan.splits, strides)
     strides[SOURCE] = job.size
@@ -107,36 +162,71 @@ cdef cnp.ndarray redirect_to_splits(Plan* plan, ReduceJob* total, int code, cnp.
     return partials
 
 
+cdef inline Matrices matrices_of(const ContractJob* job, int operand, int down, int across) noexcept:
+    cdef Py_ssize_t[GROUPS] strides
+    cdef int group
+    for group in range(GROUPS):
+        strides[group] = job.groups[group].axes[0].stride[operand] if job.groups[group].ndim else 0
+    cdef char* data = job.operands[operand].start + job.operands[operand].origin
+    return Matrices(data, strides[down], strides[across], strides[BATCH])
+
+
+cdef bint run_if_small(ContractJob* job) noexcept:
+    """Skip the planning for a short job that the micro-kernel can take as it lies."""
+    cdef Product product
+    cdef int i
+    for i in range(GROUPS):
+        if job.groups[i].ndim > 1 or (i < ADDEND and not is_plain(&job.operands[i])):
+            return False
+    product.batch = volume(&job.groups[BATCH])
+    product.rows = volume(&job.groups[ROWS])
+    product.columns = volume(&job.groups[COLUMNS])
+    product.depth = volume(&job.groups[DEPTH])
+    if job.has_addend or job.masked or product.depth > 32 or not (
+        <double>product.batch * product.rows * product.depth * max(product.columns * job.size, 256)
+        <= SMALL_PRODUCT
+        and starts_with_stride(&job.groups[COLUMNS], B, job.size)
+        and starts_with_stride(&job.groups[COLUMNS], C, job.size)
+    ):
+        return False
+    product.a = matrices_of(job, A, ROWS, DEPTH)
+    product.b = matrices_of(job, B, DEPTH, COLUMNS)
+    product.c = matrices_of(job, C, ROWS, COLUMNS)
+    product.addend = Matrices(NULL, 0, 0, 0)
+    product.b_panel = panel_bytes
+    job.tiles(&product)
+    return True
+
+
 cdef int contract(
-    ContractJob* job, int code, cnp.ndarray c, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend
+    ContractJob* job, Semiring semiring, int code,
+    cnp.ndarray c, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend,
 ) except -1:
-    """Fill c with a product in the dtype `code`, over the job's axes. c must meet no input."""
-    cdef const Arithmetic* arithmetic = &arithmetics[code]
-    cdef int computed = arithmetic.computed
+    """Fill c, which meets no input, with a product in the dtype `code`.
+
+    If the job is `masked`, the addend is its mask, and cells that it leaves out may hold anything.
+    """
+    cdef int computed = semiring.computed[code]
     if cnp.PyArray_SIZE(c) == 0:
         return 0
+    job.has_addend = addend is not None and not job.masked
     if volume(&job.groups[DEPTH]) == 0:
-        copy_into(c, np.asarray(False) if addend is None else addend, code)
+        copy_into(c, addend if job.has_addend else semiring.empty_sum, code)
         return 0
     job.operands[C] = operand_of(c, conversion(computed, code, storage_of(c)))
-    job.operands[A] = operand_of(a, conversion(storage_of(a), code, computed))
-    job.operands[B] = operand_of(b, conversion(storage_of(b), code, computed))
-    job.has_addend = addend is not None
-    if job.has_addend:
+    if job.masked:
+        job.operands[ADDEND] = operand_of(addend, conversion(BOOL, BOOL, BOOL))
+    elif job.has_addend:
         job.operands[ADDEND] = operand_of(addend, conversion(storage_of(addend), code, computed))
-    job.constant[A] = constant_buffer(a) is not None
-    job.constant[B] = constant_buffer(b) is not None
-    job.tiles = arithmetic.tiles
-    job.dots = arithmetic.dots
-    job.size = ITEM_SIZES[computed]
-    job.parts = 2 if computed >= COMPLEX64 else 1
+    if run_if_small(job):
+        return 0
 
     cdef Plan plan
     cdef ReduceJob total
     cdef cnp.ndarray partials = None, form
     choose_tiles(job, &plan)
     if plan.splits > 1:
-        partials = redirect_to_splits(&plan, &total, code, c)
+        partials = redirect_to_splits(&plan, &total, semiring, code, c)
     choose_buffers(&plan)
     if plan.in_panels and job.constant[B]:
         form = packed_form(&plan, a if plan.swapped else b, code)

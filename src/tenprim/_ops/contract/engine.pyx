@@ -44,7 +44,7 @@ cdef inline Matrices dense(
     const Plan* plan, int operand, const Tile* tiles, char* buffer
 ) noexcept nogil:
     """The strides of a box that `describe` gave, once it is in a buffer."""
-    cdef Py_ssize_t size = plan.job.size
+    cdef Py_ssize_t size = 1 if operand == ADDEND and plan.job.masked else plan.job.size
     cdef Py_ssize_t rows = tiles[DEPTH if operand == B else ROWS].size
     cdef Py_ssize_t columns = tiles[DEPTH if operand == A else COLUMNS].size
     if operand == B and plan.by_dots:
@@ -152,6 +152,22 @@ cdef inline void prepare_b(const Plan* plan, Workspace* space, const uint8_t[::1
         pack(plan, space, b, product.b.data, product.b_panel)
 
 
+cdef bint take_mask(const Plan* plan, Workspace* space, const uint8_t[::1] view) noexcept nogil:
+    """Whether the mask picks any cell of the tile."""
+    cdef Product* product = &space.product
+    cdef Matrices mask = fetch(plan, space, ADDEND, view, False, space.buffers[ADDEND])
+    cdef Py_ssize_t batch, row, column
+    if plan.job.sparse:
+        product.mask = mask
+        return True
+    for batch in range(product.batch):
+        for row in range(product.rows):
+            for column in range(product.columns):
+                if mask.data[batch * mask.batch + row * mask.row + column]:
+                    return True
+    return False
+
+
 cdef inline void multiply_rows(
     const Plan* plan, Workspace* space, Py_ssize_t split, char* held_c, bint first, bint last,
     uint8_t[::1] c, const uint8_t[::1] a, const uint8_t[::1] addend,
@@ -160,6 +176,10 @@ cdef inline void multiply_rows(
     cdef const ContractJob* job = plan.job
     cdef Product* product = &space.product
     cdef Box box
+    product.rows = space.tiles[ROWS].size
+    product.mask.data = NULL
+    if job.masked and not take_mask(plan, space, addend):
+        return
     describe(plan, C, space.tiles, &box, &product.c)
     box.offset += split * plan.split_stride
     cdef char* target = box_address(c, &job.operands[C], &box)
@@ -172,7 +192,6 @@ cdef inline void multiply_rows(
     elif first:
         product.addend.data = NULL
     product.a = fetch(plan, space, A, a, False, space.buffers[A])
-    product.rows = space.tiles[ROWS].size
     (job.dots if plan.by_dots else job.tiles)(product)
     if last and not plan.direct[C]:
         unstage(&box, target, &job.operands[C], held_c, space.spare)
@@ -237,7 +256,7 @@ cdef int run_plan(Plan* plan) except -1:
     cdef char* memory = take_scratch(scratch_bytes) if scratch_bytes else NULL
     cdef uint8_t[::1] scratch = borrow(memory, scratch_bytes), c = bytes_of(&operands[C])
     cdef uint8_t[::1] a = bytes_of(&operands[A]), b = bytes_of(&operands[B])
-    cdef uint8_t[::1] addend = bytes_of(&operands[ADDEND if plan.job.has_addend else C])
+    cdef uint8_t[::1] addend = bytes_of(&operands[ADDEND if plan.job.has_addend or plan.job.masked else C])
     if plan.nanoseconds < LONG_CALL:
         drive(plan, c, a, b, addend, scratch)
     else:

@@ -29,13 +29,15 @@ cdef Elementwise NUMBER_AS_BIAS = Elementwise("add", "linear", ("x @ w", "b"))
 cdef tuple MATMUL = ("matmul", "x1", "x2"), LINEAR = ("linear", "x", "w")
 
 
-cdef cnp.ndarray small_product(cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend, str operation):
+cdef cnp.ndarray small_product(
+    Semiring semiring, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend, str operation
+):
     """The product of two small clean matrices, straight from the micro-kernel; else None."""
     cdef int code = code_of(a)
     cdef Py_ssize_t size = ITEM_SIZES[code]
     if not (
         cnp.PyArray_NDIM(a) == cnp.PyArray_NDIM(b) == 2
-        and code == code_of(b) == arithmetic_for(code).computed
+        and code == code_of(b) == semiring.computed[code]
         and is_clean(a) and is_clean(b)
     ):
         return None
@@ -63,7 +65,7 @@ cdef cnp.ndarray small_product(cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend,
     product.b = Matrices(cnp.PyArray_BYTES(b), row, size, 0)
     product.c = Matrices(cnp.PyArray_BYTES(c), row, size, 0)
     product.b_panel = panel_bytes
-    arithmetic_for(code).tiles(&product)
+    semiring.tiles[code](&product)
     return c
 
 
@@ -107,12 +109,14 @@ cdef int result_code(str operation, cnp.ndarray a, cnp.ndarray b, cnp.ndarray ad
     return code
 
 
-cdef int fill(int code, cnp.ndarray c, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend) except -1:
+cdef int fill(
+    Semiring semiring, int code, cnp.ndarray c, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend
+) except -1:
     cdef ContractJob job
     cdef Py_ssize_t[MAX_OPERANDS] strides
     cdef int ndim = cnp.PyArray_NDIM(c), a_ndim = cnp.PyArray_NDIM(a), b_ndim = cnp.PyArray_NDIM(b)
     cdef int batch_ndim = ndim - (a_ndim > 1) - (b_ndim > 1), axis
-    clear_axes(&job)
+    start_job(&job, semiring, code, a, b)
     for axis in range(ndim - 1, -1, -1):
         strides[C] = cnp.PyArray_STRIDE(c, axis)
         strides[A] = strides[B] = strides[ADDEND] = 0
@@ -130,14 +134,15 @@ cdef int fill(int code, cnp.ndarray c, cnp.ndarray a, cnp.ndarray b, cnp.ndarray
         &job, cnp.PyArray_DIM(a, a_ndim - 1),
         cnp.PyArray_STRIDE(a, a_ndim - 1), cnp.PyArray_STRIDE(b, max(b_ndim - 2, 0)),
     )
-    return contract(&job, code, c, a, b, addend)
+    return contract(&job, semiring, code, c, a, b, addend)
 
 
-cdef object multiply(tuple names, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend, out, dtype):
+cdef object multiply(tuple names, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend, out, dtype, algebra):
     cdef str operation = <str>names[0]
     cdef cnp.ndarray result, target
-    if out is None and dtype is None:
-        result = small_product(a, b, addend, operation)
+    cdef Semiring semiring = semiring_of(algebra, operation)
+    if out is None and dtype is None and algebra is None:
+        result = small_product(semiring, a, b, addend, operation)
         if result is not None:
             return result
     cdef Shape shape
@@ -148,9 +153,10 @@ cdef object multiply(tuple names, cnp.ndarray a, cnp.ndarray b, cnp.ndarray adde
             f"which does not broadcast to the product's, {as_tuple(&shape)}"
         )
     cdef int code = result_code(operation, a, b, addend, dtype)
+    semiring.check(code, (a, b), operation)
     if out is None:
         result = new_array(shape.ndim, shape.extent, NULL, code, operation)
-        fill(code, result, a, b, addend)
+        fill(semiring, code, result, a, b, addend)
         return scalar_if_0d(result)
 
     result = target = as_output(out, operation)
@@ -160,16 +166,19 @@ cdef object multiply(tuple names, cnp.ndarray a, cnp.ndarray b, cnp.ndarray adde
         addend is not None and share_elements(target, addend)
     ):
         result = new_array(shape.ndim, shape.extent, NULL, code, operation)
-    fill(code, result, a, b, addend)
+    fill(semiring, code, result, a, b, addend)
     if result is not target:
         copy_into(target, result)
     return given_output(out)
 
 
-def matmul(x1, x2, /, out=None, *, dtype=None):
-    """x1 @ x2, with NumPy's rules for vectors and for broadcasting batches."""
+def matmul(x1, x2, /, out=None, *, dtype=None, algebra=None):
+    """x1 @ x2, with NumPy's rules for vectors and for broadcasting batches.
+
+    `algebra` may be MaxPlus, MinPlus or MaxMul from `tp.traits`, in place of sums of products.
+    """
     return multiply(
-        MATMUL, take_array(x1, "matmul", "x1"), take_array(x2, "matmul", "x2"), None, out, dtype
+        MATMUL, take_array(x1, "matmul", "x1"), take_array(x2, "matmul", "x2"), None, out, dtype, algebra
     )
 
 
@@ -183,5 +192,5 @@ def linear(x, w, b=None, *, out=None):
         # A Python number promotes as it does in a sum.
         b = apply(NUMBER_AS_BIAS, np.zeros((), np.result_type(inputs, weights)), b, None, None, None)
     return multiply(
-        LINEAR, inputs, weights, None if b is None else take_array(b, "linear", "b"), out, None
+        LINEAR, inputs, weights, None if b is None else take_array(b, "linear", "b"), out, None, None
     )

@@ -22,6 +22,8 @@ cdef struct ContractJob:
     Operand[MAX_OPERANDS] operands
     bint[MAX_OPERANDS] constant
     bint has_addend
+    bint masked  # the addend's place holds a mask; tiles that it leaves out are skipped
+    bint sparse  # and so are single cells
     ProductKernel tiles
     ProductKernel dots
     int size  # of an element, as the kernels see it
@@ -42,11 +44,12 @@ cdef struct Plan:
     bint[MAX_OPERANDS] direct  # the kernel takes the operand where it lies
     bint in_panels  # b is packed for each task
     bint prepacked  # b is a constant's packed form
-    Py_ssize_t[MAX_OPERANDS] buffer_bytes  # the addend's is for b before it is packed
+    Py_ssize_t[MAX_OPERANDS] buffer_bytes  # the addend's is for a mask, or b before it is packed
     Py_ssize_t spare_bytes
     Py_ssize_t worker_bytes
 
 cdef Py_ssize_t panel_bytes
+cdef bint prefers_swap(ContractJob* job) noexcept nogil
 cdef void choose_tiles(ContractJob* job, Plan* plan) noexcept nogil
 cdef void choose_buffers(Plan* plan) noexcept nogil
 

@@ -63,8 +63,9 @@ cdef inline double copy_cycles(const ContractJob* job, int operand, int group) n
     cdef int i
     for i in range(space.ndim):
         if space.axes[i].stride[operand] == job.operands[operand].size:
-            return 0
-    return 0.08 * job.size if space.ndim else 0
+            # Short runs are copied, a run at a time.
+            return 0 if space.ndim == 1 or space.axes[i].extent >= 32 else 2.0 / space.axes[i].extent
+    return 0.08 * job.size if space.ndim and job.operands[operand].size else 0
 
 
 cdef double cycles(const ContractJob* job, bint by_dots, bint swapped) noexcept nogil:
@@ -87,21 +88,37 @@ cdef double cycles(const ContractJob* job, bint by_dots, bint swapped) noexcept 
     return total
 
 
-cdef void choose_kernel(ContractJob* job, Plan* plan) noexcept nogil:
-    cdef double best = 0, time
-    cdef int option, choice = 0
-    for option in range(4):
+cdef int best_option(const ContractJob* job, double* best) noexcept nogil:
+    """Bit 0 says to swap the sides, and bit 1 to use dot products."""
+    cdef double time
+    cdef int option, choice = -1
+    for option in range(2 * job.sparse, 4):
         time = cycles(job, option & 2, option & 1)
-        if option == 0 or time < 0.95 * best:
-            best = time
+        if job.sparse:
+            time = copy_cycles(job, ADDEND, ROWS if option & 1 else COLUMNS)
+        if choice < 0 or time < 0.95 * best[0]:
+            best[0] = time
             choice = option
+    return choice
+
+
+cdef bint prefers_swap(ContractJob* job) noexcept nogil:
+    """Whether a c that may have any layout had better run along the rows. Its strides must be 0."""
+    cdef double unused
+    job.operands[C].size = 0
+    return best_option(job, &unused) & 1
+
+
+cdef void choose_kernel(ContractJob* job, Plan* plan) noexcept nogil:
+    cdef double best
+    cdef int choice = best_option(job, &best)
     plan.by_dots = choice & 2
     plan.swapped = False
     if choice & 1:
         swap_sides(job, plan)
     cdef double m = volume(&job.groups[ROWS]), n = volume(&job.groups[COLUMNS])
     cdef double moved = ((m + n) * volume(&job.groups[DEPTH]) + m * n) * job.size
-    plan.nanoseconds = volume(&job.groups[BATCH]) * max(best / 3.5, moved / 100)
+    plan.nanoseconds = volume(&job.groups[BATCH]) * max(best / 3.5, moved / (25 if job.sparse else 100))
 
 
 cdef inline Py_ssize_t cut(
@@ -120,7 +137,7 @@ cdef void choose_splits(Plan* plan) noexcept nogil:
     outputs *= volume(&groups[ROWS]) * volume(&groups[COLUMNS])
     plan.splits = 1
     plan.split_stride = 0
-    if outputs <= SPLIT_OUTPUTS and depth_tiles > 1:
+    if outputs <= SPLIT_OUTPUTS and depth_tiles > 1 and not plan.job.masked:
         plan.split_stride = round_up(outputs * plan.job.size, 64)
         most = <Py_ssize_t>min(plan.nanoseconds / SPLIT_NANOSECONDS, <double>MOST_SPLITS)
         most = min(most, depth_tiles, SPLIT_BYTES // plan.split_stride)
@@ -179,7 +196,7 @@ cdef void choose_tiles(ContractJob* job, Plan* plan) noexcept nogil:
 
     if plan.by_dots:
         depth = cut(&groups[DEPTH], DOT_DEPTH // size, 64, 64)
-        width = cut(&groups[COLUMNS], 16, 2, 16)
+        width = cut(&groups[COLUMNS], blocking.packed // 2 // (depth * size) if job.sparse else 16, 2, 16)
     elif m <= FEW_ROWS and not job.constant[B]:
         # b is read once, where it lies, so a tile is as few rows as keep the prefetchers happy.
         depth = min(max(NEAR // (n * size), <Py_ssize_t>STREAMS), blocking.depth // size)
@@ -220,10 +237,12 @@ cdef void choose_buffers(Plan* plan) noexcept nogil:
 
     for operand in range(MAX_OPERANDS):
         plan.buffer_bytes[operand] = 0
-        if operand == ADDEND and not job.has_addend:
+        if operand == ADDEND and not (job.has_addend or job.masked):
             break
         usable = describe(plan, operand, tiles, &box, &view) and is_plain(&job.operands[operand])
-        if operand == A:
+        if operand == ADDEND and job.masked:
+            plan.direct[operand] = usable and (view.column == 1 or width == 1)
+        elif operand == A:
             plan.direct[operand] = usable and (
                 view.column == size or depth == 1
                 or not plan.by_dots and depth * labs(view.column) <= NEAR
@@ -248,9 +267,10 @@ cdef void choose_buffers(Plan* plan) noexcept nogil:
         plan.buffer_bytes[C] = max(plan.buffer_bytes[C], plan.buffer_bytes[ADDEND])
     if plan.direct[C]:
         plan.buffer_bytes[C] = 0
-    plan.buffer_bytes[ADDEND] = 0
+    if not job.masked:
+        plan.buffer_bytes[ADDEND] = 0
     if plan.in_panels:
-        plan.buffer_bytes[ADDEND] = plan.buffer_bytes[B]
+        plan.buffer_bytes[ADDEND] = max(plan.buffer_bytes[ADDEND], plan.buffer_bytes[B])
         plan.buffer_bytes[B] = depth * round_up(width * size, panel_bytes)
     for operand in range(MAX_OPERANDS):
         plan.worker_bytes += plan.buffer_bytes[operand] * (plan.run if operand == C else 1)

@@ -1,0 +1,1 @@
+"""einsum and tensordot: planned in Python, then run as compiled steps."""

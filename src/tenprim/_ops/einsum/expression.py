@@ -1,0 +1,87 @@
+"""Reading an einsum specification, and checking it against the operands' shapes."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tenprim._runtime.arguments import integers
+from tenprim.errors import ArgumentTypeError, ValidationError
+
+Shape = tuple[int, ...]
+# Stands for an axis of length 1, which broadcasts and so takes no part.
+UNIT = " "
+
+
+class Expression(NamedTuple):
+    inputs: tuple[str, ...]  # a label for each axis
+    output: str
+    sizes: dict[str, int]
+
+
+def from_interleaved(arguments: Sequence[Any]) -> tuple[str, tuple[Any, ...]]:
+    """The specification and operands of `operand, labels, ..., [output labels]`."""
+    from opt_einsum.parser import convert_interleaved_input
+
+    try:
+        spec, operands = convert_interleaved_input(arguments)
+    except KeyError as error:
+        raise ValidationError(f"einsum: the output's label {error} is in no operand") from None
+    except TypeError:
+        raise ArgumentTypeError(
+            "einsum: expected a string and then operands, or operands each followed by its labels"
+        ) from None
+    return spec, operands
+
+
+def _split(spec: str, shapes: Sequence[Shape]) -> tuple[list[str], str]:
+    from opt_einsum.parser import parse_einsum_input
+
+    terms = spec.split("->")[0].split(",")
+    if len(terms) != len(shapes):
+        raise ValidationError(f"it has {len(terms)} terms for {len(shapes)} operands")
+    for place, (term, shape) in enumerate(zip(terms, shapes, strict=True)):
+        named = len(term.replace(".", ""))
+        if named > len(shape) or (named < len(shape) and "." not in term):
+            raise ValidationError(f"operand {place} has shape {shape}, which {term!r} does not fit")
+    if strange := [c for c in spec if c.isascii() and not (c.isalpha() or c in ",.->")]:
+        raise ValidationError(f"{strange[0]!r} is not a letter")
+    inputs, output, _ = parse_einsum_input((spec, *shapes), shapes=True)
+    if "->" in spec and "..." not in spec.split("->")[1] and set(inputs) - set(spec):
+        raise ValidationError("the output has no '...' for the axes that the inputs' stand for")
+    if "," in output or "." in output:
+        raise ValidationError("the output is not one term")
+    return inputs.split(","), output
+
+
+def parse(spec: str, shapes: Sequence[Shape], operation: str = "einsum") -> Expression:
+    if not isinstance(spec, str):
+        raise ArgumentTypeError(f"{operation}: spec is {spec!r}; expected a string")
+    try:
+        terms, output = _split("".join(spec.split()), shapes)
+    except ValueError as error:
+        raise ValidationError(f"{operation}: {spec!r} is malformed: {error}") from None
+
+    sizes: dict[str, int] = {}
+    for place, (term, shape) in enumerate(zip(terms, shapes, strict=True)):
+        own: dict[str, int] = {}
+        for label, size in zip(term, shape, strict=True):
+            known = sizes.get(label, 1)
+            if own.setdefault(label, size) != size or (1 not in (known, size) and known != size):
+                name = repr(label) if label in spec else "'...'"
+                other = own[label] if own[label] != size else known
+                raise ValidationError(
+                    f"{operation}: label {name} has size {size} in operand {place}, "
+                    f"of shape {shape}, but size {other} before that"
+                )
+            sizes[label] = known if size == 1 else size
+    inputs = tuple(
+        "".join(UNIT if size == 1 else label for label, size in zip(term, shape, strict=True))
+        for term, shape in zip(terms, shapes, strict=True)
+    )
+    return Expression(inputs, output, sizes)
+
+
+def as_shape(value: Any, operation: str) -> Shape:
+    shape = integers(getattr(value, "shape", value), operation, "a shape")
+    if min(shape, default=0) < 0 or len(shape) > 64:
+        raise ValidationError(f"{operation}: no array can have the shape {shape}")
+    return shape

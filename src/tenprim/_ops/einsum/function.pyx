@@ -1,0 +1,31 @@
+"""einsum's entry point, which finds the program for a repeated call without building a key."""
+
+from tenprim._ops.einsum.program cimport Program, take_operands
+
+from tenprim._ops.einsum.expression import from_interleaved
+from tenprim._ops.einsum.plans import PROGRAMS_KEPT, program_for
+
+__all__ = ["einsum"]
+
+cdef dict latest = {}  # by specification
+
+
+def einsum(spec, *operands, optimize=True, algebra=None, mask=None, subset=None, memory_limit=None, out=None):
+    """Sum products over labelled axes, in any of NumPy's forms. Any letter of Unicode is a label.
+
+    `optimize` is a bool, the name of one of opt_einsum's methods, or a path. `algebra` may be MaxPlus,
+    MinPlus or MaxMul. `mask` (bools in the output's shape) or `subset` (flat offsets) picks the cells
+    to compute, and the rest are 0. `memory_limit` bounds the intermediates, in bytes.
+    """
+    if not isinstance(spec, str):
+        spec, operands = from_interleaved((spec, *operands))
+    cdef list arrays = take_operands(operands, "einsum")
+    cdef bint usual = optimize is True and memory_limit is None
+    cdef Program program = latest.get(spec) if usual else None
+    if program is None or not program.fits(arrays):
+        program = program_for(spec, arrays, optimize, memory_limit)
+        if usual:
+            if len(latest) >= PROGRAMS_KEPT:
+                latest.clear()
+            latest[spec] = program
+    return program.run(arrays, algebra, mask, subset, out)

@@ -1,0 +1,133 @@
+"""Programs, kept by what they were made for, and the plans that users hold."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from tenprim._kernels.dtypes import ALL, item_size
+from tenprim._ops.einsum.expression import Shape, as_shape, parse
+from tenprim._ops.einsum.program import Program, take_operands, working_code
+from tenprim._ops.einsum.steps import schedule
+from tenprim._runtime.arguments import distinct_axes, integer, integers
+from tenprim.errors import ArgumentTypeError, ValidationError
+from tenprim.traits import Algebra, Tensor
+
+__all__ = ["EinsumPlan", "einsum_plan", "tensordot"]
+
+PROGRAMS_KEPT = 512
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
+
+
+@lru_cache(PROGRAMS_KEPT)
+def _program(spec: str, shapes: tuple[Shape, ...], optimize: Any, *limit: int) -> Program:
+    return Program(schedule(parse(spec, shapes), optimize, *limit), shapes, "einsum")
+
+
+def program_for(spec: str, operands: list[Tensor], optimize: Any, memory_limit: Any) -> Program:
+    shapes = tuple([x.shape for x in operands])
+    if not isinstance(optimize, bool | str | list | tuple | None):
+        raise ArgumentTypeError(
+            f"einsum: optimize is {optimize!r}; expected a bool, a name or a path"
+        )
+    if memory_limit is None:
+        return _program(spec, shapes, _frozen(optimize))
+    limit = integer(memory_limit, "einsum", "memory_limit")
+    if limit < 0:
+        raise ValidationError(f"einsum: memory_limit is {limit}; expected a count of bytes")
+    size = item_size(ALL[working_code(operands, "einsum")]) if operands else 1
+    return _program(spec, shapes, _frozen(optimize), limit, size)
+
+
+class EinsumPlan:
+    """An einsum for fixed shapes and any dtype. Call it with the operands; print it for its costs."""
+
+    def __init__(self, spec: str, shapes: Sequence[Any], optimize: Any = True) -> None:
+        self.spec = spec
+        self.shapes = tuple(as_shape(shape, "einsum_plan") for shape in shapes)
+        self.optimize = _frozen(optimize)
+        parse(spec, self.shapes, "einsum_plan")
+        self._program = _program(spec, self.shapes, self.optimize)
+
+    @property
+    def flops(self) -> int:
+        """Multiplications and additions."""
+        return sum(step.flops for step in self._program.schedule.steps)
+
+    @property
+    def peak_elements(self) -> int:
+        """The most that intermediates hold at once."""
+        return self._program.schedule.peak
+
+    def __call__(
+        self,
+        *operands: Any,
+        algebra: type[Algebra] | None = None,
+        mask: Any = None,
+        subset: Any = None,
+        out: Tensor | None = None,
+    ) -> Any:
+        return self._program.run(take_operands(operands, "einsum"), algebra, mask, subset, out)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return EinsumPlan, (self.spec, self.shapes, self.optimize)
+
+    def __repr__(self) -> str:
+        steps = self._program.schedule.steps
+        width = max(len(str(step)) for step in steps)
+        lines = [f"einsum plan for {self.spec} on {', '.join(map(str, self.shapes))}"]
+        lines += [
+            f"  step {i}: {step!s:{width}}  {step.flops:,} flops, {step.size:,} elements"
+            for i, step in enumerate(steps, 1)
+        ]
+        peak = f"{self.peak_elements:,} elements ({8 * self.peak_elements:,} bytes in float64)"
+        return "\n".join([*lines, f"  total: {self.flops:,} flops", f"  peak memory: {peak}"])
+
+
+def einsum_plan(spec: str, *shapes: Any, optimize: Any = True) -> EinsumPlan:
+    """Plan `einsum` ahead, for operands of these shapes."""
+    return EinsumPlan(spec, shapes, optimize)
+
+
+@lru_cache(PROGRAMS_KEPT)
+def _tensordot_program(a: Shape, b: Shape, axes: Any) -> Program:
+    name = "tensordot"
+    if isinstance(axes, int):
+        if not 0 <= axes <= min(len(a), len(b)):
+            raise ValidationError(f"{name}: axes is {axes}, but the shapes are {a} and {b}")
+        axes = range(-axes, 0), range(axes)
+    ours, theirs = (
+        distinct_axes(axes[0], len(a), name, "axes[0]"),
+        distinct_axes(axes[1], len(b), name, "axes[1]"),
+    )
+    if [a[i] for i in ours] != [b[i] for i in theirs]:
+        raise ValidationError(f"{name}: axes {ours} of shape {a} do not match axes {theirs} of {b}")
+    first, second = (
+        [chr(start + i) for i in range(len(s))] for start, s in ((0x100, a), (0x200, b))
+    )
+    for i, j in zip(ours, theirs, strict=True):
+        second[j] = first[i]
+    spec = f"{''.join(first)},{''.join(second)}"  # the implicit output has the free axes in order
+    return Program(schedule(parse(spec, (a, b), name), False), (a, b), name)
+
+
+def tensordot(
+    a: Any,
+    b: Any,
+    axes: Any = 2,
+    *,
+    algebra: type[Algebra] | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Sum over the last `axes` axes of a and the first of b, or over a pair of lists of axes."""
+    name = "tensordot"
+    operands = take_operands((a, b), name)
+    if isinstance(axes, list | tuple) and len(axes) == 2:
+        axes = integers(axes[0], name, "axes[0]"), integers(axes[1], name, "axes[1]")
+    else:
+        axes = integer(axes, name, "axes")
+    program = _tensordot_program(operands[0].shape, operands[1].shape, axes)
+    result: Tensor = program.run(operands, algebra, None, None, out)
+    return result

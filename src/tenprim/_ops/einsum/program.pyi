@@ -1,0 +1,23 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+from tenprim._ops.einsum.steps import Schedule
+
+class Program:
+    def __init__(
+        self, schedule: Schedule, shapes: tuple[tuple[int, ...], ...], name: str
+    ) -> None: ...
+    @property
+    def schedule(self) -> Schedule: ...
+    def run(
+        self,
+        operands: list[NDArray[Any]],
+        algebra: object,
+        mask: object,
+        subset: object,
+        out: object,
+    ) -> Any: ...
+
+def working_code(operands: list[NDArray[Any]], operation: str) -> int: ...
+def take_operands(values: tuple[object, ...], operation: str) -> list[NDArray[Any]]: ...

@@ -1,0 +1,236 @@
+"""Running a schedule. A label's stride is the sum of those of its axes, so nothing is ever transposed."""
+
+cimport cython
+cimport numpy as cnp
+
+from tenprim._ops.contract.dispatch cimport *
+from tenprim._ops.contract.plan cimport A, ADDEND, B, C, ContractJob, prefers_swap
+from tenprim._ops.map.dispatch cimport Elementwise, apply, check_cast, copy_into, run_loop
+from tenprim._ops.reduce.dispatch cimport reduce
+from tenprim._ops.shapes cimport Shape, as_tuple, require_shape, shape_is
+from tenprim._ops.tiling cimport MAX_AXES, MAX_OPERANDS, distance
+from tenprim._runtime.arrays cimport *
+from tenprim._runtime.dtypes cimport *
+from tenprim._runtime.memory cimport new_array, new_view
+
+import numpy as np
+
+from tenprim._kernels.dtypes import ALL
+from tenprim._ops.einsum.expression import UNIT
+from tenprim._ops.einsum.masks import chosen_cells, is_sparse
+from tenprim.errors import ValidationError
+
+cnp.import_array()
+
+cdef enum:
+    MAX_LABELS = 3 * MAX_AXES
+    WORTH_A_LAYOUT = 20000  # flops
+
+cdef Elementwise WHERE = Elementwise("where", "einsum")
+
+
+@cython.final
+cdef class Step:
+    """Labels are numbered: the result's axes, and then the summed ones."""
+
+    cdef tuple tensors
+    cdef Shape shape
+    cdef int count  # of labels
+    cdef Py_ssize_t[MAX_LABELS] extent
+    cdef int[2][MAX_AXES] label  # of each input's axes; -1 where the length is 1
+    cdef bint any_layout
+
+    def __init__(self, step, dict sizes, bint last):
+        labels = list(dict.fromkeys((step.output + "".join(step.inputs)).replace(UNIT, "")))
+        self.tensors = step.tensors
+        self.count = len(labels)
+        self.shape.ndim = len(step.output)
+        for i, label in enumerate(labels):
+            self.extent[i] = sizes[label]
+        for i in range(self.shape.ndim):
+            self.shape.extent[i] = self.extent[i]
+        for side, term in enumerate(step.inputs):
+            for i, label in enumerate(term):
+                self.label[side][i] = -1 if label == UNIT else labels.index(label)
+        # A caller gets C order whenever that is a stack of matrices, which costs nothing.
+        owners = [(x in step.inputs[0]) + 2 * (x in step.inputs[len(step.inputs) - 1]) for x in step.output]
+        owners = list(filter(None, owners))
+        stacked = owners in (sorted(owners, key=[3, 1, 2].index), sorted(owners, key=[3, 2, 1].index))
+        self.any_layout = step.flops > WORTH_A_LAYOUT and not (last and stacked)
+
+    cdef void find_strides(self, int side, cnp.ndarray x, Py_ssize_t* strides) noexcept:
+        cdef int i
+        for i in range(self.count):
+            strides[i] = 0
+        for i in range(cnp.PyArray_NDIM(x)):
+            if self.label[side][i] >= 0:
+                strides[self.label[side][i]] += cnp.PyArray_STRIDE(x, i)
+
+    cdef cnp.ndarray by_label(self, int side, cnp.ndarray x):
+        """A view with an axis for each label."""
+        cdef Py_ssize_t[MAX_LABELS] strides
+        self.find_strides(side, x, strides)
+        return new_view(x, self.count, self.extent, strides)
+
+    cdef void add_axes(
+        self, ContractJob* job, const Py_ssize_t* a, const Py_ssize_t* b, cnp.ndarray c, cnp.ndarray mask
+    ) noexcept:
+        cdef Py_ssize_t[MAX_OPERANDS] strides
+        cdef int i
+        for i in range(self.shape.ndim - 1, -1, -1):
+            strides[C] = 0 if c is None else cnp.PyArray_STRIDE(c, i)
+            strides[A] = a[i]
+            strides[B] = b[i]
+            strides[ADDEND] = 0 if mask is None else cnp.PyArray_STRIDE(mask, i)
+            add_free_axis(job, self.extent[i], strides)
+        for i in range(self.count - 1, self.shape.ndim - 1, -1):
+            add_summed_axis(job, self.extent[i], a[i], b[i])
+
+    cdef void natural_order(self, const Py_ssize_t* rows, const Py_ssize_t* columns, int* order) noexcept:
+        """Columns fastest, then rows, then the batch, each as its operand has them in memory."""
+        cdef Py_ssize_t[MAX_AXES] keys
+        cdef int i, j, axis
+        for i in range(self.shape.ndim):
+            axis = self.shape.ndim - 1 - i
+            keys[axis] = min(distance(rows[axis] or columns[axis]), 1LL << 59)
+            keys[axis] += <Py_ssize_t>(0 if rows[axis] == 0 else 1 if columns[axis] == 0 else 2) << 60
+            j = i
+            while j and keys[order[j - 1]] > keys[axis]:
+                order[j] = order[j - 1]
+                j -= 1
+            order[j] = axis
+
+    cdef cnp.ndarray multiply(
+        self, Semiring semiring, int code, int stored, cnp.ndarray a, cnp.ndarray b, cnp.ndarray c,
+        cnp.ndarray mask, bint c_order,
+    ):
+        cdef Py_ssize_t[MAX_LABELS] a_strides, b_strides
+        cdef int[MAX_AXES] order
+        cdef ContractJob job
+        self.find_strides(0, a, a_strides)
+        self.find_strides(1, b, b_strides)
+        if c is None and self.any_layout and mask is None and not c_order:
+            start_job(&job, semiring, code, a, b)
+            self.add_axes(&job, a_strides, b_strides, None, None)
+            if prefers_swap(&job):
+                self.natural_order(b_strides, a_strides, order)
+            else:
+                self.natural_order(a_strides, b_strides, order)
+            c = new_array(self.shape.ndim, self.extent, order, stored, "einsum")
+        elif c is None:
+            c = new_array(self.shape.ndim, self.extent, NULL, stored, "einsum")
+        start_job(&job, semiring, code, a, b)
+        self.add_axes(&job, a_strides, b_strides, c, mask)
+        if mask is not None:
+            job.masked = True
+            job.sparse = is_sparse(mask)
+        contract(&job, semiring, code, c, a, b, mask)
+        return c
+
+    cdef cnp.ndarray run(
+        self, Semiring semiring, int code, int stored, list tensors, cnp.ndarray c, cnp.ndarray mask,
+        bint c_order,
+    ):
+        """Compute in the dtype `code`, into c, or else into a new array of the dtype `stored`."""
+        cdef cnp.ndarray a = <cnp.ndarray>tensors[<Py_ssize_t>self.tensors[0]], b = None
+        cdef int[2] codes = [code, code]
+        if len(self.tensors) == 2:
+            b = <cnp.ndarray>tensors[<Py_ssize_t>self.tensors[1]]
+            if self.count > self.shape.ndim:
+                return self.multiply(semiring, code, stored, a, b, c, mask, c_order)
+        if c is None and (c_order or code != stored or b is None):
+            c = new_array(self.shape.ndim, self.extent, NULL, stored, "einsum")
+        a = self.by_label(0, a)
+        if b is not None:
+            loop = semiring.multiplication.find_loop(codes, None)
+            return run_loop(semiring.multiplication, loop, [a, self.by_label(1, b)], c, NULL)
+        if self.count == self.shape.ndim:
+            copy_into(c, a, code)
+        elif cnp.PyArray_SIZE(a) == 0:
+            copy_into(c, semiring.empty_sum, code)
+        else:
+            summed = tuple(range(self.shape.ndim, self.count))
+            reduce(semiring.addition, a, summed, ALL[code], c, False, np.nan)
+        return c
+
+
+cpdef list take_operands(tuple values, str operation):
+    return [take_array(value, operation, "an operand") for value in values]
+
+
+cdef int result_code(list operands, str operation) except -1:
+    cdef int code = code_of(<cnp.ndarray>operands[0])
+    for operand in operands:
+        if code_of(<cnp.ndarray>operand) != code:
+            return dtype_code(np.result_type(*{x.dtype for x in operands}), operation)
+    return code
+
+
+cpdef int working_code(list operands, str operation) except -1:
+    """The dtype of intermediates."""
+    cdef int code = result_code(operands, operation)
+    return FLOAT32 if code == FLOAT16 else code
+
+
+@cython.final
+cdef class Program:
+    def __init__(self, schedule, tuple shapes, str name):
+        """tensordot's results are fresh and in C order, as NumPy's are."""
+        self.schedule = schedule
+        self.name = name
+        self.shapes = shapes
+        self.steps = tuple([
+            Step(step, schedule.expression.sizes, i == len(schedule.steps) - 1)
+            for i, step in enumerate(schedule.steps)
+        ])
+        self.returns_view = len(shapes) == 1 and (
+            (<Step>self.steps[0]).count == (<Step>self.steps[0]).shape.ndim
+        )
+
+    cdef bint fits(self, list operands) except -1:
+        cdef Py_ssize_t place
+        if len(operands) != len(self.shapes):
+            return False
+        for place in range(len(operands)):
+            if not shape_is(<cnp.ndarray>operands[place], <tuple>self.shapes[place]):
+                return False
+        return True
+
+    cpdef object run(self, list operands, object algebra, object mask, object subset, object out):
+        """The list of operands is used up."""
+        if not self.fits(operands):
+            raise ValidationError(
+                f"{self.name}: the operands have shapes {tuple([x.shape for x in operands])}; "
+                f"the plan is for {self.shapes}"
+            )
+        cdef Semiring semiring = semiring_of(algebra, self.name)
+        cdef int stored = result_code(operands, self.name), code = FLOAT32 if stored == FLOAT16 else stored
+        cdef Step step, last = <Step>self.steps[len(self.steps) - 1]
+        cdef cnp.ndarray target = None, direct = None, chosen = None, result
+        semiring.check(stored, operands, self.name)
+        if mask is not None or subset is not None:
+            chosen = chosen_cells(mask, subset, as_tuple(&last.shape))
+        if out is not None:
+            direct = target = as_output(out, self.name)
+            require_shape(target, &last.shape, self.name)
+            check_cast(stored, target, self.name)
+            for array in operands if chosen is None else [*operands, chosen]:
+                if share_elements(target, <cnp.ndarray>array) or code_of(target) != stored:
+                    direct = None
+        elif self.returns_view and chosen is None:
+            return scalar_if_0d(last.by_label(0, <cnp.ndarray>operands[0]))
+
+        for step in self.steps:
+            if step is last:
+                result = step.run(semiring, code, stored, operands, direct, chosen, self.name == "tensordot")
+            else:
+                operands.append(step.run(semiring, code, code, operands, None, None, False))
+            for tensor in step.tensors:
+                operands[<Py_ssize_t>tensor] = None
+        if chosen is not None:
+            apply(WHERE, chosen, result, False, result, None)
+        if out is None:
+            return result if self.name == "tensordot" else scalar_if_0d(result)
+        if direct is None:
+            copy_into(target, result)
+        return given_output(out)

@@ -1,0 +1,1 @@
+"""The factor engine, behind tenprim.linalg."""

@@ -1,0 +1,31 @@
+from tenprim._kernels.abi cimport SystemsKernel, Wanted
+from tenprim._ops.staging cimport Operand
+from tenprim._ops.tiling cimport Space
+
+cdef enum:
+    OUT
+    A
+    B
+
+# One matrix at a time, in column-major order.
+cdef struct Lapack:
+    bint (*factor)(int n, char* a, int* pivots) noexcept nogil  # False if a pivot is zero
+    void (*solve)(int n, int sides, char* a, int* pivots, char* b) noexcept nogil
+    void (*invert)(int n, char* a, int* pivots, char* work, int length) noexcept nogil
+    # Factors too, and writes one or two results. False if it refuses an entry as too extreme.
+    bint (*determinant)(int n, char* a, int* pivots, double extreme, bint whole, char* out) noexcept nogil
+
+cdef struct FactorJob:
+    Wanted wanted
+    int code  # of the dtype that it runs in
+    Space batch  # in C order
+    Space rows
+    Space columns  # of a
+    Space sides  # the columns of b and of the result
+    Operand[3] operands
+    double extreme
+    SystemsKernel kernel
+    const Lapack* lapack  # stands in for the kernel, if set
+    bint one_at_a_time  # LAPACK is left to use the threads itself
+
+cdef Py_ssize_t run_factor(FactorJob* job) except -2

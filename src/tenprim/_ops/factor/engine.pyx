@@ -1,0 +1,201 @@
+"""The factor engine: stages tiles of a batch of systems for the lane kernel, or for LAPACK."""
+
+from cython.parallel cimport prange
+from libc.stdint cimport uint8_t
+from libc.string cimport memset
+
+from tenprim._kernels.abi cimport DETERMINANT, INVERSE, SOLUTION, SmallSystems
+from tenprim._ops.staging cimport *
+from tenprim._ops.tiling cimport *
+from tenprim._runtime.dtypes cimport COMPLEX64, ITEM_SIZES
+from tenprim._runtime.memory cimport return_scratch, take_scratch
+from tenprim._runtime.team cimport *
+
+cdef enum:
+    LANE_TILE = 16384  # bytes
+    SIDES_AT_ONCE = 1 << 18  # elements of b that LAPACK takes in one call, or a matrix's worth
+    INVERSION_BLOCK = 64
+
+cdef struct Plan:
+    const FactorJob* job
+    double nanoseconds
+    Py_ssize_t n
+    Py_ssize_t size
+    Py_ssize_t tiles
+    Py_ssize_t a_bytes
+    Py_ssize_t b_bytes
+    Py_ssize_t spare_bytes
+    Py_ssize_t worker_bytes
+    Py_ssize_t[MAX_THREADS] first_odd  # as each worker saw it
+
+cdef struct Workspace:
+    char* a
+    char* b
+    char* spare
+    char* work
+    Tile batch
+    Tile rows
+    Tile columns
+    Tile sides
+
+
+cdef inline void describe(const FactorJob* job, const Workspace* space, int operand, Box* box) noexcept nogil:
+    """The batch runs fastest for the lane kernel, and the rows for LAPACK."""
+    cdef Py_ssize_t step
+    empty_box(box)
+    extend(box, &job.batch, &space.batch, operand, &step)
+    cdef bint has_rows = operand == A or job.wanted <= INVERSE
+    if job.lapack and has_rows:
+        extend(box, &job.rows, &space.rows, operand, &step)
+    if operand == A:
+        extend(box, &job.columns, &space.columns, operand, &step)
+    else:
+        extend(box, &job.sides, &space.sides, operand, &step)
+    if not job.lapack and has_rows:
+        extend(box, &job.rows, &space.rows, operand, &step)
+
+
+cdef inline void fetch(
+    const FactorJob* job, Workspace* space, int operand, const uint8_t[::1] view, char* buffer
+) noexcept nogil:
+    cdef Box box
+    describe(job, space, operand, &box)
+    stage(&box, box_address(view, &job.operands[operand], &box), &job.operands[operand], buffer, space.spare)
+
+
+cdef inline void deliver(const FactorJob* job, Workspace* space, uint8_t[::1] out, char* buffer) noexcept nogil:
+    cdef Box box
+    describe(job, space, OUT, &box)
+    unstage(&box, box_address(out, &job.operands[OUT], &box), &job.operands[OUT], buffer, space.spare)
+
+
+cdef inline Py_ssize_t solve_in_lanes(
+    const Plan* plan, Workspace* space, uint8_t[::1] out, const uint8_t[::1] b
+) noexcept nogil:
+    cdef const FactorJob* job = plan.job
+    cdef SmallSystems systems = SmallSystems(
+        job.wanted, space.batch.size, plan.n, space.sides.size if job.wanted <= INVERSE else 0,
+        space.a, space.b, space.work, job.extreme,
+    )
+    if job.wanted == SOLUTION:
+        fetch(job, space, B, b, space.b)
+    cdef Py_ssize_t odd = job.kernel(&systems)
+    deliver(job, space, out, space.b)
+    return odd
+
+
+cdef inline Py_ssize_t solve_by_lapack(
+    const Plan* plan, Workspace* space, uint8_t[::1] out, const uint8_t[::1] b
+) noexcept nogil:
+    cdef const FactorJob* job = plan.job
+    cdef int* pivots = <int*>space.work
+    cdef int n = plan.n
+    cdef char* result = space.a if job.wanted == INVERSE else space.b
+    cdef Py_ssize_t index
+    cdef bint fine
+    if job.wanted > INVERSE:
+        fine = job.lapack.determinant(n, space.a, pivots, job.extreme, job.wanted == DETERMINANT, result)
+        deliver(job, space, out, result)
+        return -1 if fine else 0
+    fine = job.lapack.factor(n, space.a, pivots)
+    for index in range(tile_count(&job.sides)):
+        locate(&job.sides, index, &space.sides)
+        if not fine:
+            memset(result, 0xFF, n * space.sides.size * plan.size)  # NaN
+        elif job.wanted == INVERSE:
+            job.lapack.invert(n, space.a, pivots, space.b, n * INVERSION_BLOCK)
+        else:
+            fetch(job, space, B, b, result)
+            job.lapack.solve(n, space.sides.size, space.a, pivots, result)
+        deliver(job, space, out, result)
+    return -1 if fine else 0
+
+
+cdef void work(
+    Plan* plan, Queue* queue, int worker,
+    uint8_t[::1] out, const uint8_t[::1] a, const uint8_t[::1] b, uint8_t[::1] scratch,
+) noexcept nogil:
+    cdef const FactorJob* job = plan.job
+    cdef Ticket ticket = ticket_for(worker)
+    cdef Workspace space
+    cdef Py_ssize_t index, odd, first_odd = volume(&job.batch)
+    space.a = span(scratch, worker * plan.worker_bytes, Reach(0, plan.worker_bytes))
+    space.b = space.a + plan.a_bytes
+    space.spare = space.b + plan.b_bytes
+    space.work = space.spare + plan.spare_bytes
+    locate(&job.rows, 0, &space.rows)
+    locate(&job.columns, 0, &space.columns)
+    locate(&job.sides, 0, &space.sides)
+    while claim(queue, &ticket, &index):
+        locate(&job.batch, index, &space.batch)
+        fetch(job, &space, A, a, space.a)
+        odd = solve_by_lapack(plan, &space, out, b) if job.lapack else solve_in_lanes(plan, &space, out, b)
+        if odd >= 0:
+            first_odd = min(first_odd, space.batch.start + odd)
+    plan.first_odd[worker] = first_odd
+
+
+cdef void drive(
+    Plan* plan, int threads,
+    uint8_t[::1] out, const uint8_t[::1] a, const uint8_t[::1] b, uint8_t[::1] scratch,
+) noexcept nogil:
+    cdef Queue queue
+    cdef int worker
+    deal(&queue, plan.tiles, threads, plan.nanoseconds)
+    if threads == 1:
+        work(plan, &queue, 0, out, a, b, scratch)
+    else:
+        for worker in prange(threads, num_threads=threads, schedule="static"):
+            work(plan, &queue, worker, out, a, b, scratch)
+
+
+cdef void make_plan(FactorJob* job, Plan* plan) noexcept nogil:
+    cdef Py_ssize_t n = volume(&job.rows), size = ITEM_SIZES[job.code], sides = volume(&job.sides)
+    cdef Py_ssize_t parts = 2 if job.code >= COMPLEX64 else 1, lanes = vector_bytes * parts // size
+    cdef Py_ssize_t count = 1, widest = size, work_bytes = round_up(n * sizeof(int), 64)
+    cdef bint converts = False
+    cdef int operand
+    merge_axes(&job.batch)
+    merge_axes(&job.sides)
+    for operand in range(3):
+        widest = max(widest, job.operands[operand].conversion.widest)
+        converts |= job.operands[operand].conversion.steps != 0
+    plan.nanoseconds = volume(&job.batch) * parts * size * n * (n + sides) * (0.02 + n * parts / 2500.0)
+    if not job.lapack:
+        count = max(LANE_TILE // (n * (n + sides) * size) // lanes, 1) * lanes
+        work_bytes = n * (n + sides + 1) * parts * vector_bytes
+    elif job.wanted == INVERSE:
+        sides = INVERSION_BLOCK
+    elif job.wanted == SOLUTION:
+        sides = cut_in_order(&job.sides, max(SIDES_AT_ONCE // n, n), 16)
+    count = cut_in_order(&job.batch, count, lanes)
+    plan.job = job
+    plan.n = n
+    plan.size = size
+    plan.tiles = tile_count(&job.batch)
+    plan.a_bytes = round_up(count * n * n * widest, 64)
+    plan.b_bytes = round_up(count * n * sides * widest, 64)
+    plan.spare_bytes = max(plan.a_bytes, plan.b_bytes) if converts else 0
+    plan.worker_bytes = plan.a_bytes + plan.b_bytes + plan.spare_bytes + work_bytes
+
+
+cdef Py_ssize_t run_factor(FactorJob* job) except -2:
+    """Run a job that is not empty. Returns the first matrix that gave NaN on purpose, or -1."""
+    cdef Plan plan
+    make_plan(job, &plan)
+    cdef int threads = 1 if job.one_at_a_time else min(team_size(plan.nanoseconds), plan.tiles), worker
+    cdef char* memory = take_scratch(threads * plan.worker_bytes)
+    cdef uint8_t[::1] scratch = borrow(memory, threads * plan.worker_bytes)
+    cdef uint8_t[::1] out = bytes_of(&job.operands[OUT])
+    cdef uint8_t[::1] a = bytes_of(&job.operands[A]), b = bytes_of(&job.operands[B])
+    if plan.nanoseconds < LONG_CALL:
+        drive(&plan, threads, out, a, b, scratch)
+    else:
+        with nogil:
+            drive(&plan, threads, out, a, b, scratch)
+    note_finish(plan.nanoseconds)
+    return_scratch(memory)
+    cdef Py_ssize_t first = volume(&job.batch)
+    for worker in range(threads):
+        first = min(first, plan.first_odd[worker])
+    return first if first < volume(&job.batch) else -1

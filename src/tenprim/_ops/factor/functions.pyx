@@ -1,0 +1,225 @@
+"""det, slogdet, inv and solve."""
+
+cimport numpy as cnp
+
+from tenprim._kernels.abi cimport *
+from tenprim._ops.factor.engine cimport *
+from tenprim._ops.map.dispatch cimport check_cast, copy_into
+from tenprim._ops.shapes cimport *
+from tenprim._ops.staging cimport conversion, operand_of, vector_bytes
+from tenprim._ops.tiling cimport MAX_OPERANDS, add_axis, volume
+from tenprim._runtime.arrays cimport *
+from tenprim._runtime.dtypes cimport *
+from tenprim._runtime.memory cimport new_array
+
+import math
+from collections import namedtuple
+
+import numpy as np
+
+from tenprim._kernels.dtypes import ALL, INEXACT
+from tenprim._ops import kernels
+from tenprim._ops.factor import rescue
+from tenprim._ops.map import forms, functions
+from tenprim._runtime.threads import get_num_threads
+from tenprim.errors import LinAlgError, NotSquareError, ValidationError
+
+cnp.import_array()
+
+SlogdetResult = namedtuple("SlogdetResult", ["sign", "logabsdet"], module="tenprim.linalg")
+
+cdef enum:
+    LARGEST = 46340  # the count of a matrix's entries must fit LAPACK's 32-bit integers
+    ALWAYS_IN_LANES = 12
+    LANE_WORK_BYTES = 600_000  # stays in L2
+    THREADED_LAPACK = 256
+
+cdef SystemsKernel[DTYPES] lane_kernels
+for _dtype in INEXACT:
+    lane_kernels[ALL.index(_dtype)] = <SystemsKernel><size_t>kernels.address("factor", f"solve_{_dtype}")
+
+
+cdef cnp.ndarray square_matrices(object value, str operation):
+    cdef cnp.ndarray a = take_array(value, operation, "a")
+    cdef int ndim = cnp.PyArray_NDIM(a)
+    if ndim < 2 or cnp.PyArray_DIM(a, ndim - 1) != cnp.PyArray_DIM(a, ndim - 2):
+        raise NotSquareError(f"{operation}: a has shape {(<object>a).shape}; expected (..., n, n)")
+    if cnp.PyArray_DIM(a, ndim - 1) > LARGEST:
+        raise ValidationError(
+            f"{operation}: a has shape {(<object>a).shape}; LAPACK's 32-bit sizes allow {LARGEST} rows"
+        )
+    return a
+
+
+cdef int inexact(int code) noexcept:
+    return code if code >= FLOAT16 else <int>FLOAT64
+
+
+cdef bint suits_lanes(const FactorJob* job) noexcept:
+    """Lanes pay once there are matrices enough to fill a fair part of a vector."""
+    cdef Py_ssize_t n = volume(&job.rows), sides = volume(&job.sides)
+    cdef Py_ssize_t parts = 2 if job.code >= COMPLEX64 else 1
+    if <double>n * (n + sides) * parts * vector_bytes > LANE_WORK_BYTES * vector_bytes // 64:
+        return False
+    if n <= ALWAYS_IN_LANES and sides <= 4 * ALWAYS_IN_LANES:
+        return True
+    return 2 * volume(&job.batch) * ITEM_SIZES[job.code] >= vector_bytes * parts
+
+
+cdef Py_ssize_t run(FactorJob* job) except -2:
+    job.kernel = lane_kernels[job.code]
+    job.lapack = NULL
+    job.one_at_a_time = False
+    if suits_lanes(job):
+        return run_factor(job)
+    from tenprim._ops.factor import blas_threads, lapack
+
+    job.lapack = <const Lapack*><size_t>lapack.ADDRESSES[ALL[job.code]]
+    threads = get_num_threads()
+    job.one_at_a_time = volume(&job.rows) >= THREADED_LAPACK and volume(&job.batch) < threads
+    with blas_threads.at_most(threads if job.one_at_a_time else 1):
+        return run_factor(job)
+
+
+cdef Py_ssize_t fill(
+    Wanted wanted, cnp.ndarray result, cnp.ndarray a, cnp.ndarray b, int core, bint checks_range=True
+) except -2:
+    """The result's last `core` axes are its own, and the rest the batch. b is a unless it is solved for."""
+    cdef FactorJob job
+    cdef Py_ssize_t[MAX_OPERANDS] strides = [0, 0, 0, 0]
+    cdef int batch_ndim = cnp.PyArray_NDIM(result) - core, a_ndim = cnp.PyArray_NDIM(a), axis, own
+    cdef int b_missing = cnp.PyArray_NDIM(result) - cnp.PyArray_NDIM(b)
+    cdef Py_ssize_t n = cnp.PyArray_DIM(a, a_ndim - 1)
+    job.batch.ndim = job.rows.ndim = job.columns.ndim = job.sides.ndim = 0
+    strides[A] = cnp.PyArray_STRIDE(a, a_ndim - 1)
+    add_axis(&job.columns, n, strides)
+    if wanted > INVERSE:
+        strides[A] = cnp.PyArray_STRIDE(a, a_ndim - 2)
+        add_axis(&job.rows, n, strides)
+    for axis in range(cnp.PyArray_NDIM(result) - 1, -1, -1):
+        own = axis - batch_ndim + a_ndim - 2
+        strides[OUT] = cnp.PyArray_STRIDE(result, axis)
+        strides[A] = broadcast_stride(a, own) if axis <= batch_ndim else 0
+        strides[B] = broadcast_stride(b, axis - b_missing) if wanted == SOLUTION else 0
+        if axis == batch_ndim and wanted <= INVERSE:
+            add_axis(&job.rows, n, strides)
+        elif axis < batch_ndim and own >= 0 and cnp.PyArray_DIM(a, own) > 1:
+            add_axis(&job.batch, cnp.PyArray_DIM(result, axis), strides)
+        else:  # where a is repeated, one factorisation serves all
+            add_axis(&job.sides, cnp.PyArray_DIM(result, axis), strides)
+
+    cdef int code = code_of(result)
+    job.wanted = wanted
+    job.code = max(code, <int>FLOAT32)
+    job.extreme = 2.0 ** 40 if job.code in (FLOAT32, COMPLEX64) else 2.0 ** 300
+    if not checks_range:
+        job.extreme = math.inf
+    job.operands[OUT] = operand_of(result, conversion(job.code, code, code))
+    job.operands[A] = operand_of(a, conversion(storage_of(a), job.code, job.code))
+    job.operands[B] = operand_of(b, conversion(storage_of(b), job.code, job.code))
+    return run(&job)
+
+
+cdef object delivered(cnp.ndarray result, object out, str operation):
+    """A result is computed aside, as a singular matrix must leave `out` as it was."""
+    if out is None:
+        return scalar_if_0d(result)
+    cdef cnp.ndarray target = as_output(out, operation)
+    if not cnp.PyArray_SAMESHAPE(target, result):
+        refuse_output_shape(target, (<object>result).shape, operation)
+    check_cast(code_of(result), target, operation)
+    copy_into(target, result)
+    return given_output(out)
+
+
+cdef cnp.ndarray determinants(cnp.ndarray a, Wanted wanted, str operation, bint checks_range=True):
+    """The last axis holds a determinant, or its two parts."""
+    cdef Shape shape
+    shape.ndim = 0
+    broadcast_with(&shape, a, cnp.PyArray_NDIM(a) - 1)
+    shape.extent[shape.ndim - 1] = 1 if wanted == DETERMINANT else 2
+    cdef int code = max(inexact(code_of(a)), <int>FLOAT32)
+    cdef cnp.ndarray result = new_array(shape.ndim, shape.extent, NULL, code, operation)
+    if cnp.PyArray_SIZE(a) == 0:
+        copy_into(result, np.array([1, 0][: shape.extent[shape.ndim - 1]]))
+    elif fill(wanted, result, a, a, 1, checks_range) >= 0:
+        rescue.repair(a, result, wanted == DETERMINANT, unchecked_parts)
+    return result
+
+
+def unchecked_parts(a):
+    return determinants(a, DETERMINANT_PARTS, "det", False)
+
+
+def det(a, *, out=None):
+    """The determinant of each matrix. It overflows or underflows only if the answer does."""
+    cdef cnp.ndarray matrices = square_matrices(a, "det")
+    cdef cnp.ndarray result = determinants(matrices, DETERMINANT, "det").squeeze(-1)
+    if code_of(matrices) == FLOAT16:
+        result = forms.astype(result, np.float16)
+    return delivered(result, out, "det")
+
+
+def slogdet(a):
+    """The sign of each determinant and the logarithm of its size, which is -inf for a singular matrix."""
+    cdef cnp.ndarray matrices = square_matrices(a, "slogdet")
+    parts = determinants(matrices, DETERMINANT_PARTS, "slogdet")
+    doublings = functions.add(functions.log2(functions.abs(parts[..., 0])), parts[..., 1].real)
+    results = functions.sign(parts[..., 0]), functions.multiply(doublings, math.log(2))
+    if code_of(matrices) == FLOAT16:
+        results = [forms.astype(result, np.float16) for result in results]
+    return SlogdetResult(*results)
+
+
+cdef object solution(
+    Wanted wanted, cnp.ndarray a, cnp.ndarray b, const Shape* shape, int core, int code,
+    object on_singular, object out, str operation,
+):
+    if type(on_singular) is not str or on_singular not in ("raise", "nan"):
+        raise ValidationError(f"{operation}: on_singular is {on_singular!r}; expected 'raise' or 'nan'")
+    cdef cnp.ndarray result = new_array(shape.ndim, shape.extent, NULL, code, operation)
+    cdef Py_ssize_t singular = fill(wanted, result, a, b, core) if cnp.PyArray_SIZE(result) else -1
+    if singular >= 0 and on_singular == "raise":
+        place = tuple([int(i) for i in np.unravel_index(singular, (<object>a).shape[: a.ndim - 2] or 1)])
+        which = "a" if cnp.PyArray_NDIM(a) == 2 else f"matrix {place if place[1:] else place[0]} of a"
+        raise LinAlgError(f"{operation}: {which} is singular")
+    return delivered(result, out, operation)
+
+
+def inv(a, *, on_singular="raise", out=None):
+    """The inverse of each matrix. With `on_singular="nan"`, a singular one gives NaN, not an error."""
+    cdef cnp.ndarray matrices = square_matrices(a, "inv")
+    cdef Shape shape
+    shape.ndim = 0
+    broadcast_with(&shape, matrices, cnp.PyArray_NDIM(matrices))
+    return solution(
+        INVERSE, matrices, matrices, &shape, 2, inexact(code_of(matrices)), on_singular, out, "inv"
+    )
+
+
+def solve(a, b, *, on_singular="raise", out=None):
+    """x such that a @ x = b. b is a vector only if it is 1-D, and batches broadcast.
+
+    With `on_singular="nan"`, a singular matrix gives NaN, not an error.
+    """
+    cdef cnp.ndarray matrices = square_matrices(a, "solve"), sides = take_array(b, "solve", "b")
+    cdef int a_ndim = cnp.PyArray_NDIM(matrices), b_ndim = cnp.PyArray_NDIM(sides), axis
+    cdef int core = min(b_ndim, 2), code = inexact(code_of(matrices)), other = inexact(code_of(sides))
+    cdef Shape shape
+    shape.ndim = 0
+    if not (
+        core
+        and cnp.PyArray_DIM(sides, b_ndim - core) == cnp.PyArray_DIM(matrices, a_ndim - 1)
+        and broadcast_with(&shape, matrices, a_ndim - 2)
+        and broadcast_with(&shape, sides, b_ndim - core)
+    ):
+        raise ValidationError(
+            f"solve: a has shape {(<object>matrices).shape} and b has shape {(<object>sides).shape}; "
+            "expected (..., n, n) with (n,) or (..., n, k), and batches that broadcast"
+        )
+    for axis in range(b_ndim - core, b_ndim):
+        shape.extent[shape.ndim] = cnp.PyArray_DIM(sides, axis)
+        shape.ndim += 1
+    if other != code:
+        code = dtype_code(np.result_type(ALL[code], ALL[other]), "solve")
+    return solution(SOLUTION, matrices, sides, &shape, core, code, on_singular, out, "solve")

@@ -1,0 +1,109 @@
+"""The one door to SciPy's LAPACK. It is imported on first use, since SciPy is slow to load."""
+
+from libc.math cimport NAN, fabs, frexp, isfinite, ldexp
+from scipy.linalg cimport cython_lapack as routines
+
+from tenprim._ops.factor.engine cimport Lapack
+
+ctypedef fused scalar:
+    float
+    double
+    routines.c
+    routines.z
+
+
+cdef bint factor(int n, scalar* a, int* pivots) noexcept nogil:
+    cdef int info
+    if scalar is float:
+        routines.sgetrf(&n, &n, a, &n, pivots, &info)
+    elif scalar is double:
+        routines.dgetrf(&n, &n, a, &n, pivots, &info)
+    elif scalar is routines.c:
+        routines.cgetrf(&n, &n, a, &n, pivots, &info)
+    else:
+        routines.zgetrf(&n, &n, a, &n, pivots, &info)
+    return info == 0
+
+
+cdef void solve(int n, int sides, scalar* a, int* pivots, scalar* b) noexcept nogil:
+    cdef int info
+    if scalar is float:
+        routines.sgetrs("N", &n, &sides, a, &n, pivots, b, &n, &info)
+    elif scalar is double:
+        routines.dgetrs("N", &n, &sides, a, &n, pivots, b, &n, &info)
+    elif scalar is routines.c:
+        routines.cgetrs("N", &n, &sides, a, &n, pivots, b, &n, &info)
+    else:
+        routines.zgetrs("N", &n, &sides, a, &n, pivots, b, &n, &info)
+
+
+cdef void invert(int n, scalar* a, int* pivots, scalar* work, int length) noexcept nogil:
+    cdef int info
+    if scalar is float:
+        routines.sgetri(&n, a, &n, pivots, work, &length, &info)
+    elif scalar is double:
+        routines.dgetri(&n, a, &n, pivots, work, &length, &info)
+    elif scalar is routines.c:
+        routines.cgetri(&n, a, &n, pivots, work, &length, &info)
+    else:
+        routines.zgetri(&n, a, &n, pivots, work, &length, &info)
+
+
+cdef inline double size_of(double complex z) noexcept nogil:
+    return fabs(z.real) + fabs(z.imag)
+
+
+cdef inline double complex scaled(double complex z, int exponent) noexcept nogil:
+    z.real = ldexp(z.real, exponent)
+    z.imag = ldexp(z.imag, exponent)
+    return z
+
+
+cdef bint determinant(int n, scalar* a, int* pivots, double extreme, bint whole, scalar* out) noexcept nogil:
+    cdef double complex product = 1
+    cdef double size, least = 1 / extreme
+    cdef Py_ssize_t i
+    cdef int exponent = 0, shift
+    cdef bint refused = False, spoilt = False
+    for i in range(<Py_ssize_t>n * n):
+        size = size_of(a[i])
+        refused |= (size > extreme) | ((size > 0) & (size < least))
+        spoilt |= size != size
+    if refused or spoilt:
+        product = NAN
+    else:
+        factor(n, a, pivots)
+        for i in range(n):
+            product *= <double complex>a[i * (n + 1)] * (1 if pivots[i] == i + 1 else -1)
+            if isfinite(size_of(product)):
+                frexp(size_of(product), &shift)
+                product = scaled(product, -shift)
+                exponent += shift
+    product = scaled(product + 0, exponent if whole else 0)
+    if scalar is float or scalar is double:
+        out[0] = product.real
+    else:
+        out[0] = <scalar>product
+    if not whole:
+        out[1] = exponent
+    return not refused
+
+
+cdef Lapack[4] tables
+
+
+cdef size_t fill(Lapack* table, scalar* like) noexcept:
+    cdef void** entries = <void**>table
+    entries[0] = <void*>factor[scalar]
+    entries[1] = <void*>solve[scalar]
+    entries[2] = <void*>invert[scalar]
+    entries[3] = <void*>determinant[scalar]
+    return <size_t>table
+
+
+ADDRESSES = {
+    "float32": fill(&tables[0], <float*>NULL),
+    "float64": fill(&tables[1], <double*>NULL),
+    "complex64": fill(&tables[2], <routines.c*>NULL),
+    "complex128": fill(&tables[3], <routines.z*>NULL),
+}

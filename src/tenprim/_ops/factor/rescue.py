@@ -1,0 +1,39 @@
+"""Determinants of matrices whose entries are so large or small that elimination could leave the range.
+
+Such matrices are rare, and only their exponents are handled here; the engine still factors them.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tenprim.traits.tensor import Tensor
+
+ABSENT = -(1 << 20)  # the exponent of a zero
+
+
+def _times_power_of_two(x: Tensor, exponents: Tensor) -> Tensor:
+    result = np.empty_like(x)
+    with np.errstate(over="ignore", under="ignore"):
+        for part in (np.real, np.imag)[: 1 + (x.dtype.kind == "c")]:
+            np.ldexp(part(x), exponents, out=part(result))
+    return result
+
+
+def repair(a: Tensor, result: Tensor, whole: bool, parts_of: Callable[[Tensor], Tensor]) -> None:
+    """Fill in the determinants that were refused, from matrices scaled by rows and by columns.
+
+    `result` has a last axis of the determinant, if `whole`, or else of its two parts.
+    """
+    refused = np.isnan(result[..., 0])
+    matrices = a[refused].astype(result.dtype)
+    sizes = np.maximum(abs(matrices.real), abs(matrices.imag))
+    exponents = np.where(sizes == 0, ABSENT, np.frexp(sizes)[1]).astype(np.int64)
+    rows = exponents.max(-1, keepdims=True)
+    columns = (exponents - rows).max(-2, keepdims=True)
+    parts = parts_of(_times_power_of_two(matrices, -rows - columns))
+    powers = parts[:, 1].real.astype(np.int64) + (rows.sum(-2) + columns.sum(-1))[:, 0]
+    if whole:
+        result[refused, 0] = _times_power_of_two(parts[:, 0], powers)
+    else:
+        result[refused] = np.stack([parts[:, 0], powers], -1)

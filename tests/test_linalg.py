@@ -1,0 +1,207 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import scipy.linalg
+import threadpoolctl
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tenprim as tp
+from support import arrays
+from support.arrays import assert_identical, laid_out, placements, random, widened
+from tenprim._kernels.dtypes import FLOATS, INEXACT
+
+# Unrolled, in lanes, in lanes only as a batch, and by LAPACK.
+SIZES = [1, 2, 3, 4, 5, 9, 16, 33, 130]
+
+
+def backward_errors(a, x, b):
+    a, x, b = map(widened, (a, x, b))
+    norm = lambda m: abs(m).sum(-1).max(-1)  # noqa: E731
+    return norm(a @ x - b) / (norm(a) * norm(x) + norm(b))
+
+
+def well_conditioned(rng, shape, dtype):
+    n = shape[-1]
+    a = random(rng, shape, dtype) / 3 + 3 * n**0.5 * np.eye(n, dtype=dtype)
+    return (a[..., rng.permutation(n), :] / (3 * n**0.5)).astype(dtype)
+
+
+@given(st.data(), st.sampled_from(INEXACT), st.sampled_from([0, *SIZES]), arrays.generators)
+def test_matches_numpy(data, dtype, n, rng):
+    batch = data.draw(arrays.shapes(0, 3, most=40_000 // (n + 3) ** 2))
+    own, other = (
+        [size if rng.random() < 0.7 else 1 for size in batch][rng.integers(2) :] for _ in range(2)
+    )
+    a = laid_out(
+        well_conditioned(rng, (*own, n, n), dtype) if n else np.ones((*own, 0, 0), dtype),
+        data.draw(arrays.layouts),
+        rng,
+    )
+    sides = (n,) if rng.random() < 0.3 else (*other, n, rng.choice([0, 1, 2, n, 7, 70]))
+    b = laid_out(
+        random(rng, sides, data.draw(st.just(dtype) | arrays.dtypes)),
+        data.draw(arrays.layouts),
+        rng,
+    )
+    tolerance = 30 * (n + 1) * np.finfo(dtype).eps
+    pairs = [
+        (tp.linalg.det(a), np.linalg.det(a)),
+        *zip(tp.linalg.slogdet(a), np.linalg.slogdet(a), strict=True),
+        (tp.linalg.inv(a), np.linalg.inv(a)),
+    ]
+    if b.dtype.name != "float16":
+        pairs.append((tp.linalg.solve(a, b), np.linalg.solve(a, b)))
+    for result, expected in pairs:
+        assert type(result) is type(expected)
+        floor = tolerance * max(abs(expected).max(initial=0), 1)
+        np.testing.assert_allclose(result, expected, tolerance, floor, strict=True)
+
+
+@pytest.mark.parametrize("dtype", INEXACT)
+@pytest.mark.parametrize("n", SIZES[1:])
+@pytest.mark.parametrize("trouble", ["ill-conditioned", "badly scaled"])
+def test_backward_error_is_as_small_as_lapacks(dtype, n, trouble, rng):
+    count, digits = (40 if n < 100 else 3), np.finfo(dtype).precision
+    a, b = random(rng, (count, n, n), dtype), random(rng, (count, n, 2), dtype)
+    if trouble == "ill-conditioned":
+        u, _, v = np.linalg.svd(a)
+        a = (u * np.logspace(0, 1 - digits, n) @ v).astype(dtype)
+    else:
+        a *= 10 ** rng.uniform(-digits, digits, (count, n, 1)) * 10 ** rng.uniform(
+            -3, 3, (count, 1, n)
+        )
+    lapack = np.stack(
+        [scipy.linalg.lu_solve(scipy.linalg.lu_factor(m), v) for m, v in zip(a, b, strict=True)]
+    )
+    limit = 3 * backward_errors(a, lapack, b).max() + np.finfo(dtype).eps
+    assert backward_errors(a, tp.linalg.solve(a, b), b).max() <= limit
+
+
+@pytest.mark.parametrize("count", [1, 67, 100_003])
+def test_no_closed_forms(count):
+    a = np.tile(np.full((3, 3), 8192, np.float32) + np.eye(3, dtype=np.float32), (count, 1, 1))
+    np.testing.assert_allclose(tp.linalg.det(a), 24577, rtol=1e-3)
+    eye = np.tile(np.eye(3, dtype=np.float32), (count, 1, 1))
+    np.testing.assert_allclose(tp.linalg.inv(eye * 1e-20), eye * 1e20, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("count", "n"), [(3, 2), (67, 2), (100_003, 2), (67, 7), (4, 130)])
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_one_singular_matrix_in_a_batch(count, n, dtype):
+    for place in placements(count - 2):
+        a = np.tile(np.eye(n, dtype=dtype), (count, 1, 1))
+        a[place : place + 3, :2, :2] = [[2, 0], [0, 4]], [[1, 2], [2, 4]], [[0, 1], [1, 0]]
+        assert tp.linalg.det(a)[place : place + 3].tolist() == [8, 0, -1]
+        assert [part[place + 1] for part in tp.linalg.slogdet(a)] == [0, -np.inf]
+        out = np.zeros_like(a)
+        for call in (tp.linalg.inv, lambda m, **options: tp.linalg.solve(m, m + 1, **options)):
+            with pytest.raises(np.linalg.LinAlgError, match=f"matrix {place + 1} of a is singular"):
+                call(a, out=out)
+            assert not out.any()
+            spoilt = np.isnan(call(a, on_singular="nan"))
+            assert spoilt[place + 1].all()
+            assert spoilt.sum() == n * n
+
+
+def test_the_first_singular_matrix_is_named_by_its_place():
+    a = np.tile(np.eye(2), (3, 1, 40_000, 1, 1))
+    a[1, 0, 7] = a[2, 0, 0] = 0
+    with pytest.raises(tp.LinAlgError, match=r"matrix \(1, 0, 7\) of a"):
+        tp.linalg.solve(a, np.ones((2, 1, 2, 1)))
+    with pytest.raises(tp.LinAlgError, match="inv: a is singular"):
+        tp.linalg.inv([[0]])
+
+
+@pytest.mark.parametrize("dtype", INEXACT)
+@pytest.mark.parametrize("n", [2, 4, 12, 130])
+def test_a_determinant_stays_in_range_if_its_answer_does(dtype, n, rng):
+    plain = well_conditioned(rng, (9, n, n), dtype)
+    expected = np.linalg.det(plain.astype(complex))
+    expected = expected if "complex" in dtype else expected.real
+    for reach in (30, np.finfo(dtype).maxexp - 30):
+        scales = np.repeat([2.0**reach, 2.0**-reach], n // 2).astype(dtype)
+        for axes in ((n, 1), (1, n)):
+            a = plain.copy()
+            a[::2] *= scales.reshape(axes)
+            np.testing.assert_allclose(tp.linalg.det(a), expected, rtol=1e-3)
+            np.testing.assert_allclose(
+                tp.linalg.slogdet(a).logabsdet, np.log(abs(expected)), atol=1e-3
+            )
+    huge = np.eye(n, dtype=dtype) * np.finfo(dtype).max
+    assert np.isinf(tp.linalg.det(huge))
+    assert tp.linalg.slogdet(huge).logabsdet == pytest.approx(
+        n * np.log(float(np.finfo(dtype).max))
+    )
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("n", [2, 5, 130])
+def test_nan_stays_in_its_own_matrix(dtype, n):
+    a = np.tile(np.eye(n, dtype=dtype), (4, 1, 1))
+    a[1, -1, 0] = a[2, 0, -1] = np.nan
+    assert np.isnan(tp.linalg.det(a)).tolist() == [False, True, True, False]
+    assert np.isnan(tp.linalg.inv(a)).any((1, 2)).tolist() == [False, True, True, False]
+
+
+@pytest.mark.parametrize("shape", [(20_001, 3, 3), (301, 20, 20), (7, 130, 130)])
+def test_the_same_bits_at_any_thread_count(shape, rng):
+    a = random(rng, shape, "float64")
+    for function in (tp.linalg.det, tp.linalg.inv):
+        first, *others = arrays.at_thread_counts(lambda f=function: f(a))
+        for other in others:
+            assert_identical(other, first)
+
+
+def test_one_large_matrix_and_many_right_hand_sides(rng):
+    for n, sides in ((300, 5), (3, 200_001)):
+        a, b = well_conditioned(rng, (n, n), "float64"), random(rng, (n, sides), "float64")
+        np.testing.assert_allclose(a @ tp.linalg.solve(a, b), b, atol=1e-11)
+
+
+def test_blas_threads_are_restored_after_overlapping_calls(rng):
+    a = random(rng, (4, 130, 130), "float64")
+    expected = tp.linalg.inv(a)
+    before = threadpoolctl.threadpool_info()
+    with ThreadPoolExecutor(4) as pool:
+        for result in pool.map(tp.linalg.inv, [a] * 12):
+            assert_identical(result, expected)
+    assert threadpoolctl.threadpool_info() == before
+
+
+def test_integers_and_float16():
+    assert_identical(tp.linalg.inv([[2, 0], [0, 4]]), [[0.5, 0], [0, 0.25]], signed_zeros=False)
+    half = np.float16([[0, 2], [4, 0]])
+    assert_identical(tp.linalg.det(half), np.float16(-8))
+    assert_identical(tp.linalg.solve(half, half[0] + 2), np.float16([1, 1]))
+
+
+def test_scipy_and_opt_einsum_load_only_when_needed(run_python):
+    script = """
+        import sys, tenprim
+        tenprim.linalg.solve([[1, 2], [3, 4]], [1, 2])
+        print({"scipy", "opt_einsum"} & set(sys.modules))
+    """
+    assert run_python(script) == "set()"
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (
+            lambda: tp.linalg.det(np.ones((2, 3))),
+            np.linalg.LinAlgError,
+            r"det: a has shape \(2, 3\)",
+        ),
+        (lambda: tp.linalg.inv(np.ones(3)), ValueError, r"shape \(3,\)"),
+        (lambda: tp.linalg.solve(np.eye(3), np.ones((2, 3))), ValueError, r"b has shape \(2, 3\)"),
+        (lambda: tp.linalg.solve(np.eye(3), 1), ValueError, "b has shape"),
+        (lambda: tp.linalg.inv(np.eye(2), on_singular="skip"), ValueError, "on_singular is 'skip'"),
+        (lambda: tp.linalg.inv(np.broadcast_to(1.0, (50_000, 50_000))), ValueError, "32-bit"),
+    ],
+)
+def test_errors_name_the_cause(call, error, message):
+    with pytest.raises(error, match=message) as raised:
+        call()
+    assert isinstance(raised.value, tp.ValidationError)
