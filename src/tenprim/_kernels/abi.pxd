@@ -113,7 +113,7 @@ cdef enum Wanted:
     DETERMINANT_PARTS  # a number near 1, and then the power of two that goes with it
 
 # `count` systems, with each entry of all of them side by side. `b` has `sides` columns, or none for
-# a determinant, and takes the results.
+# a determinant, and takes the results. Two vectors past the end of each must be readable.
 cdef struct SmallSystems:
     Wanted wanted
     Py_ssize_t count

@@ -11,6 +11,7 @@ cimport tenprim._kernels.formulas.complex_arithmetic as complex_arithmetic
 from tenprim._kernels.abi cimport DETERMINANT, INVERSE, SmallSystems
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.floats cimport *
+from tenprim._kernels.lanes cimport spill
 from tenprim._kernels.simd cimport *
 
 cdef enum:
@@ -77,33 +78,67 @@ cdef inline vreal size_of(int parts, const vreal* entry) noexcept nogil:
     return magnitude(entry[0])
 
 
-cdef inline vreal raise_pivot(
-    int parts, vreal* work, Py_ssize_t pitch, Py_ssize_t n, Py_ssize_t width, Py_ssize_t k
+cdef inline void swap_columns(
+    int columns, vreal* top, vreal** rows, const vreal* masks, Py_ssize_t count, Py_ssize_t first
 ) noexcept nogil:
-    """Swap each lane's largest entry of column k into row k. Returns the lanes that did swap."""
+    """Trade the top row with each of some others, in lanes that no two of the masks share."""
+    cdef vreal[4] old, new
+    cdef vreal x
+    cdef Py_ssize_t i, j
+    for j in range(columns):
+        old[j] = top[first + j]
+        new[j] = old[j]
+    for i in range(count):
+        for j in range(columns):
+            x = rows[i][first + j]
+            new[j] = select(masks[i], x, new[j])
+            rows[i][first + j] = bit_xor(x, bit_and(masks[i], bit_xor(x, old[j])))
+    for j in range(columns):
+        top[first + j] = new[j]
+
+
+cdef inline vreal raise_pivot(
+    int parts, vreal* work, Py_ssize_t pitch, Py_ssize_t n, Py_ssize_t width, Py_ssize_t k, vreal* zero
+) noexcept nogil:
+    """Swap each lane's largest entry of column k into row k. Returns the lanes that did swap.
+
+    `zero` gets those in which all are zero, which a NaN is not.
+    """
     cdef vreal* top = work + k * pitch
-    cdef vreal* row
-    cdef vreal best = size_of(parts, top + k * parts), size, chosen, held
-    cdef vreal place = splat(best, 0)
+    cdef vreal* rows[16]
+    cdef vreal[16] masks
+    cdef vreal best = size_of(parts, top + k * parts), size
+    cdef vreal place = splat(best, 0), number = splat(best, <double>k), every = best
     cdef Py_ssize_t i, j
     for i in range(k + 1, n):
         size = size_of(parts, work + i * pitch + k * parts)
-        chosen = bit_clear(equal(best, best), less_equal(size, best))
-        best = select(chosen, size, best)
-        place = select(chosen, <double>i, place)
-    for i in range(k + 1, n):
-        chosen = equal(place, <double>i)
-        if n > lanes(best) and not any_lane(chosen):
-            continue
-        row = work + i * pitch
-        for j in range(width * parts):
-            held = top[j]
-            top[j] = select(chosen, row[j], held)
-            row[j] = select(chosen, held, row[j])
+        number = number + 1
+        place = select(greater(size, best), number, place)
+        best = larger(size, best)
+        every = bit_or(every, size)
+    zero[0] = equal(every, 0)
+    # Visit every row below, or if those are many, the one that each lane chose.
+    cdef Py_ssize_t count = min(n - k - 1, lanes(best))
+    cdef double[16] places
+    if count < n - k - 1:
+        spill(larger(place, <double>k), places, 1)
+    for i in range(count):
+        if count < n - k - 1:
+            rows[i] = work + <Py_ssize_t>places[i] * pitch
+            masks[i] = bit_clear(first_lanes(best, i + 1), first_lanes(best, i))
+        else:
+            rows[i] = top + (i + 1) * pitch
+            masks[i] = equal(place, <double>(k + 1 + i))
+    for j in range(width * parts >> 2):
+        swap_columns(4, top, rows, masks, count, 4 * j)
+    for j in range(width * parts & ~3, width * parts):
+        swap_columns(1, top, rows, masks, count, j)
     return not_equal(place, 0)
 
 
-cdef inline void multiply_determinant(int parts, vreal* determinant, const vreal* pivot) noexcept nogil:
+cdef inline void multiply_determinant(
+    int parts, vreal* determinant, const vreal* pivot, bint normalises
+) noexcept nogil:
     """A determinant is its real part, its imaginary part, and a power of two that goes with them."""
     if parts == 2:
         complex_arithmetic.multiply(
@@ -113,51 +148,99 @@ cdef inline void multiply_determinant(int parts, vreal* determinant, const vreal
         determinant[0] = determinant[0] * pivot[0]
     cdef vreal size = size_of(parts, determinant)
     cdef vreal shift = bit_and(bit_and(is_finite(size), greater(size, 0)), exponent(size))
-    determinant[0] = scale(determinant[0], -shift)
-    determinant[1] = scale(determinant[1], -shift)
-    determinant[2] = determinant[2] + shift
+    if normalises:
+        determinant[0] = scale(determinant[0], -shift)
+        determinant[1] = scale(determinant[1], -shift)
+        determinant[2] = determinant[2] + shift
 
 
-cdef inline vreal eliminate(
-    int parts, vreal* work, Py_ssize_t pitch, Py_ssize_t n, Py_ssize_t sides, vreal* determinant
-) noexcept nogil:
-    """Factor, and solve for any right-hand sides. Returns the lanes that met a zero pivot."""
-    cdef vreal singular = splat(work[0], 0), swapped, zero
-    cdef vreal* corner
-    cdef vreal* row
+cdef struct Shape:
+    int parts
+    bint unrolled  # the sizes are constants
+    Py_ssize_t n
+    Py_ssize_t sides
+    Py_ssize_t pitch
+
+
+cdef inline void factor_column(Shape shape, vreal* work, Py_ssize_t k, vreal* outcome) noexcept nogil:
+    """`outcome` is a determinant, if there are no right-hand sides, and then the singular lanes."""
+    cdef int parts = shape.parts
+    cdef Py_ssize_t n = shape.n, pitch = shape.pitch
+    if k >= n:
+        return
+    cdef vreal* row = work + k * pitch
+    cdef vreal* corner = row + k * parts
+    cdef vreal swapped, zero
+    subtract_dots(parts, n - k, corner, pitch, work + k * parts, pitch, row, parts, k)
+    swapped = raise_pivot(parts, work, pitch, n, n + shape.sides, k, &zero)
+    if shape.sides == 0:
+        # The minors of a small float64 matrix with no extreme entry are in range.
+        multiply_determinant(parts, outcome, corner, vreal is vf32 or not shape.unrolled or k == n - 1)
+        outcome[0] = bit_xor(outcome[0], sign_bit(swapped))
+        outcome[1] = bit_xor(outcome[1], sign_bit(swapped))
+    outcome[3] = bit_or(outcome[3], zero)
+    corner[0] = select(zero, 1, corner[0])
+    divide_all(parts, n - k - 1, corner + pitch, pitch, corner)
+    subtract_dots(parts, n - k - 1, corner + parts, parts, row, parts, work + (k + 1) * parts, pitch, k)
+
+
+cdef inline void substitute_row(Shape shape, int count, vreal* work, vreal* sides, Py_ssize_t step) noexcept nogil:
+    """Steps go down the rows through L, and then up them through U."""
+    cdef int parts = shape.parts
+    cdef Py_ssize_t pitch = shape.pitch, k = 2 * shape.n - 1 - step
+    cdef vreal* pivot = work + k * (pitch + parts)
+    if step < shape.n:
+        subtract_block(parts, count, sides + step * pitch, parts, work + step * pitch, parts, sides, pitch, step)
+    elif k >= 0:
+        sides += k * pitch
+        subtract_block(parts, count, sides, parts, pivot + parts, parts, sides + pitch, pitch, shape.n - 1 - k)
+        divide_all(parts, count, sides, parts, pivot)
+
+
+cdef inline void substitute(Shape shape, int count, vreal* work, Py_ssize_t first) noexcept nogil:
+    """Solve for so few columns that they stay in L1."""
+    cdef vreal* sides = work + (shape.n + first) * shape.parts
+    cdef Py_ssize_t step
+    if not shape.unrolled:
+        for step in range(1, 2 * shape.n):
+            substitute_row(shape, count, work, sides, step)
+        return
+    substitute_row(shape, count, work, sides, 1)
+    substitute_row(shape, count, work, sides, 2)
+    substitute_row(shape, count, work, sides, 3)
+    substitute_row(shape, count, work, sides, 4)
+    substitute_row(shape, count, work, sides, 5)
+    substitute_row(shape, count, work, sides, 6)
+    substitute_row(shape, count, work, sides, 7)
+
+
+cdef inline void eliminate(Shape shape, vreal* work, vreal* outcome) noexcept nogil:
+    """Compilers unroll a triangular nest only if its outer loop is written out."""
     cdef Py_ssize_t k
-    for k in range(n):
-        row = work + k * pitch
-        corner = row + k * parts
-        subtract_dots(parts, n - k, corner, pitch, work + k * parts, pitch, row, parts, k)
-        swapped = raise_pivot(parts, work, pitch, n, n + sides, k)
-        if sides == 0:
-            multiply_determinant(parts, determinant, corner)
-            determinant[0] = bit_xor(determinant[0], sign_bit(swapped))
-            determinant[1] = bit_xor(determinant[1], sign_bit(swapped))
-        zero = equal(size_of(parts, corner), 0)
-        singular = bit_or(singular, zero)
-        corner[0] = select(zero, 1, corner[0])
-        divide_all(parts, n - k - 1, corner + pitch, pitch, corner)
-        subtract_dots(
-            parts, n + sides - k - 1, corner + parts, parts, row, parts, work + (k + 1) * parts, pitch, k
-        )
-    for k in range(n - 1 if sides else -1, -1, -1):
-        row = work + k * pitch
-        subtract_dots(
-            parts, sides, row + n * parts, parts, row + (k + 1) * parts, parts,
-            row + pitch + n * parts, pitch, n - 1 - k,
-        )
-        divide_all(parts, sides, row + n * parts, parts, row + k * parts)
-    return singular
+    if shape.unrolled:
+        factor_column(shape, work, 0, outcome)
+        factor_column(shape, work, 1, outcome)
+        factor_column(shape, work, 2, outcome)
+        factor_column(shape, work, 3, outcome)
+        if shape.sides:
+            substitute(shape, shape.sides, work, 0)
+        return
+    for k in range(shape.n):
+        factor_column(shape, work, k, outcome)
+    for k in range(shape.sides >> 2):
+        substitute(shape, 4, work, 4 * k)
+    if shape.sides & 2:
+        substitute(shape, 2, work, shape.sides & ~3)
+    if shape.sides & 1:
+        substitute(shape, 1, work, shape.sides - 1)
 
 
-cdef inline void load_entry(int parts, vreal* entry, const char* p, Py_ssize_t left) noexcept nogil:
-    cdef vreal padding = splat(entry[0], 1)
+cdef inline void load_entry(int parts, vreal* entry, const char* p) noexcept nogil:
+    cdef vreal like = splat(entry[0], 0)
     if parts == 2:
-        read_complex(padding, p, left, &entry[0], &entry[1])
+        read_complex(like, p, lanes(like), &entry[0], &entry[1])
     else:
-        entry[0] = read(padding, p, left)
+        entry[0] = load(like, p)
 
 
 cdef inline void store_entry(int parts, vreal re, vreal im, char* p, Py_ssize_t left) noexcept nogil:
@@ -168,38 +251,43 @@ cdef inline void store_entry(int parts, vreal re, vreal im, char* p, Py_ssize_t 
 
 
 cdef inline Py_ssize_t solve_groups(
-    int parts, vreal* work, Py_ssize_t n, Py_ssize_t sides, SmallSystems job
+    int parts, bint unrolled, vreal* work, Py_ssize_t n, Py_ssize_t sides, SmallSystems job
 ) noexcept nogil:
-    cdef vreal like = splat(work[0], 0), odd, size, re, im
-    cdef vreal[3] determinant
+    cdef vreal like = splat(work[0], 0), odd, size, largest, smallest, re, im
+    cdef vreal[4] outcome
     cdef vreal* entry
     cdef Py_ssize_t step = job.count * parts * lane_bytes(like), pitch = (n + sides) * parts | 1
+    cdef double least = 1 / job.extreme
     cdef Py_ssize_t first_odd = -1, start = 0, left, at, i, j
     while start < job.count:
         left = job.count - start
         at = start * parts * lane_bytes(like)
-        odd = like
+        largest = splat(like, 1)
+        smallest = largest
         for i in range(n):
             for j in range(n):
                 entry = work + i * pitch + j * parts
-                load_entry(parts, entry, job.a + (i * n + j) * step + at, left)
-                size = size_of(parts, entry)
-                odd = bit_or(odd, bit_and(greater(size, 0), less(size, 1 / job.extreme)))
-                odd = bit_or(odd, greater(size, job.extreme))
+                load_entry(parts, entry, job.a + (i * n + j) * step + at)
+                if sides == 0:
+                    size = size_of(parts, entry)
+                    largest = larger(size, largest)
+                    # One step below zero is a NaN, which `smaller` passes over.
+                    smallest = smaller(bits_subtract(size, from_bits(like, 1)), smallest)
             for j in range(sides):
                 entry = work + i * pitch + (n + j) * parts
                 if job.wanted == INVERSE:
                     entry[parts - 1] = like
                     entry[0] = splat(like, i == j)
                 else:
-                    load_entry(parts, entry, job.b + (i * sides + j) * step + at, left)
-        determinant[0] = splat(like, 1)
-        determinant[1] = like
-        determinant[2] = like
-        size = eliminate(parts, work, pitch, n, sides, determinant)
+                    load_entry(parts, entry, job.b + (i * sides + j) * step + at)
+        outcome[0] = splat(like, 1)
+        outcome[1] = like
+        outcome[2] = like
+        outcome[3] = like
+        eliminate(Shape(parts, unrolled, n, sides, pitch), work, outcome)
 
         if sides:
-            odd = size
+            odd = outcome[3]
             for i in range(n):
                 for j in range(sides):
                     entry = work + i * pitch + (n + j) * parts
@@ -207,13 +295,14 @@ cdef inline Py_ssize_t solve_groups(
                     im = select(odd, NAN, entry[parts - 1])
                     store_entry(parts, re, im, job.b + (i * sides + j) * step + at, left)
         else:
-            re = select(odd, NAN, determinant[0] + like)
-            im = determinant[1] + like
+            odd = bit_or(greater(largest, job.extreme), less(smallest, least))
+            re = select(odd, NAN, outcome[0] + like)
+            im = outcome[1] + like
             if job.wanted == DETERMINANT:
-                re = scale_far(re, determinant[2])
-                im = scale_far(im, determinant[2])
+                re = scale_far(re, outcome[2])
+                im = scale_far(im, outcome[2])
             else:
-                store_entry(parts, determinant[2], like, job.b + step + at, left)
+                store_entry(parts, outcome[2], like, job.b + step + at, left)
             store_entry(parts, re, im, job.b + at, left)
         odd = bit_and(odd, first_lanes(like, min(left, lanes(like))))
         if first_odd < 0 and rarely(odd):
@@ -226,10 +315,10 @@ cdef inline Py_ssize_t solve_unrolled(vreal like, int n, const SmallSystems* job
     cdef vreal[UNROLLED * (2 * UNROLLED + 1)] work
     work[0] = like
     if job.sides == 0:
-        return solve_groups(1, work, n, 0, job[0])
+        return solve_groups(1, True, work, n, 0, job[0])
     if job.sides == 1:
-        return solve_groups(1, work, n, 1, job[0])
-    return solve_groups(1, work, n, n, job[0])
+        return solve_groups(1, True, work, n, 1, job[0])
+    return solve_groups(1, True, work, n, n, job[0])
 
 
 cdef inline Py_ssize_t solve_real(vreal like, const SmallSystems* job) noexcept nogil:
@@ -240,7 +329,7 @@ cdef inline Py_ssize_t solve_real(vreal like, const SmallSystems* job) noexcept 
             return solve_unrolled(like, 3, job)
         if job.n == 4:
             return solve_unrolled(like, 4, job)
-    return solve_groups(1, <vreal*>job.work, job.n, job.sides, job[0])
+    return solve_groups(1, False, <vreal*>job.work, job.n, job.sides, job[0])
 
 
 cdef Py_ssize_t solve_float32(const SmallSystems* job) noexcept nogil:
@@ -252,11 +341,11 @@ cdef Py_ssize_t solve_float64(const SmallSystems* job) noexcept nogil:
 
 
 cdef Py_ssize_t solve_complex64(const SmallSystems* job) noexcept nogil:
-    return solve_groups(2, <vf32*>job.work, job.n, job.sides, job[0])
+    return solve_groups(2, False, <vf32*>job.work, job.n, job.sides, job[0])
 
 
 cdef Py_ssize_t solve_complex128(const SmallSystems* job) noexcept nogil:
-    return solve_groups(2, <vf64*>job.work, job.n, job.sides, job[0])
+    return solve_groups(2, False, <vf64*>job.work, job.n, job.sides, job[0])
 
 
 ADDRESSES = {

@@ -10,6 +10,8 @@ endif
 
 # GCC for x86 leaves independent chains of arithmetic one after another unless it is asked.
 interleave = cc.get_id() == 'gcc' ? ['-fschedule-insns', '-fsched-pressure'] : []
+# Nor does it unroll a whole 4 x 4 factorisation.
+unroll = cc.get_id() == 'gcc' ? ['--param=max-completely-peeled-insns=800', '--param=max-completely-peel-times=8'] : []
 
 coefficients = custom_target(
   output: 'coefficients.pxd',
@@ -42,6 +44,7 @@ foreach name, source : kernel_sources
       c_source,
       c_args: [
         flags,
+        name == 'factor' ? unroll : [],
         name in ['math', 'activations', 'folds'] and isa == 'avx512' ? interleave : [],
         '-DPyInit_@0@_loops=PyInit_@0@_@1@'.format(name, isa),
         # Kernels count on their helpers being inlined, so that constant arguments fold away.

@@ -9,11 +9,14 @@ from tenprim._kernels.formulas.casts cimport from_half, to_half
 from tenprim._kernels.simd cimport *
 
 
-cdef inline vu8 load_bytes(const char* p, Py_ssize_t count, Py_ssize_t size) noexcept nogil:
-    """Load the start of a vector, by words if the elements allow, as that is faster."""
-    if size >= 4:
-        return reinterpret(U8, load_first(U32, p, count >> 2))
-    return load_first(U8, p, count)
+cdef inline void copy_short_rows(Copy job, Py_ssize_t length, Py_ssize_t piece) noexcept nogil:
+    """Rows of `piece` to twice that many bytes, as two moves that may overlap."""
+    for _ in range(job.rows):
+        memcpy(job.target, job.source, piece)
+        if length > piece:
+            memcpy(job.target + length - piece, job.source + length - piece, piece)
+        job.target += job.target_row
+        job.source += job.source_row
 
 
 cdef inline void store_bytes(vu8 v, char* p, Py_ssize_t count, Py_ssize_t size) noexcept nogil:
@@ -27,12 +30,15 @@ cdef inline void copy_rows(Copy job, Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t length = job.columns * size, row, at
     cdef char* target
     cdef const char* source
+    cdef int shift
+    for shift in range(6):
+        if size <= 1 << shift < VECTOR_BYTES and length < 2 << shift:
+            copy_short_rows(job, length, 1 << shift)
+            return
     for row in range(job.rows):
         target = job.target + row * job.target_row
         source = job.source + row * job.source_row
-        if length < VECTOR_BYTES:
-            store_bytes(load_bytes(source, length, size), target, length, size)
-        elif length > 2048:
+        if length > 2048:
             memcpy(target, source, length)
         else:
             at = 0

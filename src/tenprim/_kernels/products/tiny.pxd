@@ -12,6 +12,9 @@ from tenprim._kernels.blocks cimport look_ahead
 from tenprim._kernels.products.semiring cimport *
 from tenprim._kernels.simd cimport *
 
+cdef enum:
+    SHALLOW = 4
+
 # The bytes of an operand that one vector of c needs, and where each 4-byte word of it finds its own.
 cdef struct Window:
     Py_ssize_t length
@@ -42,6 +45,14 @@ cdef inline void load_window(const char* p, Py_ssize_t length, bint wide, vu32* 
         window[1] = load_first(U32, p + VECTOR_BYTES, max(length - VECTOR_BYTES, 0) >> 2)
 
 
+cdef inline vlane step_once(
+    vlane total, const vu32* x, const vu32* y, vu32 a_words, vu32 b_words, bint wide
+) noexcept nogil:
+    cdef vlane a = reinterpret(total, pick_words(x[0], x[1], a_words, wide))
+    cdef vlane b = reinterpret(total, pick_words(y[0], y[1], b_words, wide))
+    return accumulate(STANDARD, total, a, b)
+
+
 cdef inline void sweep(
     vlane like, bint wide, const Window* a, const Window* b, Py_ssize_t depth, Py_ssize_t outputs,
     Py_ssize_t count, char** at, const Py_ssize_t* step,
@@ -50,7 +61,7 @@ cdef inline void sweep(
     cdef const char* a_at = at[0]
     cdef const char* b_at = at[1]
     cdef char* c_at = at[2]
-    cdef Py_ssize_t a_length = a.length, b_length = b.length
+    cdef Py_ssize_t a_length = a.length, b_length = b.length, k
     cdef Py_ssize_t a_next = step[0], b_next = step[1], c_next = step[2]
     cdef vu32 a_first = load(U32, a.words), b_first = load(U32, b.words), a_words, b_words
     cdef vu32 a_step = splat(U32, a.step), b_step = splat(U32, b.step)
@@ -64,12 +75,14 @@ cdef inline void sweep(
         a_words = a_first
         b_words = b_first
         total = like
-        for _k in range(depth):
-            total = accumulate(
-                STANDARD, total,
-                reinterpret(like, pick_words(x[0], x[1], a_words, wide)),
-                reinterpret(like, pick_words(y[0], y[1], b_words, wide)),
-            )
+        # The first few steps are written out, so that their indices stay in registers.
+        for k in range(SHALLOW):
+            if k < depth:
+                total = step_once(total, x, y, a_words, b_words, wide)
+            a_words = a_words + a_step
+            b_words = b_words + b_step
+        for k in range(SHALLOW, depth):
+            total = step_once(total, x, y, a_words, b_words, wide)
             a_words = a_words + a_step
             b_words = b_words + b_step
         store_first(total, c_at, outputs)
@@ -130,7 +143,7 @@ cdef inline bint multiply_tiny(vlane like, const Product* p) noexcept nogil:
     if rows == p.rows and p.c.batch == rows * row_bytes:
         while matrices < p.batch and fits(p, matrices + 1, rows, size):
             matrices += 1
-    if matrices * rows < 3:
+    if matrices * rows < min(p.rows, 3) or not fits(p, matrices, rows, size):
         return False
 
     cdef Py_ssize_t matrix_groups = p.batch // matrices, row_groups = p.rows // rows

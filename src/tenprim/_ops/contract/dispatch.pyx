@@ -7,11 +7,13 @@ from tenprim._kernels.abi cimport Matrices, Product
 from tenprim._ops.contract.engine cimport pack_whole, packed_bytes, run_plan
 from tenprim._ops.contract.plan cimport *
 from tenprim._ops.map.dispatch cimport copy_into
+from tenprim._ops.map.engine cimport MapJob, run_map
+from tenprim._ops.map.engine cimport start_job as start_copy
 from tenprim._ops.reduce.dispatch cimport Method
 from tenprim._ops.reduce.engine cimport run_reduce
 from tenprim._ops.reduce.plan cimport OUT, SOURCE, ReduceJob
 from tenprim._ops.reduce.plan cimport start_job as start_reduction
-from tenprim._ops.staging cimport conversion, is_plain, operand_of
+from tenprim._ops.staging cimport Operand, conversion, is_plain, operand_of
 from tenprim._ops.tiling cimport *
 from tenprim._runtime.constants cimport ConstantBuffer, constant_buffer
 from tenprim._runtime.dtypes cimport *
@@ -31,6 +33,8 @@ cnp.import_array()
 
 cdef enum:
     SMALL_PRODUCT = 200_000  # multiplications times the element's size
+    SCATTERED_FROM = 1 << 16  # bytes
+    SCATTERED_TO = 3 << 20
 
 
 @cython.final
@@ -162,6 +166,35 @@ cdef cnp.ndarray redirect_to_splits(Plan* plan, ReduceJob* total, Semiring semir
     return partials
 
 
+cdef cnp.ndarray pack_scattered(ContractJob* job, int computed):
+    """Pack a small b at once, if it is contiguous only along an axis that no tile runs along."""
+    cdef const Operand* b = &job.operands[B]
+    cdef Py_ssize_t size = volume(&job.groups[BATCH]) * volume(&job.groups[COLUMNS]) * volume(&job.groups[DEPTH])
+    cdef int group, i
+    if job.constant[B] or not is_plain(b) or not SCATTERED_FROM <= size * job.size <= SCATTERED_TO:
+        return None
+    for group in (COLUMNS, DEPTH):
+        if job.groups[group].ndim and distance(job.groups[group].axes[0].stride[B]) < 64:
+            return None
+    cdef cnp.ndarray packed = new_array(1, &size, NULL, computed, "contraction")
+    cdef Py_ssize_t[MAX_OPERANDS] strides = [job.size, 0, 0, 0]
+    cdef MapJob copy
+    cdef Axis* axis
+    start_copy(&copy, 2, NULL)
+    copy.space.ndim = 0
+    for group in (COLUMNS, DEPTH, BATCH):
+        for i in range(job.groups[group].ndim):
+            axis = &job.groups[group].axes[i]
+            strides[1] = axis.stride[B]
+            axis.stride[B] = strides[0]
+            add_axis(&copy.space, axis.extent, strides)
+            strides[0] *= axis.extent
+    copy.operands[1] = b[0]
+    job.operands[B] = copy.operands[0] = operand_of(packed, conversion(computed, computed, computed))
+    run_map(&copy)
+    return packed
+
+
 cdef inline Matrices matrices_of(const ContractJob* job, int operand, int down, int across) noexcept:
     cdef Py_ssize_t[GROUPS] strides
     cdef int group
@@ -225,6 +258,7 @@ cdef int contract(
     cdef ReduceJob total
     cdef cnp.ndarray partials = None, form
     choose_tiles(job, &plan)
+    form = None if plan.by_dots else pack_scattered(job, computed)
     if plan.splits > 1:
         partials = redirect_to_splits(&plan, &total, semiring, code, c)
     choose_buffers(&plan)

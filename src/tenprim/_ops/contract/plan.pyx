@@ -79,7 +79,7 @@ cdef double cycles(const ContractJob* job, bint by_dots, bint swapped) noexcept 
         total = m * n * (0.75 * job.parts * vectors + 6) + n * k * copy_cycles(job, b, DEPTH)
         return total + m * k * copy_cycles(job, a, DEPTH) + (m * n * k if n > 16 else 0)
     vectors = ceil_div(<Py_ssize_t>n * job.size, vector_bytes)
-    total = k * max(0.5 * m * job.parts * max(vectors, 1.3), vectors, 4.0)
+    total = k * max(0.5 * m * job.parts * max(vectors, 1.3), vectors, 4.0 if k > 8 else 0.5)
     total += m * (vectors + n * copy_cycles(job, C, columns))
     if m * k * job.size > NEAR:
         total += m * k * copy_cycles(job, a, DEPTH)
@@ -219,6 +219,11 @@ cdef void choose_tiles(ContractJob* job, Plan* plan) noexcept nogil:
     plan.threads = min(plan.threads, plan.tasks)
 
 
+cdef inline bint stays_near(Py_ssize_t depth, Py_ssize_t stride, bint rows_adjacent) noexcept nogil:
+    """Whether a band of a, read at this stride, stays in L1. Its lines must not crowd into few sets."""
+    return depth * labs(stride) <= NEAR or (rows_adjacent and depth * 128 <= NEAR and stride % 1024 != 0)
+
+
 cdef void choose_buffers(Plan* plan) noexcept nogil:
     """The first tiles are the largest, so what holds for them holds for all."""
     cdef const ContractJob* job = plan.job
@@ -245,7 +250,7 @@ cdef void choose_buffers(Plan* plan) noexcept nogil:
         elif operand == A:
             plan.direct[operand] = usable and (
                 view.column == size or depth == 1
-                or not plan.by_dots and depth * labs(view.column) <= NEAR
+                or not plan.by_dots and stays_near(depth, view.column, view.row == size)
             )
         elif plan.by_dots:
             plan.direct[operand] = usable and (operand != B or view.row == size or depth == 1)

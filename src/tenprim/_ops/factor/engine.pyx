@@ -176,7 +176,7 @@ cdef void make_plan(FactorJob* job, Plan* plan) noexcept nogil:
     plan.a_bytes = round_up(count * n * n * widest, 64)
     plan.b_bytes = round_up(count * n * sides * widest, 64)
     plan.spare_bytes = max(plan.a_bytes, plan.b_bytes) if converts else 0
-    plan.worker_bytes = plan.a_bytes + plan.b_bytes + plan.spare_bytes + work_bytes
+    plan.worker_bytes = plan.a_bytes + plan.b_bytes + plan.spare_bytes + round_up(work_bytes, 128)
 
 
 cdef Py_ssize_t run_factor(FactorJob* job) except -2:

@@ -111,7 +111,7 @@ cdef Py_ssize_t fill(
     cdef int code = code_of(result)
     job.wanted = wanted
     job.code = max(code, <int>FLOAT32)
-    job.extreme = 2.0 ** 40 if job.code in (FLOAT32, COMPLEX64) else 2.0 ** 300
+    job.extreme = 2.0 ** 40 if job.code in (FLOAT32, COMPLEX64) else 2.0 ** 200
     if not checks_range:
         job.extreme = math.inf
     job.operands[OUT] = operand_of(result, conversion(job.code, code, code))
