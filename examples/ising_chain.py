@@ -33,7 +33,9 @@ def site_operator() -> Array:
     return operator
 
 
-def lowest_state(apply: Callable[[Array], Array], guess: Array, einsum: Einsum) -> tuple[float, Array]:
+def lowest_state(
+    apply: Callable[[Array], Array], guess: Array, einsum: Einsum
+) -> tuple[float, Array]:
     """A few steps of Lanczos."""
     basis = np.zeros((min(KRYLOV, guess.size), *guess.shape))
     projected = np.zeros((len(basis), len(basis)))
@@ -78,7 +80,10 @@ def main() -> int:
     exact = exact_energy()
     print(f"exact    {exact:.9f}")
     errors = []
-    for name, einsum in (("NumPy", partial(np.einsum, optimize=("greedy", 2**40))), ("tenprim", tp.einsum)):
+    for name, einsum in (
+        ("NumPy", partial(np.einsum, optimize=("greedy", 2**40))),
+        ("tenprim", tp.einsum),
+    ):
         start = time.perf_counter()
         energy = ground_energy(einsum)
         print(f"{name:8} {energy:.9f} in {time.perf_counter() - start:.3f} s")

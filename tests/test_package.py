@@ -48,7 +48,14 @@ def test_the_examples_in_a_page_run(page):
     exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)), {})
 
 
-@pytest.mark.parametrize(("name", "verdict"), [("digits", "1797 of 1797 predictions match")])
+@pytest.mark.parametrize(
+    ("name", "verdict"),
+    [
+        ("digits", "1797 of 1797 predictions match"),
+        ("ising_chain", "tenprim agrees"),
+        ("shortest_paths", "640000 of 640000 distances match"),
+    ],
+)
 def test_examples(name, verdict):
     command = [sys.executable, ROOT / "examples" / f"{name}.py"]
     assert verdict in subprocess.run(command, capture_output=True, text=True, check=True).stdout

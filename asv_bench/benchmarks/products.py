@@ -22,6 +22,43 @@ class Matmul(common.Call):
         self.call = partial(tp.matmul, *(common.random(shape, dtype) for shape in SHAPES[shapes]))
 
 
+class Algebras(common.Call):
+    param_names = ("algebra", "shapes")
+    params = (["MaxPlus", "MinPlus", "MaxMul"], ["small", "large"])
+
+    def setup(self, algebra: str, shapes: str) -> None:
+        a, b = (common.random(shape, "float32") for shape in SHAPES[shapes])
+        self.call = partial(tp.matmul, a, b, algebra=getattr(tp.traits, algebra))
+
+
+class Einsum(common.Call):
+    param_names = ("spec", "side")
+    params = (["ij,jk,kl->il", "abc,dca->bd", "bqhd,bkhd->bhqk", "ij,ij->j", "iij->j"], [3, 48])
+
+    def setup(self, spec: str, side: int) -> None:
+        terms = spec.split("->")[0].split(",")
+        operands = [common.random((side,) * len(term), "float64") for term in terms]
+        self.call = partial(tp.einsum, spec, *operands)
+
+
+class Masked(common.Call):
+    param_names = ("share",)
+    params = ([0.01, 0.5],)
+
+    def setup(self, share: float) -> None:
+        a = common.random((512, 512), "float32")
+        self.call = partial(tp.einsum, "ij,jk", a, a, mask=a < 0.01 + share)
+
+
+class Tensordot(common.Call):
+    param_names = ("side",)
+    params = ([3, 32],)
+
+    def setup(self, side: int) -> None:
+        a = common.random((side,) * 4, "float64")
+        self.call = partial(tp.tensordot, a, a, ([0, 2], [3, 1]))
+
+
 class Linear(common.Call):
     param_names = ("rows", "constant")
     params = ([1, 128], [False, True])

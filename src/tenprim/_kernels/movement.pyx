@@ -9,14 +9,18 @@ from tenprim._kernels.formulas.casts cimport from_half, to_half
 from tenprim._kernels.simd cimport *
 
 
-cdef inline void copy_short_rows(Copy job, Py_ssize_t length, Py_ssize_t piece) noexcept nogil:
-    """Rows of `piece` to twice that many bytes, as two moves that may overlap."""
+cdef inline bint copy_short_rows(Copy job, Py_ssize_t size, Py_ssize_t piece) noexcept nogil:
+    """Copy rows of under twice `piece` bytes, as two moves that may overlap. False if they are longer."""
+    cdef Py_ssize_t length = job.columns * size
+    if not size <= piece < VECTOR_BYTES or length >= 2 * piece:
+        return False
     for _ in range(job.rows):
         memcpy(job.target, job.source, piece)
         if length > piece:
             memcpy(job.target + length - piece, job.source + length - piece, piece)
         job.target += job.target_row
         job.source += job.source_row
+    return True
 
 
 cdef inline void store_bytes(vu8 v, char* p, Py_ssize_t count, Py_ssize_t size) noexcept nogil:
@@ -30,11 +34,11 @@ cdef inline void copy_rows(Copy job, Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t length = job.columns * size, row, at
     cdef char* target
     cdef const char* source
-    cdef int shift
-    for shift in range(6):
-        if size <= 1 << shift < VECTOR_BYTES and length < 2 << shift:
-            copy_short_rows(job, length, 1 << shift)
-            return
+    if (
+        copy_short_rows(job, size, 1) or copy_short_rows(job, size, 2) or copy_short_rows(job, size, 4)
+        or copy_short_rows(job, size, 8) or copy_short_rows(job, size, 16) or copy_short_rows(job, size, 32)
+    ):
+        return
     for row in range(job.rows):
         target = job.target + row * job.target_row
         source = job.source + row * job.source_row
@@ -141,8 +145,16 @@ cdef inline void transpose_block(
 
 cdef inline void transpose(Copy job, Py_ssize_t size, bint wide) noexcept nogil:
     """The last block of a row or column overlaps the one before it."""
-    cdef Py_ssize_t down = (16 if wide else VECTOR_BYTES) // size, row = 0, column
+    cdef Py_ssize_t down = (16 if wide else VECTOR_BYTES) // size, row = 0, column, part
     cdef Py_ssize_t across = (VECTOR_BYTES if wide else 16) // size
+    # A whole cache line of each source row is used at once, in case the rows share a cache set.
+    while wide and row + 4 * down <= job.rows:
+        column = 0
+        while column < job.columns:
+            for part in range(4):
+                transpose_block(&job, row + part * down, min(column, job.columns - across), size, wide)
+            column += across
+        row += 4 * down
     while row < job.rows:
         row = min(row, job.rows - down)
         column = 0

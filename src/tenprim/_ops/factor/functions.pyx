@@ -31,7 +31,7 @@ SlogdetResult = namedtuple("SlogdetResult", ["sign", "logabsdet"], module="tenpr
 cdef enum:
     LARGEST = 46340  # the count of a matrix's entries must fit LAPACK's 32-bit integers
     ALWAYS_IN_LANES = 12
-    LANE_WORK_BYTES = 600_000  # stays in L2
+    LANE_WORK_BYTES = 1_300_000  # past about the size of L2, LAPACK catches up
     THREADED_LAPACK = 256
 
 cdef SystemsKernel[DTYPES] lane_kernels
