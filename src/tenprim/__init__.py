@@ -6,12 +6,18 @@ from tenprim import traits as traits
 from tenprim._ops.contract.matmul import *
 from tenprim._ops.einsum.function import *
 from tenprim._ops.einsum.plans import *
+from tenprim._ops.index.gather import *
+from tenprim._ops.index.scatter import *
+from tenprim._ops.layout.joining import *
+from tenprim._ops.layout.repeating import *
 from tenprim._ops.layout.triangles import *
 from tenprim._ops.layout.views import *
 from tenprim._ops.map.forms import *
 from tenprim._ops.map.functions import *
 from tenprim._ops.reduce.functions import *
 from tenprim._ops.reduce.norms import *
+from tenprim._ops.window.convolution import *
+from tenprim._ops.window.pooling import *
 from tenprim._runtime import build as _build
 from tenprim._runtime.config import show_config as show_config
 from tenprim._runtime.memory import release_memory as release_memory

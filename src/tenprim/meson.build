@@ -7,6 +7,7 @@ generator_inputs = files(
   '../../tools/generators/functions.py',
   '../../tools/generators/maps.py',
   '../../tools/generators/products.py',
+  '../../tools/generators/windows.py',
   '_kernels/conversions.py',
   '_kernels/dtypes.py',
   '_kernels/folds/__init__.py',
@@ -22,10 +23,12 @@ modules = {
   '_ops': ['planned', 'staging'],
   '_ops/einsum': ['function', 'program'],
   '_ops/factor': ['engine', 'functions', 'lapack'],
-  '_ops/layout': [],
+  '_ops/index': ['engine'],
+  '_ops/layout': ['columns'],
+  '_ops/window': ['engine', 'winograd'],
   '_ops/map': ['dispatch', 'engine', 'forms', 'functions'],
   '_ops/reduce': ['dispatch', 'engine', 'functions', 'norms', 'plan', 'spread'],
-  '_ops/contract': ['dispatch', 'engine', 'matmul', 'plan'],
+  '_ops/contract': ['dispatch', 'engine', 'matmul', 'plan', 'views'],
 }
 generated = {
   '_ops/map/functions': custom_target(

@@ -126,3 +126,66 @@ cdef struct SmallSystems:
 
 # A singular system or a refused determinant gives NaN. Returns the first of those, or -1.
 ctypedef Py_ssize_t (*SystemsKernel)(const SmallSystems* job) noexcept nogil
+
+
+# `count` moves of `run` contiguous bytes between a dense side and an indexed one. Move i is at
+# dense + i * dense_step, and at indexed + i * indexed_step + index * stride.
+cdef struct Moves:
+    Py_ssize_t count
+    Py_ssize_t run
+    char* dense
+    Py_ssize_t dense_step
+    char* indexed
+    Py_ssize_t indexed_step
+    const char* indices  # int64
+    Py_ssize_t index_step
+    Py_ssize_t stride
+    Py_ssize_t extent  # an index counts from the end if it is negative
+    # A scatter takes only indices from `low` up to `high`. A sum keeps its rounding errors, `errors`
+    # bytes past the elements of the indexed side.
+    Py_ssize_t low
+    Py_ssize_t high
+    Py_ssize_t errors
+
+# Skips a move whose index is out of range, and returns False if there was one.
+ctypedef bint (*MovesKernel)(const Moves* moves) noexcept nogil
+# Copies the elements that a mask picks, until `count` have been.
+ctypedef void (*CompressKernel)(
+    char* out, Py_ssize_t count, const char* data, const char* mask, Py_ssize_t size
+) noexcept nogil
+
+
+# `rows` rows of `length` outputs, each of which combines the input at every tap's offset. Inputs of
+# a row are `stride` elements apart, and may be read up to `stride` vectors past its end.
+cdef struct Stencil:
+    Py_ssize_t rows
+    Py_ssize_t length
+    Py_ssize_t stride
+    const char* data
+    Py_ssize_t data_row
+    char* out
+    Py_ssize_t out_row
+    Py_ssize_t taps
+    const Py_ssize_t* offsets
+    const char* weights  # a tap's are `weight_step` past the last's
+    Py_ssize_t weight_step
+    const char* bias
+    bint along_channels  # each output of a row has its own weights and bias
+    double divisor
+
+ctypedef void (*StencilKernel)(const Stencil* stencil) noexcept nogil
+
+
+# One tile of Winograd's F(2, 3), along a width and perhaps a height, for all its channels. The
+# tile's points are `point` bytes apart.
+cdef struct WinogradTile:
+    bint tall
+    Py_ssize_t channels
+    char* pixels
+    Py_ssize_t row
+    Py_ssize_t column
+    char* points
+    Py_ssize_t point
+    const char* bias
+
+ctypedef void (*WinogradKernel)(const WinogradTile* tile) noexcept nogil

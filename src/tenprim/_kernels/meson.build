@@ -19,7 +19,7 @@ coefficients = custom_target(
   depend_files: [generator_inputs, 'coefficients.json'],
 )
 kernel_sources = {'epilogues': files('epilogues.pyx'), 'factor': files('factor.pyx'), 'movement': files('movement.pyx')}
-foreach name : ['arithmetic', 'logic', 'math', 'activations', 'casts', 'folds', 'products']
+foreach name : ['arithmetic', 'logic', 'math', 'activations', 'casts', 'folds', 'products', 'indexing', 'windows']
   kernel_sources += {
     name: custom_target(
       output: name + '.pyx', command: [generate, name, '@OUTPUT@'], depend_files: generator_inputs,

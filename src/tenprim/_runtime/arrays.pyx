@@ -87,18 +87,18 @@ cdef bint overlaps_itself(cnp.ndarray array) except -1:
     return False
 
 
-cpdef cnp.ndarray as_output(object out, str operation):
+cpdef cnp.ndarray as_output(object out, str operation, str argument="out"):
     """The caller's `out` as an exact ndarray that is safe to write."""
     if type(out) is tuple and len(<tuple>out) == 1:
         out = (<tuple>out)[0]
     if not cnp.PyArray_Check(out):
-        raise ArgumentTypeError(f"{operation}: out is a {type(out).__name__}; expected an ndarray")
-    cdef cnp.ndarray array = take_array(out, operation, "out")
+        raise ArgumentTypeError(f"{operation}: {argument} is a {type(out).__name__}; expected an ndarray")
+    cdef cnp.ndarray array = take_array(out, operation, argument)
     if not cnp.PyArray_ISWRITEABLE(array):
-        raise ValidationError(f"{operation}: out is read-only; expected a writeable array")
+        raise ValidationError(f"{operation}: {argument} is read-only; expected a writeable array")
     if overlaps_itself(array):
         raise ValidationError(
-            f"{operation}: out has strides {(<object>array).strides}, "
+            f"{operation}: {argument} has strides {(<object>array).strides}, "
             "so some of its elements share memory; expected distinct elements"
         )
     return array

@@ -3,5 +3,6 @@
 from tenprim.cpu.analytic import CpuAnalytic, CpuContext
 from tenprim.cpu.backend import CpuBackend
 from tenprim.cpu.elementwise import CpuElementwise
+from tenprim.cpu.executor import CpuExecutor
 
-__all__ = ["CpuAnalytic", "CpuBackend", "CpuContext", "CpuElementwise"]
+__all__ = ["CpuAnalytic", "CpuBackend", "CpuContext", "CpuElementwise", "CpuExecutor"]

@@ -13,6 +13,14 @@ from tenprim.traits.analytic import (
 )
 from tenprim.traits.backend import Backend
 from tenprim.traits.elementwise import CompareDir, ElementwiseReadOp, TensorElementwise
+from tenprim.traits.executor import (
+    BinaryOp,
+    ElemOp,
+    ExecHints,
+    ReduceOp,
+    ScatterMode,
+    TenrsoExecutor,
+)
 from tenprim.traits.structural import TensorStructural
 from tenprim.traits.tensor import Tensor
 
@@ -22,6 +30,12 @@ __all__ = [
     "AnalyticPrimsDescriptor",
     "AnalyticReductionOp",
     "AnalyticUnaryOp",
+    "BinaryOp",
+    "ElemOp",
+    "ExecHints",
+    "ReduceOp",
+    "ScatterMode",
+    "TenrsoExecutor",
     "Backend",
     "CompareDir",
     "ElementwiseReadOp",

@@ -4,7 +4,7 @@ cimport numpy as cnp
 
 from tenprim._kernels.abi cimport *
 from tenprim._ops.factor.engine cimport *
-from tenprim._ops.map.dispatch cimport check_cast, copy_into
+from tenprim._ops.map.dispatch cimport copy_into
 from tenprim._ops.shapes cimport *
 from tenprim._ops.staging cimport conversion, operand_of, vector_bytes
 from tenprim._ops.tiling cimport MAX_OPERANDS, add_axis, volume
@@ -21,6 +21,7 @@ from tenprim._kernels.dtypes import ALL, INEXACT
 from tenprim._ops import kernels
 from tenprim._ops.factor import rescue
 from tenprim._ops.map import forms, functions
+from tenprim._ops.results import delivered
 from tenprim._runtime.threads import get_num_threads
 from tenprim.errors import LinAlgError, NotSquareError, ValidationError
 
@@ -118,18 +119,6 @@ cdef Py_ssize_t fill(
     job.operands[A] = operand_of(a, conversion(storage_of(a), job.code, job.code))
     job.operands[B] = operand_of(b, conversion(storage_of(b), job.code, job.code))
     return run(&job)
-
-
-cdef object delivered(cnp.ndarray result, object out, str operation):
-    """A result is computed aside, as a singular matrix must leave `out` as it was."""
-    if out is None:
-        return scalar_if_0d(result)
-    cdef cnp.ndarray target = as_output(out, operation)
-    if not cnp.PyArray_SAMESHAPE(target, result):
-        refuse_output_shape(target, (<object>result).shape, operation)
-    check_cast(code_of(result), target, operation)
-    copy_into(target, result)
-    return given_output(out)
 
 
 cdef cnp.ndarray determinants(cnp.ndarray a, Wanted wanted, str operation, bint checks_range=True):

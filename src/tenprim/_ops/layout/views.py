@@ -12,7 +12,7 @@ from tenprim._runtime.arrays import as_array
 from tenprim.errors import ValidationError
 from tenprim.traits.tensor import Tensor
 
-__all__ = ["transpose"]
+__all__ = ["flip", "transpose"]
 
 
 def transpose(a: Any, axes: Sequence[int] | None = None) -> Tensor:
@@ -61,3 +61,10 @@ def extract_diagonal(x: Any, axis_a: int, axis_b: int) -> Tensor:
     array = as_array(x, "extract_diagonal", "x")
     axes = distinct_axes((axis_a, axis_b), array.ndim, "extract_diagonal", "(axis_a, axis_b)")
     return array.diagonal(0, *axes)
+
+
+def flip(m: Any, axis: int | Sequence[int] | None = None) -> Any:
+    """A view with these axes, or all of them, reversed."""
+    array = as_array(m, "flip", "m")
+    axes = range(array.ndim) if axis is None else distinct_axes(axis, array.ndim, "flip", "axis")
+    return array[tuple(slice(None, None, -1 if i in axes else 1) for i in range(array.ndim))]

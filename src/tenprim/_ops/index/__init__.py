@@ -1,0 +1,1 @@
+"""The index engine, and the functions that gather, scatter and select."""

@@ -1,0 +1,185 @@
+"""scatter, scatter_into and put_along_axis."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from tenprim._kernels.dtypes import computed_in, real_part, unsigned
+from tenprim._ops.index import engine
+from tenprim._ops.index.indices import Indexing, by_elements, by_slices, check_range
+from tenprim._ops.map import functions as elementwise
+from tenprim._ops.map.dispatch import copy_as, copy_into
+from tenprim._ops.reduce import functions as reductions
+from tenprim._ops.results import delivered, is_usable, usable
+from tenprim._runtime.arguments import integers
+from tenprim._runtime.arrays import as_array, as_output, axis_index, dtype_code, share_elements
+from tenprim._runtime.memory import empty
+from tenprim.errors import ArgumentTypeError, ValidationError
+from tenprim.traits.tensor import Tensor
+
+__all__ = ["put_along_axis", "scatter", "scatter_into"]
+
+Mode = Literal["replace", "add", "max", "min"]
+MERGES: dict[str, tuple[Any, Any]] = {
+    "add": (reductions.sum, elementwise.add),
+    "max": (reductions.max, elementwise.maximum),
+    "min": (reductions.min, elementwise.minimum),
+}
+# A small target with many updates gets this many private copies, whatever the thread count.
+COPIES, FEWEST_UPDATES = 8, 100_000
+
+
+def _check_mode(mode: Any, dtype: np.dtype[Any], name: str) -> None:
+    if not isinstance(mode, str) or mode not in ("replace", *MERGES):
+        raise ValidationError(
+            f"{name}: mode is {mode!r}; expected 'replace', 'add', 'max' or 'min'"
+        )
+    if dtype.kind == "c" and mode in ("max", "min"):
+        raise ArgumentTypeError(f"{name}: mode {mode!r} cannot take {dtype}, which has no order")
+
+
+def _untouched(shape: Sequence[int], dtype: np.dtype[Any], mode: str, name: str) -> Tensor:
+    """An array that updates in this mode would replace."""
+    value: Any = 0
+    if mode in ("max", "min"):
+        ends: Any = (False, True) if dtype.kind == "b" else (-np.inf, np.inf)
+        if dtype.kind in "iu":
+            ends = np.iinfo(dtype).min, np.iinfo(dtype).max
+        value = ends[mode == "min"]
+    result = empty(shape, dtype, name)
+    copy_into(result, np.array(value, dtype))
+    return result
+
+
+def _zeros_like(x: Tensor) -> Tensor:
+    """With the same strides. Pages that are never touched cost nothing."""
+    low, high = np.lib.array_utils.byte_bounds(x)
+    return np.ndarray(
+        x.shape, x.dtype, np.zeros(high - low, np.uint8), x.ctypes.data - low, x.strides
+    )
+
+
+def _move(mode: str, values: Tensor, indexed: Tensor, indices: Tensor) -> bool:
+    dtype = values.dtype
+    if mode == "replace":
+        return engine.move(mode, values, indexed, indices)
+    if dtype.kind == "b":
+        return engine.move("min_uint8" if mode == "min" else "max_uint8", values, indexed, indices)
+    if mode != "add" or dtype.kind in "iu":
+        kernel = f"{mode}_{unsigned(dtype.name) if mode == 'add' else dtype.name}"
+        return engine.move(kernel, values, indexed, indices)
+    part = real_part(dtype.name)
+    values, indexed = values[..., None].view(part), indexed[..., None].view(part)
+    errors = _zeros_like(indexed) if indexed.size else indexed
+    gap = errors.ctypes.data - indexed.ctypes.data
+    return engine.move(f"add_{part}", values, indexed, indices[..., None], gap)
+
+
+def _move_through_copies(
+    mode: str, values: Tensor, indexed: Tensor, indices: Tensor, name: str
+) -> bool:
+    """Cut the first axis, along which the target repeats, into runs with a target each."""
+    whole = len(values) // COPIES * COPIES
+    copies = _untouched((COPIES, *indexed.shape), indexed.dtype, mode, name)
+    values_by_copy, indices_by_copy = (
+        x[:whole].reshape(COPIES, -1, *x.shape[1:]) for x in (values, indices)
+    )
+    fine = _move(mode, values_by_copy, copies.swapaxes(0, 1), indices_by_copy)
+    fine &= _move(mode, values[whole:], copies[-1], indices[whole:])
+    reduce, combine = MERGES[mode]
+    options = {"dtype": copies.dtype} if mode == "add" else {}
+    combine(indexed, reduce(copies, 0, **options), out=indexed)
+    return fine
+
+
+def _update(name: str, mode: str, indexing: Indexing, values: Tensor) -> None:
+    shape, indexed, indices = indexing
+    try:
+        values = np.broadcast_to(usable(values, indexed.dtype, name), shape)
+    except ValueError:
+        raise ValidationError(
+            f"{name}: values has shape {values.shape}, which does not broadcast to {shape}"
+        ) from None
+    crowded = values.size >= max(FEWEST_UPDATES, 4 * COPIES * indexed.size)
+    if crowded and mode in MERGES and indexed.shape[1] == 1 and len(indices) >= COPIES:
+        fine = _move_through_copies(mode, values, indexed, indices, name)
+    else:
+        fine = _move(mode, values, indexed, indices)
+    if not fine or not values.size:
+        check_range(indices, len(indexed), name)
+
+
+def _working_dtype(dtype: np.dtype[Any], mode: str) -> np.dtype[Any]:
+    return np.dtype(dtype.name if mode == "replace" else computed_in(dtype.name))
+
+
+def scatter(
+    shape: Sequence[int],
+    indices: Any,
+    values: Any,
+    *,
+    axis: int = 0,
+    mode: Mode = "replace",
+    out: Tensor | None = None,
+) -> Tensor:
+    """The inverse of `take`: a new array with `values` at `indices` along `axis`.
+
+    Where indices repeat, the last wins in "replace", and the other modes combine them all. Cells that
+    none names are 0, or in "max" and "min", the dtype's lowest and highest value.
+    """
+    name = "scatter"
+    updates, lengths = as_array(values, name, "values"), integers(shape, name, "shape")
+    _check_mode(mode, updates.dtype, name)
+    axis = axis_index(axis, len(lengths), name)
+    result = _untouched(lengths, _working_dtype(updates.dtype, mode), mode, name)
+    _update(name, mode, by_slices(result, indices, axis, name), updates)
+    array: Tensor = delivered(usable(result, updates.dtype, name), out, name)
+    return array
+
+
+def _update_in_place(
+    name: str,
+    line_up: Callable[..., Indexing],
+    target: Any,
+    indices: Any,
+    values: Any,
+    axis: Any,
+    mode: str,
+) -> None:
+    array = as_output(target, name, "target")
+    _check_mode(mode, array.dtype, name)
+    if type(values) in (int, float, complex):
+        values = elementwise.add(np.zeros((), array.dtype), values)
+    updates = as_array(values, name, "values")
+    if not np.can_cast(updates.dtype, array.dtype, "same_kind"):
+        raise ArgumentTypeError(
+            f"{name}: values has dtype {updates.dtype}, which a {array.dtype} target cannot hold"
+        )
+    dtype = _working_dtype(array.dtype, mode)
+    flattened = axis is None and not array.flags.c_contiguous
+    working = array
+    if flattened or not is_usable(array, dtype):
+        working = copy_as(array, dtype_code(dtype, name), False, name)
+    lines = working.reshape(-1) if axis is None else working
+    indexing = line_up(lines, indices, axis_index(axis or 0, lines.ndim, name), name)
+    check_range(indexing.indices, len(indexing.indexed), name)
+    if share_elements(working, indexing.indices):
+        indexing = indexing._replace(indices=indexing.indices.copy())
+    _update(name, mode, indexing, updates.copy() if share_elements(working, updates) else updates)
+    if working is not array:
+        copy_into(array, working)
+
+
+def scatter_into(
+    target: Tensor, indices: Any, values: Any, *, axis: int = 0, mode: Mode = "replace"
+) -> None:
+    """As `scatter`, but updating `target`, and combining with what it holds."""
+    _update_in_place("scatter_into", by_slices, target, indices, values, axis, mode)
+
+
+def put_along_axis(
+    target: Tensor, indices: Any, values: Any, axis: int | None, *, mode: Mode = "replace"
+) -> None:
+    """The inverse of `take_along_axis`, updating `target` in one of `scatter`'s modes."""
+    _update_in_place("put_along_axis", by_elements, target, indices, values, axis, mode)

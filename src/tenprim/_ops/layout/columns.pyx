@@ -1,0 +1,73 @@
+"""Copying matrices side by side, a band of rows at a time, so the result is written only once."""
+
+cimport numpy as cnp
+from cython.parallel cimport prange
+from libc.stdint cimport uint8_t
+
+from tenprim._kernels.abi cimport Copy
+from tenprim._ops.staging cimport copy_matrix
+from tenprim._ops.tiling cimport Reach, borrow, ceil_div, span
+from tenprim._runtime.memory cimport return_scratch, take_scratch
+from tenprim._runtime.team cimport *
+
+cnp.import_array()
+
+cdef enum:
+    BAND_BYTES = 16384
+
+cdef struct Plan:
+    Copy* pieces  # each for the first band
+    Py_ssize_t count
+    Py_ssize_t rows
+    Py_ssize_t row_bytes
+    Py_ssize_t band
+    int size
+
+
+cdef void work(const Plan* plan, Queue* queue, int worker, uint8_t[::1] out) noexcept nogil:
+    cdef Ticket ticket = ticket_for(worker)
+    cdef Py_ssize_t task, first, rows, i
+    cdef char* target
+    cdef Copy piece
+    while claim(queue, &ticket, &task):
+        first = task * plan.band
+        rows = min(plan.band, plan.rows - first)
+        target = span(out, first * plan.row_bytes, Reach(0, rows * plan.row_bytes))
+        for i in range(plan.count):
+            piece = plan.pieces[i]
+            piece.target = target
+            piece.source += first * piece.source_row
+            piece.rows = rows
+            target += piece.columns * plan.size
+            if piece.columns == 1:
+                piece = Copy(piece.target, 0, piece.target_row, piece.source, 0, piece.source_row, 1, rows)
+            copy_matrix(&piece, plan.size)
+
+
+def join_columns(cnp.ndarray result, list matrices):
+    """Fill a C-ordered matrix with others of its dtype and height, none of them empty."""
+    cdef Plan plan
+    cdef cnp.ndarray matrix
+    cdef Queue queue
+    cdef Py_ssize_t i
+    cdef int worker
+    plan.count = len(matrices)
+    plan.pieces = <Copy*>take_scratch(plan.count * sizeof(Copy))
+    plan.size = cnp.PyArray_ITEMSIZE(result)
+    plan.rows = cnp.PyArray_DIM(result, 0)
+    plan.row_bytes = cnp.PyArray_DIM(result, 1) * plan.size
+    plan.band = max(BAND_BYTES // plan.row_bytes, 8)
+    for i in range(plan.count):
+        matrix = <cnp.ndarray>matrices[i]
+        plan.pieces[i] = Copy(
+            NULL, plan.row_bytes, plan.size, cnp.PyArray_BYTES(matrix), cnp.PyArray_STRIDE(matrix, 0),
+            cnp.PyArray_STRIDE(matrix, 1), 0, cnp.PyArray_DIM(matrix, 1),
+        )
+    cdef uint8_t[::1] out = borrow(cnp.PyArray_BYTES(result), plan.rows * plan.row_bytes)
+    cdef double nanoseconds = out.shape[0] / 50.0
+    cdef int threads = team_size(nanoseconds)
+    deal(&queue, ceil_div(plan.rows, plan.band), threads, nanoseconds)
+    for worker in prange(threads, num_threads=threads, schedule="static", nogil=True):
+        work(&plan, &queue, worker, out)
+    note_finish(nanoseconds)
+    return_scratch(<char*>plan.pieces)

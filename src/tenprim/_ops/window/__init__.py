@@ -1,0 +1,1 @@
+"""The window engine, convolution and pooling."""

@@ -1,0 +1,117 @@
+"""conv1d, conv2d and conv3d."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tenprim._ops.map.dispatch import copy_into
+from tenprim._ops.results import checked_output, delivered
+from tenprim._ops.window import methods
+from tenprim._ops.window.geometry import Sweep, sweeps
+from tenprim._ops.window.images import ZERO, channels_are_last, chunks, new_images
+from tenprim._runtime.arguments import integer
+from tenprim._runtime.arrays import as_array, share_elements
+from tenprim._runtime.constants import constant_buffer
+from tenprim.errors import ValidationError
+from tenprim.traits.tensor import Tensor
+
+__all__ = ["conv1d", "conv2d", "conv3d"]
+
+FEW_OUTPUTS = 4  # channels of a group; fewer would leave most of the micro-kernel's lanes idle
+# Output positions that pay for Winograd's larger weights, and for making them anew.
+WINOGRAD_KEPT, WINOGRAD_ANEW = 100, 600
+
+
+def _method(
+    x: Tensor, w: Tensor, axes: tuple[Sweep, ...], groups: int, kind: str
+) -> Callable[..., methods.Run]:
+    outputs, inputs = len(w) // groups, w.shape[1]
+    if kind != "c" and outputs <= FEW_OUTPUTS and inputs <= 8:
+        return methods.by_sliding
+    positions = len(x) * math.prod([a.outputs for a in axes])
+    if (
+        kind == "f"
+        and groups == 1
+        and min(outputs, inputs) >= 16
+        and w.shape[2:][-2:] in ((3,), (1, 3), (3, 3))
+        and all(a.stride == a.dilation == 1 for a in axes)
+        and positions >= (WINOGRAD_ANEW if constant_buffer(w) is None else WINOGRAD_KEPT)
+    ):
+        return methods.by_winograd
+    return methods.by_contraction
+
+
+def _check_channels(
+    name: str, rank: int, x: Tensor, w: Tensor, b: Tensor | None, groups: int
+) -> None:
+    if x.ndim - rank not in (1, 2) or w.ndim != rank + 2:
+        raise ValidationError(
+            f"{name}: x has shape {x.shape} and w has shape {w.shape}; expected ([images,] channels) "
+            f"and (output channels, channels of a group), each with {rank} spatial axes after that"
+        )
+    channels = x.shape[-rank - 1]
+    if groups < 1 or len(w) % groups:
+        raise ValidationError(
+            f"{name}: groups is {groups}, which does not divide w's {len(w)} outputs"
+        )
+    if channels != groups * w.shape[1]:
+        raise ValidationError(
+            f"{name}: x has {channels} channels; expected {groups * w.shape[1]}, "
+            f"as w takes {w.shape[1]} in each of {groups} groups"
+        )
+    if b is not None and b.shape != w.shape[:1]:
+        raise ValidationError(f"{name}: b has shape {b.shape}; expected {w.shape[:1]}")
+
+
+def _of_rank(rank: int) -> Any:
+    name = f"conv{rank}d"
+
+    def convolve(
+        x: Any,
+        w: Any,
+        b: Any = None,
+        *,
+        stride: Any = 1,
+        padding: Any = 0,
+        dilation: Any = 1,
+        groups: int = 1,
+        out: Tensor | None = None,
+    ) -> Any:
+        """Correlate x, ([images,] channels, *space), with w, (outputs, channels / groups, *taps).
+
+        This is PyTorch's convolution. `padding` is an integer, "same", "valid", or an integer or a
+        (before, after) pair for each axis. If the channels of x lie last in memory, the result's do.
+        """
+        x, w = as_array(x, name, "x"), as_array(w, name, "w")
+        b = None if b is None else as_array(b, name, "b")
+        groups = integer(groups, name, "groups")
+        _check_channels(name, rank, x, w, b, groups)
+        axes = sweeps(name, x.shape[-rank:], w.shape[2:], stride, padding, dilation)
+        inputs = [x, w] if b is None else [x, w, b]
+        dtype = np.result_type(*inputs)
+        shape = (*x.shape[: -rank - 1], len(w), *[a.outputs for a in axes])
+        channel = x.ndim - rank - 1
+        result = None if out is None else checked_output(out, shape, dtype, name)
+        if (
+            result is None
+            or result.dtype != dtype
+            or any(share_elements(result, a) for a in inputs)
+        ):
+            result = new_images(shape, dtype, channels_are_last(x, channel), name, channel)
+
+        images, results = (x, result) if channel else (x[None], result[None])
+        if x.size == 0:
+            copy_into(results, ZERO if b is None else b.reshape(-1, *[1] * rank))
+        elif result.size:
+            run = _method(images, w, axes, groups, dtype.kind)(name, w, b, groups, dtype)
+            for chunk in chunks(images, results, axes):
+                run(*chunk)
+        return delivered(result, out, name)
+
+    convolve.__name__ = convolve.__qualname__ = name
+    return convolve
+
+
+conv1d, conv2d, conv3d = map(_of_rank, (1, 2, 3))

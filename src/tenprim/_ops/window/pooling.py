@@ -1,0 +1,157 @@
+"""Max and average pooling."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from tenprim._kernels.dtypes import computed_in
+from tenprim._ops.map import functions as elementwise
+from tenprim._ops.reduce import functions as reductions
+from tenprim._ops.results import delivered
+from tenprim._ops.window.geometry import Sweep, per_axis, sweeps, windows_of
+from tenprim._ops.window.images import channels_are_last, new_images
+from tenprim._ops.window.sliding import runs_along_channels, slide
+from tenprim._runtime.arrays import as_array
+from tenprim.errors import ArgumentTypeError, ValidationError
+from tenprim.traits.tensor import Tensor
+
+__all__ = ["avg_pool1d", "avg_pool2d", "avg_pool3d", "max_pool1d", "max_pool2d", "max_pool3d"]
+
+LARGE_WINDOW = 48  # taps; with no padding, the reduce engine takes these
+
+
+def _prepare(
+    name: str,
+    rank: int,
+    x: Any,
+    size: Any,
+    stride: Any,
+    padding: Any,
+    dilation: Any,
+    ceil_mode: bool,
+) -> tuple[Tensor, tuple[Sweep, ...]]:
+    array = as_array(x, name, "x")
+    if not rank <= array.ndim <= 60 or 0 in array.shape[-rank:]:
+        raise ValidationError(
+            f"{name}: x has shape {array.shape}; expected {rank} last axes, none empty"
+        )
+    windows = per_axis(size, rank, "kernel_size", name)
+    stride = windows if stride is None else stride
+    axes = sweeps(name, array.shape[-rank:], windows, stride, padding, dilation, bool(ceil_mode))
+    if any(max(a.before, a.after) >= a.reach for a in axes):
+        raise ValidationError(f"{name}: padding is {padding}; expected less than the window spans")
+    return array, axes
+
+
+def _new_result(name: str, x: Tensor, axes: tuple[Sweep, ...], dtype: Any) -> Tensor:
+    axis = x.ndim - len(axes) - 1
+    shape = (*x.shape[: axis + 1], *[a.outputs for a in axes])
+    return new_images(shape, dtype, axis >= 0 and channels_are_last(x, axis), name, axis)
+
+
+def _suits_a_reduction(axes: tuple[Sweep, ...]) -> bool:
+    inside = all(a.before == 0 and a.needs(a.outputs) <= a.length for a in axes)
+    return inside and math.prod([a.window for a in axes]) >= LARGE_WINDOW and axes[-1].stride > 2
+
+
+def _max_pool(name: str, x: Tensor, axes: tuple[Sweep, ...], out: Any) -> Any:
+    kind = x.dtype.kind
+    if kind == "c":
+        raise ArgumentTypeError(f"{name}: cannot take {x.dtype}, as complex numbers have no order")
+    result = _new_result(name, x, axes, x.dtype)
+    if _suits_a_reduction(axes):
+        reductions.max(windows_of(x, axes), tuple(range(-len(axes), 0)), out=result)
+    elif result.size:
+        dtype = computed_in(x.dtype.name) if kind == "f" else np.result_type(x.dtype, np.int32).name
+        dtype = "uint64" if kind == "u" and x.itemsize == 8 else dtype
+        lowest = -np.inf if kind == "f" else 0 if kind == "b" else np.iinfo(x.dtype).min
+        along = runs_along_channels(x, axes, dtype)
+        slide(name, "max", result, x, axes, dtype, along, padding=lowest)
+    return delivered(result, out, name)
+
+
+def _counts(axis: Sweep, include_pad: bool) -> list[int]:
+    """How many elements each window of an axis averages."""
+    low, high = (-axis.before, axis.length + axis.after) if include_pad else (0, axis.length)
+    starts = range(-axis.before, axis.outputs * axis.stride - axis.before, axis.stride)
+    if low <= starts[0] and starts[-1] + axis.window <= high:
+        return [axis.window]
+    return [min(start + axis.window, high) - max(start, low) for start in starts]
+
+
+def _avg_pool(name: str, x: Tensor, axes: tuple[Sweep, ...], include_pad: bool, out: Any) -> Any:
+    result = _new_result(name, x, axes, x.dtype if x.dtype.kind in "fc" else np.float64)
+    if _suits_a_reduction(axes):
+        reductions.mean(windows_of(x, axes), tuple(range(-len(axes), 0)), out=result)
+    elif result.size:
+        counts = [_counts(axis, include_pad) for axis in axes]
+        taps = math.prod([a.window for a in axes])
+        dtype = computed_in(result.real.dtype.name)
+        # A power of two keeps the sums in range, and changes no digit of a normal number.
+        weight = 0.5 ** (taps - 1).bit_length()
+        for part in (np.real, np.imag)[: 1 + (x.dtype.kind == "c")]:
+            along = runs_along_channels(x, axes, dtype)
+            slide(
+                name,
+                "sum",
+                part(result),
+                part(x),
+                axes,
+                dtype,
+                along,
+                weight,
+                divisor=taps * weight,
+            )
+            if any(own != [a.window] for own, a in zip(counts, axes, strict=True)):
+                shares = functools.reduce(np.multiply.outer, map(np.array, counts)) / taps
+                elementwise.divide(part(result), shares.astype(dtype), out=part(result))
+    return delivered(result, out, name)
+
+
+def _max_pool_of_rank(rank: int) -> Any:
+    name = f"max_pool{rank}d"
+
+    def pool(
+        x: Any,
+        kernel_size: Any,
+        *,
+        stride: Any = None,
+        padding: Any = 0,
+        dilation: Any = 1,
+        ceil_mode: bool = False,
+        out: Tensor | None = None,
+    ) -> Any:
+        """The largest value, or NaN, in each window over the last axes of x, as in PyTorch."""
+        return _max_pool(
+            name, *_prepare(name, rank, x, kernel_size, stride, padding, dilation, ceil_mode), out
+        )
+
+    pool.__name__ = pool.__qualname__ = name
+    return pool
+
+
+def _avg_pool_of_rank(rank: int) -> Any:
+    name = f"avg_pool{rank}d"
+
+    def pool(
+        x: Any,
+        kernel_size: Any,
+        *,
+        stride: Any = None,
+        padding: Any = 0,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+        out: Tensor | None = None,
+    ) -> Any:
+        """The mean of each window over the last axes of x, as in PyTorch. Integers give float64."""
+        array, axes = _prepare(name, rank, x, kernel_size, stride, padding, 1, ceil_mode)
+        return _avg_pool(name, array, axes, count_include_pad, out)
+
+    pool.__name__ = pool.__qualname__ = name
+    return pool
+
+
+max_pool1d, max_pool2d, max_pool3d = map(_max_pool_of_rank, (1, 2, 3))
+avg_pool1d, avg_pool2d, avg_pool3d = map(_avg_pool_of_rank, (1, 2, 3))

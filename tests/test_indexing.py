@@ -1,0 +1,186 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tenprim as tp
+from support import arrays
+from support.arrays import assert_identical, assert_within, laid_out, placements, random
+from tenprim._kernels.dtypes import INTEGERS
+
+UFUNCS = {"add": np.add, "max": np.maximum, "min": np.minimum}
+modes = st.sampled_from(["replace", *UFUNCS])
+
+
+def draw_indices(data, rng, shape, extent):
+    info = np.iinfo(data.draw(st.sampled_from(INTEGERS)))
+    values = rng.integers(max(-extent, info.min), min(extent, info.max), shape).astype(info.dtype)
+    return laid_out(np.asarray(values), data.draw(arrays.layouts), rng)
+
+
+def draw_case(data, rng, dtype, along):
+    """An array, an axis, indices, and NumPy's index for the same places."""
+    shape = data.draw(arrays.shapes(1, most=30_000, empty=False))
+    x = laid_out(random(rng, shape, dtype), data.draw(arrays.layouts), rng)
+    axis = data.draw(st.integers(0, x.ndim - 1))
+    most = 300_000 * shape[axis] // x.size
+    if not along:
+        indices = draw_indices(data, rng, data.draw(arrays.shapes(0, 2, most)), shape[axis])
+        return x, axis, indices, (slice(None),) * axis + (indices.astype(int),)
+    own = [n if rng.random() < 0.8 else 1 for n in shape]
+    (own[axis],) = data.draw(arrays.shapes(1, 1, most))
+    indices = draw_indices(data, rng, own, shape[axis])
+    places = list(np.indices(shape, sparse=True))
+    places[axis] = indices.astype(int)
+    return x, axis, indices, tuple(places)
+
+
+@given(st.data(), arrays.dtypes, st.booleans(), arrays.generators)
+def test_gather(data, dtype, along, rng):
+    x, axis, indices, places = draw_case(data, rng, dtype, along)
+    function = tp.take_along_axis if along else tp.take
+    assert_identical(function(x, indices, axis), x[places])
+    out = laid_out(np.zeros_like(x[places]), data.draw(arrays.layouts), rng)
+    assert_identical(function(x, indices, axis - x.ndim, out=out), x[places])
+    flat = indices.ravel()
+    assert_identical(function(x, flat, None), x.ravel()[flat.astype(int)])
+
+
+@given(st.data(), arrays.dtypes, modes, st.booleans(), arrays.generators)
+def test_scatter(data, dtype, mode, along, rng):
+    x, axis, indices, places = draw_case(data, rng, dtype, along)
+    mode = "add" if x.dtype.kind == "c" and mode != "replace" else mode
+    full = np.shape(x[places])
+    shape = [n if rng.random() < 0.8 else 1 for n in full]
+    values = laid_out(
+        random(rng, shape, dtype, 0.01 * (mode != "add")), data.draw(arrays.layouts), rng
+    )
+
+    def check(result, start):
+        rounds = mode == "add" and x.dtype.kind in "fc"
+        expected = arrays.widened(start) if rounds else start.astype(dtype)
+        cells = np.arange(x.size).reshape(x.shape)[places].ravel()
+        updates, expected = (
+            np.broadcast_to(values, full).ravel().astype(expected.dtype),
+            expected.ravel(),
+        )
+        sizes = abs(expected) if rounds else None
+        with np.errstate(all="ignore"):
+            expected.put(cells, updates) if mode == "replace" else UFUNCS[mode].at(
+                expected, cells, updates
+            )
+        if rounds:
+            np.add.at(sizes, cells, abs(updates))
+            assert_within(result.ravel(), expected, sizes, 3)
+        else:
+            assert_identical(result.ravel(), expected, signed_zeros=mode == "replace")
+
+    before = x.copy()
+    if along:
+        assert tp.put_along_axis(x, indices, values, axis, mode=mode) is None
+    else:
+        untouched = tp.scatter(x.shape, [], np.zeros((), dtype), axis=axis, mode=mode)
+        check(tp.scatter(x.shape, indices, values, axis=axis, mode=mode), untouched)
+        assert tp.scatter_into(x, indices, values, axis=axis, mode=mode) is None
+    check(x, before)
+
+
+def test_untouched_cells():
+    cases = [
+        ("replace", 1.0, 0),
+        ("max", 1.0, -np.inf),
+        ("min", np.int8(1), 127),
+        ("max", True, False),
+    ]
+    for mode, value, untouched in cases:
+        assert tp.scatter((2,), [0], value, mode=mode).tolist() == [value, untouched]
+
+
+@pytest.mark.parametrize("width", [(), (20,)])
+def test_threads_do_not_race(width):
+    indices, ramp = np.arange(300_000) % 3, np.arange(300_000).reshape(-1, *[1] * len(width))
+
+    def both():
+        return [
+            tp.scatter((3, *width), indices, v, mode=m) for v, m in ((1, "add"), (ramp, "replace"))
+        ]
+
+    for counts, last in arrays.at_thread_counts(both):
+        assert (counts == 100_000).all()
+        assert (last.T == [299_997, 299_998, 299_999]).all()
+
+
+@pytest.mark.parametrize("shape", [(7,), (90_000,), (5000, 9), (3, 600)])
+def test_sums_are_accurate_and_the_same_at_any_thread_count(shape, rng):
+    count = 2_000_003 // np.prod(shape[1:], dtype=int)
+    indices, values = (
+        rng.integers(0, shape[0], count),
+        np.full((count, *shape[1:]), 0.1, np.float32),
+    )
+    first, *others = arrays.at_thread_counts(lambda: tp.scatter(shape, indices, values, mode="add"))
+    exact = np.broadcast_to(
+        np.bincount(indices, minlength=shape[0]) * float(values.flat[0]), shape[::-1]
+    ).T
+    assert_within(first, exact, exact, 3)
+    for other in others:
+        assert_identical(other, first)
+
+
+@pytest.mark.parametrize("bad", [5, -6, 2**63 - 1, -(2**63), np.uint64(2**64 - 1)])
+@pytest.mark.parametrize("shape", [(5,), (5, 3)])
+def test_an_index_out_of_range_changes_nothing(bad, shape):
+    target = np.zeros(shape)
+    for place in placements(200_000):
+        indices = np.zeros(200_000, type(bad))
+        indices[place] = bad
+        lines = indices.reshape(-1, *[1] * (len(shape) - 1))
+        for function, arguments in (
+            (tp.take, (target, indices, 0)),
+            (tp.take_along_axis, (target, lines, 0)),
+            (lambda i: tp.scatter(shape, i, 1.0, mode="max"), (indices,)),
+            (tp.scatter_into, (target, indices, 1)),
+            (tp.put_along_axis, (target, lines, 1, 0)),
+        ):
+            with pytest.raises(IndexError, match=f"index {bad} is out of range"):
+                function(*arguments)
+    assert not target.any()
+
+
+def test_overlap_gives_what_a_copy_would():
+    x = np.array([1, 2, 3, 0])
+    tp.scatter_into(x, x, x)
+    assert x.tolist() == [0, 1, 2, 3]
+    assert tp.take(x, x[::-1], out=x).tolist() == [3, 2, 1, 0]
+
+
+@given(arrays.dtypes, arrays.shapes(most=400_000), arrays.layouts, arrays.generators)
+def test_masked_select(dtype, shape, layout, rng):
+    x = laid_out(random(rng, shape, dtype), layout, rng)
+    mask = np.asarray(rng.random(shape[rng.integers(2) :]) < rng.choice([0, 0.01, 0.5, 1]))
+    assert_identical(
+        tp.masked_select(x, (mask * np.uint8(6)).view(bool)), x[np.broadcast_to(mask, shape)]
+    )
+
+
+X = np.ones((2, 3))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: tp.take(X, [0.0]), "expected integers"),
+        (lambda: tp.take(X[:0], [0], axis=0), "out of range"),
+        (lambda: tp.take_along_axis(X, [0], 1), "indices has shape"),
+        (lambda: tp.scatter((3,), [0, 1], X), "values has shape"),
+        (lambda: tp.scatter((-1,), [0], 1), "no array can have"),
+        (lambda: tp.scatter((3,), [0], 1, mode="mean"), "mode is 'mean'"),
+        (lambda: tp.scatter((3,), [0], 1j, mode="max"), "no order"),
+        (lambda: tp.scatter_into(np.zeros(2, int), [0], 0.5), "cannot hold"),
+        (lambda: tp.scatter_into([0], [0], 1), "target is a list"),
+        (lambda: tp.masked_select(X, X), "expected bool"),
+        (lambda: tp.masked_select(X, X.T > 0), "does not broadcast"),
+    ],
+)
+def test_errors_name_the_cause(call, message):
+    with pytest.raises(tp.ValidationError, match=message):
+        call()

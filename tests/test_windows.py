@@ -1,0 +1,234 @@
+"""Convolution and pooling, against a loop over the taps in float64."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tenprim as tp
+from support import arrays
+from support.arrays import assert_identical, assert_within, laid_out, placements, random
+
+nan, inf = np.nan, np.inf
+LAYOUTS = st.sampled_from([*arrays.LAYOUTS, "channels last", "channels last", "c"])
+
+
+def arranged(x, layout, rng, axis=1):
+    if layout == "channels last":
+        return np.moveaxis(np.moveaxis(x, axis, -1).copy(), -1, axis)
+    return laid_out(x, layout, rng)
+
+
+def taps(x, window, stride, padding, dilation, fill, outputs=None):
+    """Each tap, with what it sees of x at every output."""
+    rank = len(window)
+    spare = [(0, s * (outputs is not None)) for s in stride]
+    x = np.pad(
+        x, [(0, 0)] * (x.ndim - rank) + np.add(padding, spare).tolist(), constant_values=fill
+    )
+    reach = (np.array(window) - 1) * dilation + 1
+    outputs = (x.shape[-rank:] - reach) // stride + 1 if outputs is None else outputs
+    for tap in np.ndindex(*window):
+        ranges = zip(np.multiply(tap, dilation), outputs, stride, strict=True)
+        yield tap, x[(..., *(slice(start, start + (n - 1) * s + 1, s) for start, n, s in ranges))]
+
+
+def convolve(x, w, b, stride, padding, dilation, groups):
+    total = 0
+    for tap, seen in taps(x, w.shape[2:], stride, padding, dilation, 0):
+        seen = seen.reshape(len(x), groups, w.shape[1], *seen.shape[2:])
+        own = w[(..., *tap)].reshape(groups, len(w) // groups, w.shape[1])
+        total = total + np.einsum("ngc...,goc->ngo...", seen, own, optimize=True)
+    return total.reshape(len(x), len(w), *total.shape[3:]) + b.reshape(-1, *[1] * len(stride))
+
+
+def check_convolution(result, x, w, b, **options):
+    dtype = np.result_type(x, w, b)
+    assert result.dtype.name == dtype.name
+    wide = np.result_type(dtype, np.float64) if dtype.kind in "fc" else dtype
+    x, w, b = (array.astype(dtype).astype(wide) for array in (x, w, b))
+    if dtype.kind in "biu":
+        counted = (a.astype(int) if dtype.kind == "b" else a for a in (x, w, b))
+        assert_identical(result, convolve(*counted, **options).astype(dtype))
+    else:
+        sizes = (abs(w).reshape(len(w), -1).sum(1) * abs(x).max(initial=0) + abs(b)).reshape(
+            -1, *[1] * (w.ndim - 2)
+        )
+        assert_within(result, convolve(x, w, b, **options), sizes, 2)
+
+
+def draw_geometry(rng, rank, plain=False):
+    window = rng.choice([1, 2, 3, 3, 5], rank)
+    stride, dilation = rng.choice([1, 1, 2, 3], rank), rng.choice([1, 1, 1, 2], rank)
+    if plain:
+        window[-2:], stride[:], dilation[:] = 3, 1, 1
+    reach = (window - 1) * dilation + 1
+    padding = rng.integers(0, reach, (2, rank)).T * rng.integers(2)
+    lengths = reach + rng.integers(0, [400, 45, 14][rank - 1], rank)
+    return window.tolist(), stride.tolist(), padding.tolist(), dilation.tolist(), lengths.tolist()
+
+
+@pytest.mark.parametrize("kind", ["dense", "three by three", "few channels"])
+@given(st.data(), st.integers(1, 3), arrays.generators)
+def test_convolution(kind, data, rank, rng):
+    dtype = data.draw(st.sampled_from(["float32", "float64"]) | arrays.dtypes)
+    window, stride, padding, dilation, lengths = draw_geometry(rng, rank, kind == "three by three")
+    groups, inputs, outputs = {
+        "dense": (rng.integers(1, 4), rng.choice([1, 3, 10, 30]), rng.choice([5, 17, 70])),
+        "three by three": (1, rng.integers(16, 40), rng.integers(16, 80)),
+        "few channels": (rng.choice([1, 3, 20, 70]), rng.integers(1, 3), rng.integers(1, 3)),
+    }[kind]
+    x = arranged(
+        random(rng, (rng.integers(1, 4), groups * inputs, *lengths), dtype), data.draw(LAYOUTS), rng
+    )
+    w = laid_out(
+        random(rng, (groups * outputs, inputs, *window), dtype), data.draw(arrays.layouts), rng
+    )
+    b = random(rng, len(w), dtype if rng.random() < 0.8 else "float32")
+    options = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
+    function = getattr(tp, f"conv{rank}d")
+    result = function(x, tp.constant(w) if rng.random() < 0.5 else w, b, **options)
+    check_convolution(result, x, w, b, **options)
+    out = arranged(np.ones_like(result[0]), data.draw(LAYOUTS), rng, 0)
+    assert function(x[0], w, b, out=out, **options) is out
+    check_convolution(out[None], x[:1], w, b, **options)
+
+
+@pytest.mark.parametrize(
+    ("x_shape", "w_shape", "stride"),
+    [
+        ((2, 17, 300, 301), (19, 17, 3, 3), 1),
+        ((9, 3, 260, 260), (8, 3, 5, 5), 2),
+        ((1, 1, 1200, 1001), (1, 1, 3, 4), 1),
+        ((1, 1, 1, 20_000), (2, 1, 1, 700), 1),
+    ],
+)
+def test_large_images_at_any_thread_count(x_shape, w_shape, stride, rng):
+    x, w, b = (random(rng, shape, "float32") for shape in (x_shape, w_shape, w_shape[0]))
+    options = {"stride": [stride] * 2, "padding": [(2, 1), (0, 3)], "dilation": [1, 1], "groups": 1}
+    first, *others = arrays.at_thread_counts(lambda: tp.conv2d(x, w, b, **options))
+    check_convolution(first, x, w, b, **options)
+    for other in others:
+        assert_identical(other, first)
+
+
+@pytest.mark.parametrize("channels", [1, 8, 32])
+def test_an_input_reaches_only_the_windows_that_hold_it(channels, rng):
+    w = tp.constant(random(rng, (channels, channels, 3, 3), "float32"))
+    x = random(rng, (1, channels, 20, 21), "float32")
+    clean = tp.conv2d(x, w, padding="same")
+    for row, column, value in ((8, 8, nan), (9, 10, 1e30), (0, 20, inf)):
+        spoilt = x.copy()
+        spoilt[0, 0, row, column] = value
+        changed = (tp.conv2d(spoilt, w, padding="same") != clean)[0].any(0)
+        near = np.maximum(*abs(np.indices((20, 21)) - np.reshape([row, column], (2, 1, 1)))) <= 1
+        assert_identical(changed, near)
+
+
+def test_padding_forms_layouts_and_empty_arrays(rng):
+    x, w = random(rng, (2, 6, 9, 10), "int32"), random(rng, (7, 6, 4, 3), "int32")
+    assert_identical(tp.conv2d(x, w, padding="same"), tp.conv2d(x, w, padding=[(1, 2), 1]))
+    assert_identical(tp.conv2d(x, w, padding="valid"), tp.conv2d(x, w))
+    assert tp.conv2d(x, w, padding="same", stride=2).shape == (2, 7, 5, 5)
+    assert tp.conv2d(x, w).flags.c_contiguous
+    assert tp.conv2d(arranged(x, "channels last", rng), w).transpose(0, 2, 3, 1).flags.c_contiguous
+    assert tp.conv2d(x[:0], w).shape == (0, 7, 6, 8)
+    assert (tp.conv2d(x[:, :0], w[:, :0], np.arange(7))[0, :, 0, 0] == np.arange(7)).all()
+    expected = tp.conv2d(x, w[:6], padding="same")
+    assert_identical(tp.conv2d(x, w[:6], padding="same", out=x), expected)
+
+
+@pytest.mark.parametrize(("channels", "groups"), [(32, 1), (8, 1), (32, 32)])
+def test_extra_memory_does_not_grow_with_the_batch(channels, groups):
+    w = np.ones((channels, channels // groups, 3, 3), np.float32)
+    x = np.ones((12_800 // channels, channels, 50, 50), np.float16)
+    assert arrays.extra_memory(lambda: tp.conv2d(x, w, padding=1, groups=groups)) < 30e6
+
+
+@given(st.data(), st.integers(1, 3), arrays.dtypes, st.booleans(), st.booleans(), arrays.generators)
+def test_pooling(data, rank, dtype, ceil_mode, include_pad, rng):
+    window, stride, padding, dilation, lengths = draw_geometry(rng, rank)
+    if rng.random() < 0.15:
+        window, stride, padding, dilation = (
+            [n // 2 + 1 for n in lengths],
+            [3] * rank,
+            [[0, 0]] * rank,
+            [1] * rank,
+        )
+    lead = [[], [20], [2, 70], [2, 1, 3]][rng.integers(4)]
+    x = random(rng, (*lead, *lengths), dtype, special=0.01)
+    layout = data.draw(LAYOUTS) if lead else "c"
+
+    def outputs(dilation):
+        room = np.sum(padding, 1) + lengths - (np.array(window) - 1) * dilation - 1
+        counts = (-(-room // stride) if ceil_mode else room // stride) + 1
+        return counts - (ceil_mode & ((counts - 1) * stride >= np.array(padding)[:, 0] + lengths))
+
+    options = {"stride": stride, "padding": padding, "ceil_mode": ceil_mode}
+    if x.dtype.kind != "c":
+        lowest = np.array(
+            -inf if x.dtype.kind == "f" else 0 if dtype == "bool" else np.iinfo(dtype).min, dtype
+        )
+        seen = [
+            view
+            for _, view in taps(x, window, stride, padding, dilation, lowest, outputs(dilation))
+        ]
+        result = getattr(tp, f"max_pool{rank}d")(
+            arranged(x, layout, rng, len(lead) - 1), window, dilation=dilation, **options
+        )
+        assert_identical(result, np.max(seen, 0), signed_zeros=False)
+
+    padding = options["padding"] = np.minimum(padding, np.array(window)[:, None] - 1).tolist()
+    x, ones = random(rng, x.shape, dtype), [1] * rank
+
+    def sums(values, padding):
+        return sum(
+            view for _, view in taps(values, window, stride, padding, ones, 0, outputs(ones))
+        )
+
+    present = np.pad(np.ones(lengths), padding, constant_values=include_pad)
+    counts, wide = sums(present, [[0, 0]] * rank), arrays.widened(x)
+    result = getattr(tp, f"avg_pool{rank}d")(
+        arranged(x, layout, rng, len(lead) - 1), window, count_include_pad=include_pad, **options
+    )
+    assert_within(result, sums(wide, padding) / counts, sums(abs(wide), padding) / counts, 8)
+
+
+@pytest.mark.parametrize("windows", [3, 67, 600_001])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_pooling_does_not_leak_its_start_value(windows, dtype):
+    for place in placements(windows - 2):
+        x = np.zeros(2 * windows, dtype)
+        x[2 * place : 2 * place + 6] = [1, nan, -inf, -inf, -5, -7]
+        assert_identical(tp.max_pool1d(x, 2)[place : place + 3], np.array([nan, -inf, -5], dtype))
+    assert (tp.avg_pool1d(np.full(8, np.finfo(dtype).max), 2) == np.finfo(dtype).max).all()
+
+
+X, W = np.ones((1, 4, 5, 5)), np.ones((6, 4, 3, 3))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: tp.conv2d(X, W, groups=2), "x has 4 channels; expected 8"),
+        (lambda: tp.conv2d(X, W[:, :1], groups=4), "groups is 4"),
+        (lambda: tp.conv2d(X, W, np.ones(4)), "b has shape"),
+        (lambda: tp.conv1d(X, W), "x has shape"),
+        (
+            lambda: tp.conv2d(X, W, dilation=3),
+            "window spans 7 along spatial axis 0; expected 1 to 5",
+        ),
+        (lambda: tp.conv2d(X, W[:, :, :0]), "window spans 0"),
+        (lambda: tp.conv2d(X, W, stride=0), "stride is 0"),
+        (lambda: tp.conv2d(X, W, padding=(1, -1)), "padding is"),
+        (lambda: tp.conv2d(X, W, padding="full"), "padding is 'full'"),
+        (lambda: tp.conv2d(X, W, padding=2**30), "too large"),
+        (lambda: tp.max_pool2d(X, 2, padding=2), "less than the window"),
+        (lambda: tp.max_pool2d(X * 1j, 2), "no order"),
+        (lambda: tp.avg_pool3d(X[0, 0], 1), "expected 3 last axes"),
+        (lambda: tp.avg_pool2d(X, (1, 2, 3)), "kernel_size is"),
+    ],
+)
+def test_errors_name_the_cause(call, message):
+    with pytest.raises(tp.ValidationError, match=message):
+        call()

@@ -1,0 +1,54 @@
+"""Instantiate the kernels of the index engine and of the window engine."""
+
+from _kernels.dtypes import FLOATS, REALS, UNSIGNED
+
+from .common import exports, function, like
+
+HEADER = """\
+cimport tenprim._kernels.{0} as {0}
+from tenprim._kernels.abi cimport *
+from tenprim._kernels.folds.simple cimport MAXIMUM, MINIMUM, SUM
+from tenprim._kernels.simd cimport *
+"""
+
+
+def _module(file: str, kernels: dict[str, tuple[str, list[str]]]) -> str:
+    """Each kernel has a signature with a place for its name, and a body."""
+    functions = (function(form.format(name), body) for name, (form, body) in kernels.items())
+    return HEADER.format(file) + "".join(functions) + exports(kernels)
+
+
+def indexing_module() -> str:
+    form = "bint {}(const Moves* job)"
+    kernels = {
+        "gather": (form, ["return moves.copy(job[0], True)"]),
+        "replace": (form, ["return moves.copy(job[0], False)"]),
+        "compress": (
+            "void {}(char* out, Py_ssize_t count, const char* data, const char* mask, Py_ssize_t size)",
+            ["moves.compress(out, count, data, mask, size)"],
+        ),
+    }
+    modes = (
+        ("add", "SUM", UNSIGNED + FLOATS),
+        ("max", "MAXIMUM", REALS),
+        ("min", "MINIMUM", REALS),
+    )
+    for mode, how, dtypes in modes:
+        for dtype in dtypes:
+            call = f"return moves.accumulate({how}, {like(dtype)}, job[0])"
+            kernels[f"{mode}_{dtype}"] = (form, [call])
+    return _module("moves", kernels)
+
+
+def windows_module() -> str:
+    kernels = {}
+    for name, dtypes in (("sum", ("uint32", "uint64")), ("max", ("int32", "int64", "uint64"))):
+        for dtype in dtypes + FLOATS:
+            call = f"stencils.slide({name == 'sum'}, {like(dtype)}, job)"
+            kernels[f"{name}_{dtype}"] = ("void {}(const Stencil* job)", [call])
+    for name in ("to_points", "from_points"):
+        for dtype in FLOATS:
+            tall, flat = (f"    stencils.{name}({like(dtype)}, {n}, tile[0])" for n in (4, 1))
+            body = ["if tile.tall:", tall, "else:", flat]
+            kernels[f"{name}_{dtype}"] = ("void {}(const WinogradTile* tile)", body)
+    return _module("stencils", kernels)
