@@ -10,7 +10,7 @@ import numpy as np
 from huggingface_hub import snapshot_download
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
-from tokenizers import Tokenizer
+from tokenizers import CompiledTokenizer, Padding, Tokenizer, Truncation
 
 import tenprim as tp
 
@@ -25,13 +25,13 @@ SENTENCES = [
 ]
 
 
-def load(model: str) -> tuple[dict[str, Array], Tokenizer]:
+def load(model: str) -> tuple[dict[str, Array], CompiledTokenizer]:
     files = ["model.safetensors", "tokenizer.json"]
     folder = Path(model if Path(model).is_dir() else snapshot_download(model, allow_patterns=files))
     tokenizer = Tokenizer.from_file(str(folder / files[1]))
-    tokenizer.enable_padding()
-    tokenizer.enable_truncation(MOST_TOKENS)
-    return load_file(folder / files[0]), tokenizer
+    tokenizer.padding = Padding()
+    tokenizer.truncation = Truncation(max_length=MOST_TOKENS)
+    return load_file(folder / files[0]), tokenizer.compile()
 
 
 class MiniLM:
@@ -76,7 +76,7 @@ class MiniLM:
 
 
 def encode(
-    tokenizer: Tokenizer, sentences: list[str]
+    tokenizer: CompiledTokenizer, sentences: list[str]
 ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     rows = tokenizer.encode_batch(sentences)
     return np.array([row.ids for row in rows]), np.array([row.attention_mask for row in rows], bool)

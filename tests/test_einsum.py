@@ -210,7 +210,7 @@ def test_a_memory_limit_is_kept_or_refused(rng):
     operands = [random(rng, shape, "float64") for shape in shapes]
     assert tp.einsum_plan(spec, *shapes).peak_elements == 30 * 600
     check(tp.einsum(spec, *operands, memory_limit=400 * 40 * 8), spec, operands)
-    with pytest.raises(tp.ValidationError, match="memory_limit is 1000 bytes.* needs"):
+    with pytest.raises(tp.ValidationError, match=r"memory_limit is 1000 bytes.* needs"):
         tp.einsum(spec, *operands, memory_limit=1000)
     check(tp.einsum("ab,bc->c", *operands[:2], memory_limit=0), "ab,bc->c", operands[:2])
 
@@ -261,3 +261,14 @@ X = np.ones((2, 3))
 def test_errors_name_the_cause(call, message):
     with pytest.raises(tp.ValidationError, match=message):
         call()
+
+
+def test_a_wider_out_widens_the_arithmetic():
+    x = np.full((3, 3), 100, np.int8)
+    assert (tp.einsum("ij,jk", x, x, out=np.empty((3, 3), np.int64)) == 30_000).all()
+    assert (tp.einsum("ij->i", x, out=np.empty(3, np.float32)) == 300).all()
+
+
+def test_an_empty_sum_is_zero_beside_an_infinity():
+    assert tp.einsum("i,j->", np.array([np.inf]), np.empty(0)) == 0
+    assert tp.einsum("j,j,i->i", np.empty(0), np.empty(0), np.array([np.inf])).tolist() == [0]

@@ -44,10 +44,13 @@ def cases(x, axis):
     square = x[..., :4, :4] + 9 * np.eye(4)
     widths = [(i, 1) for i in range(x.ndim)]
     unary = {"gelu": accuracy.gelu_tanh, "relu": lambda v: v.clip(0)}
-    functions = lambda op: (
-        unary.get(op.value) or accuracy.UNARY.get(op.value) or getattr(np, op.value)
-    )  # noqa: E731
-    sized = lambda op: abs(x) if op.name in ("LOG", "SQRT", "POW") else x  # noqa: E731
+
+    def functions(op):
+        return unary.get(op.value) or accuracy.UNARY.get(op.value) or getattr(np, op.value)
+
+    def sized(op):
+        return abs(x) if op.name in ("LOG", "SQRT", "POW") else x
+
     modes = {
         ScatterMode.REPLACE: (lambda _, new: new, 0),
         ScatterMode.ADD: (np.add, 0),

@@ -3,6 +3,7 @@
 import array
 import inspect
 import pickle
+from collections import deque
 
 import numpy as np
 import pytest
@@ -201,3 +202,8 @@ def test_functions_are_documented_and_picklable(name):
     assert function.__doc__
     assert inspect.signature(function) is not None
     assert pickle.loads(pickle.dumps(function)) is function
+
+
+def test_a_masked_array_is_found_inside_a_deque():
+    with pytest.raises(TypeError, match="masked"):
+        tp.sum(deque([np.ma.zeros(3)]))

@@ -205,3 +205,17 @@ def test_errors_name_the_cause(call, error, message):
     with pytest.raises(error, match=message) as raised:
         call()
     assert isinstance(raised.value, tp.ValidationError)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex64])
+@pytest.mark.parametrize("n", [2, 7, 40])
+def test_a_pivot_that_would_overflow_does_not_spoil_a_solution(dtype, n):
+    huge = np.finfo(dtype).max * 0.6
+    unit = np.eye(n, dtype=dtype)
+    unit[:2, :2] = [[1, 1], [-1, 1]]
+    a = np.stack([unit, unit * huge])
+    b = a[:, :, 1:2] / 2
+    expected = np.broadcast_to(np.eye(n)[:, 1:2] / 2, b.shape)
+    np.testing.assert_allclose(tp.linalg.solve(a, b), expected, atol=1e-6)
+    np.testing.assert_allclose(tp.linalg.solve(a[1], b[1, :, 0]), expected[1, :, 0], atol=1e-6)
+    np.testing.assert_allclose(tp.linalg.inv(a)[1] * huge, np.linalg.inv(unit), atol=1e-5)

@@ -173,3 +173,11 @@ def test_needs_no_memory_of_the_size_of_the_data(name, axis):
     x = np.ones((4000, 4000), np.float32)
     for view in (x, x.view(">f2").T, x.reshape(-1, 2)):
         assert arrays.extra_memory(lambda v=view: getattr(tp, name)(v, axis=axis)) < x.nbytes / 8
+
+
+def test_an_eps_beyond_float32_still_counts():
+    x = np.array([[1, 1], [0, 2e19]], np.float32)
+    assert tp.layer_norm(x, eps=1e-60).tolist() == [[0, 0], [-1, 1]]
+    result = tp.layer_norm(x, eps=15e38)
+    assert result.dtype == np.float32
+    np.testing.assert_allclose(result, [[0, 0], [-0.25, 0.25]], rtol=1e-6)

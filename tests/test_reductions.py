@@ -180,3 +180,8 @@ def test_needs_no_memory_of_the_size_of_the_data(name, axis):
     x = np.ones((4000, 4000), np.float32)
     for view in (x, x.T[::-1], x.view(">i2"), x.reshape(-1, 2)):
         assert arrays.extra_memory(lambda v=view: getattr(tp, name)(v, axis=axis)) < x.nbytes / 8
+
+
+def test_integers_do_not_wrap_on_their_way_to_a_float_out():
+    x = np.full(4, 2**62)
+    assert tp.sum(x, out=np.empty((), np.float32)) == 2.0**64

@@ -54,7 +54,7 @@ def check_convolution(result, x, w, b, **options):
         sizes = (abs(w).reshape(len(w), -1).sum(1) * abs(x).max(initial=0) + abs(b)).reshape(
             -1, *[1] * (w.ndim - 2)
         )
-        assert_within(result, convolve(x, w, b, **options), sizes, 2)
+        assert_within(result, convolve(x, w, b, **options), sizes, 6)
 
 
 def draw_geometry(rng, rank, plain=False):

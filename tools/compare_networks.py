@@ -1,6 +1,6 @@
 """Check and time the two example networks against the same ones in eager PyTorch.
 
-Needs the `benchmark` extra, and downloads the models. Each library is timed in a process of its own.
+Needs the `benchmark` extra, and downloads the models. Each library is timed in its own process.
 """
 
 import multiprocessing

@@ -24,7 +24,8 @@ def indexing_module() -> str:
         "gather": (form, ["return moves.copy(job[0], True)"]),
         "replace": (form, ["return moves.copy(job[0], False)"]),
         "compress": (
-            "void {}(char* out, Py_ssize_t count, const char* data, const char* mask, Py_ssize_t size)",
+            "void {}(char* out, Py_ssize_t count, const char* data, const char* mask, "
+            "Py_ssize_t size)",
             ["moves.compress(out, count, data, mask, size)"],
         ),
     }

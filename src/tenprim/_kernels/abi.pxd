@@ -124,7 +124,11 @@ cdef struct SmallSystems:
     char* work  # aligned, for n * (n + sides + 1) entries of a vector per part
     double extreme  # a determinant is refused if an entry is larger, or smaller than its inverse
 
-# A singular system or a refused determinant gives NaN. Returns the first of those, or -1.
+cdef enum:
+    PIVOT_TOO_LARGE = -3
+
+# A singular system or a refused determinant gives NaN. Returns the first of those, or -1. A solution
+# gives up at a pivot above `extreme`, and returns PIVOT_TOO_LARGE.
 ctypedef Py_ssize_t (*SystemsKernel)(const SmallSystems* job) noexcept nogil
 
 

@@ -8,7 +8,7 @@ registers.
 from libc.math cimport NAN
 
 cimport tenprim._kernels.formulas.complex_arithmetic as complex_arithmetic
-from tenprim._kernels.abi cimport DETERMINANT, INVERSE, SmallSystems
+from tenprim._kernels.abi cimport DETERMINANT, INVERSE, PIVOT_TOO_LARGE, SmallSystems
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.floats cimport *
 from tenprim._kernels.lanes cimport spill
@@ -184,16 +184,22 @@ cdef inline void factor_column(Shape shape, vreal* work, Py_ssize_t k, vreal* ou
     subtract_dots(parts, n - k - 1, corner + parts, parts, row, parts, work + (k + 1) * parts, pitch, k)
 
 
-cdef inline void substitute_row(Shape shape, int count, vreal* work, vreal* sides, Py_ssize_t step) noexcept nogil:
+cdef inline void substitute_row(
+    Shape shape, int count, vreal* work, vreal* sides, Py_ssize_t step
+) noexcept nogil:
     """Steps go down the rows through L, and then up them through U."""
     cdef int parts = shape.parts
     cdef Py_ssize_t pitch = shape.pitch, k = 2 * shape.n - 1 - step
     cdef vreal* pivot = work + k * (pitch + parts)
     if step < shape.n:
-        subtract_block(parts, count, sides + step * pitch, parts, work + step * pitch, parts, sides, pitch, step)
+        subtract_block(
+            parts, count, sides + step * pitch, parts, work + step * pitch, parts, sides, pitch, step
+        )
     elif k >= 0:
         sides += k * pitch
-        subtract_block(parts, count, sides, parts, pivot + parts, parts, sides + pitch, pitch, shape.n - 1 - k)
+        subtract_block(
+            parts, count, sides, parts, pivot + parts, parts, sides + pitch, pitch, shape.n - 1 - k
+        )
         divide_all(parts, count, sides, parts, pivot)
 
 
@@ -287,6 +293,10 @@ cdef inline Py_ssize_t solve_groups(
         eliminate(Shape(parts, unrolled, n, sides, pitch), work, outcome)
 
         if sides:
+            for i in range(n):
+                largest = larger(size_of(parts, work + i * (pitch + parts)), largest)
+            if rarely(bit_and(greater(largest, job.extreme), first_lanes(like, min(left, lanes(like))))):
+                return PIVOT_TOO_LARGE
             odd = outcome[3]
             for i in range(n):
                 for j in range(sides):

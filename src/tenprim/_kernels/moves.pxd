@@ -46,11 +46,37 @@ cdef inline void prefetch_run(const char* p, Py_ssize_t run) noexcept nogil:
         prefetch(p + 64 * line)
 
 
+cdef inline Py_ssize_t gather_line(Moves* moves, Py_ssize_t size) noexcept nogil:
+    """Contiguous moves from one line, up to a negative or bad index. Returns how many it made.
+
+    Scattered reads defeat the hardware's prefetcher, so the next line is fetched meanwhile.
+    """
+    cdef const size_t* indices = <const size_t*>moves.indices
+    cdef const char* ahead = moves.indexed + moves.extent * size
+    cdef Py_ssize_t done = 0, j, pace = min(moves.extent * size * 4 // moves.count + 1, 64)
+    cdef size_t[4] index
+    cdef size_t extent = moves.extent
+    while done + 4 <= moves.count:
+        for j in range(4):
+            index[j] = indices[done + j]
+        if index[0] >= extent or index[1] >= extent or index[2] >= extent or index[3] >= extent:
+            break
+        prefetch(ahead)
+        ahead += pace
+        for j in range(4):
+            memcpy(moves.dense + (done + j) * size, moves.indexed + index[j] * size, size)
+        done += 4
+    moves.dense += done * size
+    return done
+
+
 cdef inline bint copy_elements(Moves moves, bint gathers, Py_ssize_t size) noexcept nogil:
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, done = 0
     cdef size_t index
     cdef bint fine = True
-    for i in range(moves.count):
+    if gathers and moves.dense_step == moves.stride == size and moves.index_step == 8:
+        done = 0 if moves.indexed_step else gather_line(&moves, size)
+    for i in range(done, moves.count):
         index = index_at(&moves, i)
         if index >= <size_t>moves.extent:
             fine = False

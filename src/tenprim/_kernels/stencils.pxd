@@ -35,7 +35,9 @@ cdef inline vwide load_every(vwide like, const char* p, Py_ssize_t stride) noexc
     return load(like, gathered)
 
 
-cdef inline void slide_at(bint weighted, vwide like, Stencil job, Py_ssize_t stride, bint along) noexcept nogil:
+cdef inline void slide_at(
+    bint weighted, vwide like, Stencil job, Py_ssize_t stride, bint along
+) noexcept nogil:
     """Slots run on from row to row, so narrow rows lose nothing. Spare ones repeat the last."""
     cdef const char* data[SLOTS]
     cdef char* out[SLOTS]

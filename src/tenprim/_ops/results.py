@@ -1,4 +1,4 @@
-"""Arrays for functions that are planned in Python: clean inputs, and results with or without `out`."""
+"""Arrays for functions planned in Python: clean inputs, and results with or without `out`."""
 
 from collections.abc import Sequence
 from typing import Any

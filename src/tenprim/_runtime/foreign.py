@@ -1,6 +1,7 @@
 """Turning whatever a caller passes into an ndarray, or refusing it by name."""
 
 import sys
+from collections import UserList, deque
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ def _is_instance(value: object, module: str, *names: str) -> bool:
 
 def refusal(value: Any, depth: int = 0) -> str | None:
     """Why converting `value` would silently drop, densify, compute or move something."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | deque | UserList):
         if depth > 64 or set(map(type, value)) <= PLAIN_ITEMS:
             return None
         return next(filter(None, (refusal(item, depth + 1) for item in value)), None)

@@ -225,7 +225,7 @@ class CpuExecutor(TenrsoExecutor):
     def advanced_scatter(
         self, shape: Sequence[int], axis: int, indices: Tensor, values: Tensor, mode: ScatterMode
     ) -> Tensor:
-        how = instance("scatter", "mode", mode, ScatterMode).value
+        how: Any = instance("scatter", "mode", mode, ScatterMode).value
         return scatter.scatter(
             shape, _whole("scatter", indices, False), values, axis=axis, mode=how
         )

@@ -76,7 +76,7 @@ class ExecHints:
 
 
 class TenrsoExecutor(ABC):
-    """Indices are integers, or floats that hold whole numbers. A mask is true where it is above 0."""
+    """Indices are integers, or floats that hold whole numbers. A mask is true above 0."""
 
     @abstractmethod
     def einsum(self, spec: str, inputs: Sequence[Tensor], hints: ExecHints | None = None) -> Tensor:

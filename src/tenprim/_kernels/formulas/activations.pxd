@@ -68,4 +68,6 @@ cdef inline vreal elu(vreal x) noexcept nogil:
 
 
 cdef inline vreal selu(vreal x) noexcept nogil:
-    return elu(x) * select(greater(x, 0), 1.0507009873554805, 1.7580993408473768)
+    # The scale less 1 has more correct digits than the scale, which decide where overflow begins.
+    cdef vreal unscaled = elu(x)
+    return unscaled + unscaled * select(greater(x, 0), 0.0507009873554805, 0.7580993408473768)

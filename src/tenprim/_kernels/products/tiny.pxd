@@ -81,7 +81,7 @@ cdef inline void sweep(
                 total = step_once(total, x, y, a_words, b_words, wide)
             a_words = a_words + a_step
             b_words = b_words + b_step
-        for k in range(SHALLOW, depth):
+        for _ in range(SHALLOW, depth):
             total = step_once(total, x, y, a_words, b_words, wide)
             a_words = a_words + a_step
             b_words = b_words + b_step

@@ -169,7 +169,9 @@ cdef cnp.ndarray redirect_to_splits(Plan* plan, ReduceJob* total, Semiring semir
 cdef cnp.ndarray pack_scattered(ContractJob* job, int computed):
     """Pack a small b at once, if it is contiguous only along an axis that no tile runs along."""
     cdef const Operand* b = &job.operands[B]
-    cdef Py_ssize_t size = volume(&job.groups[BATCH]) * volume(&job.groups[COLUMNS]) * volume(&job.groups[DEPTH])
+    cdef Py_ssize_t size = (
+        volume(&job.groups[BATCH]) * volume(&job.groups[COLUMNS]) * volume(&job.groups[DEPTH])
+    )
     cdef int group, i
     if job.constant[B] or not is_plain(b) or not SCATTERED_FROM <= size * job.size <= SCATTERED_TO:
         return None

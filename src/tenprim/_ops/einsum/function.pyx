@@ -23,7 +23,7 @@ def einsum(spec, *operands, optimize=True, algebra=None, mask=None, subset=None,
     cdef bint usual = optimize is True and memory_limit is None
     cdef Program program = latest.get(spec) if usual else None
     if program is None or not program.fits(arrays):
-        program = program_for(spec, arrays, optimize, memory_limit)
+        program = program_for(spec, arrays, optimize, memory_limit, out)
         if usual:
             if len(latest) >= PROGRAMS_KEPT:
                 latest.clear()

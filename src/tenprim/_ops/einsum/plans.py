@@ -26,7 +26,9 @@ def _program(spec: str, shapes: tuple[Shape, ...], optimize: Any, *limit: int) -
     return Program(schedule(parse(spec, shapes), optimize, *limit), shapes, "einsum")
 
 
-def program_for(spec: str, operands: list[Tensor], optimize: Any, memory_limit: Any) -> Program:
+def program_for(
+    spec: str, operands: list[Tensor], optimize: Any, memory_limit: Any, out: Any
+) -> Program:
     shapes = tuple([x.shape for x in operands])
     if not isinstance(optimize, bool | str | list | tuple | None):
         raise ArgumentTypeError(
@@ -37,12 +39,12 @@ def program_for(spec: str, operands: list[Tensor], optimize: Any, memory_limit: 
     limit = integer(memory_limit, "einsum", "memory_limit")
     if limit < 0:
         raise ValidationError(f"einsum: memory_limit is {limit}; expected a count of bytes")
-    size = item_size(ALL[working_code(operands, "einsum")]) if operands else 1
+    size = item_size(ALL[working_code(operands, out, "einsum")]) if operands else 1
     return _program(spec, shapes, _frozen(optimize), limit, size)
 
 
 class EinsumPlan:
-    """An einsum for fixed shapes and any dtype. Call it with the operands; print it for its costs."""
+    """An einsum for fixed shapes and any dtype. Call it with operands; print it for its costs."""
 
     def __init__(self, spec: str, shapes: Sequence[Any], optimize: Any = True) -> None:
         self.spec = spec

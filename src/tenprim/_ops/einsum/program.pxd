@@ -6,11 +6,12 @@ cdef class Program:
     cdef str name
     cdef tuple shapes
     cdef tuple steps
+    cdef bint has_no_terms
     cdef bint returns_view
 
     cdef bint fits(self, list operands) except -1
     cpdef object run(self, list operands, object algebra, object mask, object subset, object out)
 
 
-cpdef int working_code(list operands, str operation) except -1
+cpdef int working_code(list operands, object out, str operation) except -1
 cpdef list take_operands(tuple values, str operation)

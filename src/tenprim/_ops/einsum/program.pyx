@@ -158,17 +158,22 @@ cpdef list take_operands(tuple values, str operation):
     return [take_array(value, operation, "an operand") for value in values]
 
 
-cdef int result_code(list operands, str operation) except -1:
-    cdef int code = code_of(<cnp.ndarray>operands[0])
+cdef int result_code(list operands, object out, str operation) except -1:
+    """As in NumPy's einsum, an `out` that is wider than the operands widens the arithmetic."""
+    cdef int code = code_of(<cnp.ndarray>operands[0]), asked
     for operand in operands:
         if code_of(<cnp.ndarray>operand) != code:
-            return dtype_code(np.result_type(*{x.dtype for x in operands}), operation)
-    return code
+            code = dtype_code(np.result_type(*{x.dtype for x in operands}), operation)
+            break
+    asked = code if out is None else code_of(as_output(out, operation))
+    if asked == code or not np.can_cast(ALL[code], ALL[asked], "same_kind"):
+        return code
+    return dtype_code(np.result_type(ALL[code], ALL[asked]), operation)
 
 
-cpdef int working_code(list operands, str operation) except -1:
+cpdef int working_code(list operands, object out, str operation) except -1:
     """The dtype of intermediates."""
-    cdef int code = result_code(operands, operation)
+    cdef int code = result_code(operands, out, operation)
     return FLOAT32 if code == FLOAT16 else code
 
 
@@ -183,6 +188,7 @@ cdef class Program:
             Step(step, schedule.expression.sizes, i == len(schedule.steps) - 1)
             for i, step in enumerate(schedule.steps)
         ])
+        self.has_no_terms = 0 in schedule.expression.sizes.values()
         self.returns_view = len(shapes) == 1 and (
             (<Step>self.steps[0]).count == (<Step>self.steps[0]).shape.ndim
         )
@@ -204,7 +210,8 @@ cdef class Program:
                 f"the plan is for {self.shapes}"
             )
         cdef Semiring semiring = semiring_of(algebra, self.name)
-        cdef int stored = result_code(operands, self.name), code = FLOAT32 if stored == FLOAT16 else stored
+        cdef int stored = result_code(operands, out, self.name)
+        cdef int code = FLOAT32 if stored == FLOAT16 else stored
         cdef Step step, last = <Step>self.steps[len(self.steps) - 1]
         cdef cnp.ndarray target = None, direct = None, chosen = None, result
         semiring.check(stored, operands, self.name)
@@ -227,6 +234,8 @@ cdef class Program:
                 operands.append(step.run(semiring, code, code, operands, None, None, False))
             for tensor in step.tensors:
                 operands[<Py_ssize_t>tensor] = None
+        if self.has_no_terms:  # a step's empty sum may have met an infinity in a later one
+            copy_into(result, semiring.empty_sum)
         if chosen is not None:
             apply(WHERE, chosen, result, False, result, None)
         if out is None:

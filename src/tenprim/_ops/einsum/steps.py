@@ -49,8 +49,12 @@ def _searched(expression: Expression, method: Any, most_elements: int | None = N
     try:
         paths.get_path_fn(method)
         path, _ = contract_path(
-            f"{','.join(terms)}->{output}", *shapes, shapes=True, optimize=method, memory_limit=most_elements
-        )  # fmt: skip
+            f"{','.join(terms)}->{output}",
+            *shapes,
+            shapes=True,
+            optimize=method,
+            memory_limit=most_elements,
+        )
     except KeyError:
         raise ValidationError(f"einsum: optimize is {method!r}, which names no method") from None
     except RuntimeError:  # no order keeps to the limit
@@ -77,7 +81,7 @@ def _path(expression: Expression, optimize: Any) -> Path:
             and isinstance(optimize[0], str)
             and isinstance(optimize[1], int | float)
         ):
-            return _searched(expression, optimize[0], max(int(optimize[1]), 1))
+            return _searched(expression, optimize[0], int(max(1, min(optimize[1], 2**63))))
         return _checked(optimize, count)
     if isinstance(optimize, str):
         return _searched(expression, optimize)

@@ -14,6 +14,7 @@ cdef struct Lapack:
     void (*invert)(int n, char* a, int* pivots, char* work, int length) noexcept nogil
     # Factors too, and writes one or two results. False if it refuses an entry as too extreme.
     bint (*determinant)(int n, char* a, int* pivots, double extreme, bint whole, char* out) noexcept nogil
+    double (*largest_pivot)(int n, const char* factors) noexcept nogil
 
 cdef struct FactorJob:
     Wanted wanted

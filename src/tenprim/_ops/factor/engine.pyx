@@ -4,7 +4,7 @@ from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
-from tenprim._kernels.abi cimport DETERMINANT, INVERSE, SOLUTION, SmallSystems
+from tenprim._kernels.abi cimport DETERMINANT, INVERSE, PIVOT_TOO_LARGE, SOLUTION, SmallSystems
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
 from tenprim._runtime.dtypes cimport COMPLEX64, ITEM_SIZES
@@ -63,7 +63,9 @@ cdef inline void fetch(
     stage(&box, box_address(view, &job.operands[operand], &box), &job.operands[operand], buffer, space.spare)
 
 
-cdef inline void deliver(const FactorJob* job, Workspace* space, uint8_t[::1] out, char* buffer) noexcept nogil:
+cdef inline void deliver(
+    const FactorJob* job, Workspace* space, uint8_t[::1] out, char* buffer
+) noexcept nogil:
     cdef Box box
     describe(job, space, OUT, &box)
     unstage(&box, box_address(out, &job.operands[OUT], &box), &job.operands[OUT], buffer, space.spare)
@@ -98,6 +100,8 @@ cdef inline Py_ssize_t solve_by_lapack(
         deliver(job, space, out, result)
         return -1 if fine else 0
     fine = job.lapack.factor(n, space.a, pivots)
+    if job.lapack.largest_pivot(n, space.a) > job.extreme:
+        return PIVOT_TOO_LARGE
     for index in range(tile_count(&job.sides)):
         locate(&job.sides, index, &space.sides)
         if not fine:
@@ -130,7 +134,9 @@ cdef void work(
         locate(&job.batch, index, &space.batch)
         fetch(job, &space, A, a, space.a)
         odd = solve_by_lapack(plan, &space, out, b) if job.lapack else solve_in_lanes(plan, &space, out, b)
-        if odd >= 0:
+        if odd == PIVOT_TOO_LARGE:
+            first_odd = odd
+        elif odd >= 0:
             first_odd = min(first_odd, space.batch.start + odd)
     plan.first_odd[worker] = first_odd
 
@@ -180,7 +186,7 @@ cdef void make_plan(FactorJob* job, Plan* plan) noexcept nogil:
 
 
 cdef Py_ssize_t run_factor(FactorJob* job) except -2:
-    """Run a job that is not empty. Returns the first matrix that gave NaN on purpose, or -1."""
+    """Run a job that is not empty. Returns PIVOT_TOO_LARGE, the first matrix given NaN, or -1."""
     cdef Plan plan
     make_plan(job, &plan)
     cdef int threads = 1 if job.one_at_a_time else min(team_size(plan.nanoseconds), plan.tiles), worker

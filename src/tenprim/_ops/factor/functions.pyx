@@ -113,6 +113,8 @@ cdef Py_ssize_t fill(
     job.wanted = wanted
     job.code = max(code, <int>FLOAT32)
     job.extreme = 2.0 ** 40 if job.code in (FLOAT32, COMPLEX64) else 2.0 ** 200
+    if wanted <= INVERSE:  # dividing by a pivot that overflowed would give a wrong, finite answer
+        job.extreme = 2.0 ** 126 if job.code in (FLOAT32, COMPLEX64) else 2.0 ** 1022
     if not checks_range:
         job.extreme = math.inf
     job.operands[OUT] = operand_of(result, conversion(job.code, code, code))
@@ -168,6 +170,15 @@ cdef object solution(
         raise ValidationError(f"{operation}: on_singular is {on_singular!r}; expected 'raise' or 'nan'")
     cdef cnp.ndarray result = new_array(shape.ndim, shape.extent, NULL, code, operation)
     cdef Py_ssize_t singular = fill(wanted, result, a, b, core) if cnp.PyArray_SIZE(result) else -1
+    if singular == PIVOT_TOO_LARGE:
+        scales = rescue.row_scales(a, ALL[max(code, <int>FLOAT32)])
+        a = functions.multiply(a, scales)
+        if wanted == SOLUTION:
+            b = functions.multiply(b if core == 2 else b[:, None], scales)
+            singular = fill(wanted, result if core == 2 else result[..., None], a, b, 2, False)
+        else:
+            singular = fill(wanted, result, a, a, 2, False)
+            functions.multiply(result, scales.mT, out=result)
     if singular >= 0 and on_singular == "raise":
         place = tuple([int(i) for i in np.unravel_index(singular, (<object>a).shape[: a.ndim - 2] or 1)])
         which = "a" if cnp.PyArray_NDIM(a) == 2 else f"matrix {place if place[1:] else place[0]} of a"

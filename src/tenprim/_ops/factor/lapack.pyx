@@ -59,6 +59,14 @@ cdef inline double complex scaled(double complex z, int exponent) noexcept nogil
     return z
 
 
+cdef double largest_pivot(int n, scalar* a) noexcept nogil:
+    cdef double largest = 0
+    cdef Py_ssize_t i
+    for i in range(n):
+        largest = max(largest, size_of(a[i * (n + 1)]))
+    return largest
+
+
 cdef bint determinant(int n, scalar* a, int* pivots, double extreme, bint whole, scalar* out) noexcept nogil:
     cdef double complex product = 1
     cdef double size, least = 1 / extreme
@@ -98,6 +106,7 @@ cdef size_t fill(Lapack* table, scalar* like) noexcept:
     entries[1] = <void*>solve[scalar]
     entries[2] = <void*>invert[scalar]
     entries[3] = <void*>determinant[scalar]
+    entries[4] = <void*>largest_pivot[scalar]
     return <size_t>table
 
 

@@ -1,4 +1,4 @@
-"""Determinants of matrices whose entries are so large or small that elimination could leave the range.
+"""Matrices whose entries are so large or small that elimination could leave the range.
 
 Such matrices are rare, and only their exponents are handled here; the engine still factors them.
 """
@@ -37,3 +37,11 @@ def repair(a: Tensor, result: Tensor, whole: bool, parts_of: Callable[[Tensor], 
         result[refused, 0] = _times_power_of_two(parts[:, 0], powers)
     else:
         result[refused] = np.stack([parts[:, 0], powers], -1)
+
+
+def row_scales(a: Tensor, dtype: str) -> Tensor:
+    """A column of powers of two that leave the largest rows room to grow, and the rest alone."""
+    info = np.finfo(dtype)
+    room = info.maxexp // 4
+    sizes = np.maximum(abs(a.real), abs(a.imag)).max(-1, keepdims=True)
+    return np.where(np.frexp(sizes)[1] > info.maxexp - room, 2.0**-room, 1).astype(info.dtype)

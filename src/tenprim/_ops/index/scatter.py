@@ -125,7 +125,7 @@ def scatter(
 ) -> Tensor:
     """The inverse of `take`: a new array with `values` at `indices` along `axis`.
 
-    Where indices repeat, the last wins in "replace", and the other modes combine them all. Cells that
+    Where indices repeat, the last wins in "replace", and other modes combine them all. Cells that
     none names are 0, or in "max" and "min", the dtype's lowest and highest value.
     """
     name = "scatter"

@@ -60,7 +60,7 @@ def repeat(a: Any, repeats: Any, axis: int | None = None, *, out: Tensor | None 
 
 
 def roll(a: Any, shift: Any, axis: Any = None, *, out: Tensor | None = None) -> Any:
-    """Elements moved along each axis, with those that fall off the end coming round to the start."""
+    """Elements moved along each axis; those that fall off the end come round to the start."""
     array = as_array(a, "roll", "a")
     result = place_for(out, array.shape, array.dtype, [array], "roll")
     source, target = (
@@ -81,9 +81,9 @@ def roll(a: Any, shift: Any, axis: Any = None, *, out: Tensor | None = None) -> 
         for total, n in zip(totals, source.shape, strict=True)
     ]
     for corner in itertools.product(*halves):
-        copy_into(
-            target[(*(to for to, _ in corner), ...)], source[(*(of for _, of in corner), ...)]
-        )
+        to: Any = (*(pair[0] for pair in corner), ...)
+        of: Any = (*(pair[1] for pair in corner), ...)
+        copy_into(target[to], source[of])
     return delivered(result, out, "roll")
 
 
@@ -144,7 +144,7 @@ def pad(
             raise ValidationError(f"pad: axis {axis} is empty, so mode {mode!r} cannot extend it")
 
     result = place_for(out, [sum(span) for span in spans], x.dtype, [x, values], "pad")
-    inside = [slice(before, before + n) for before, n, _ in spans]
+    inside: list[Any] = [slice(before, before + n) for before, n, _ in spans]
     copy_into(result[(*inside, ...)], x)
     for axis, (before, n, after) in enumerate(spans):
         if before or after:

@@ -1,6 +1,7 @@
 """softmax and the norms: a reduction over some axes, and then a pass that applies it."""
 
 cimport numpy as cnp
+from libc.float cimport DBL_MAX
 
 from tenprim._ops.map.dispatch cimport apart_from, check_cast, copy_as, copy_into, empty_like
 from tenprim._ops.reduce.dispatch cimport Method, Reduction, axis_mask
@@ -68,7 +69,7 @@ cdef int promoted(cnp.ndarray x, tuple parameters, tuple values, str operation) 
 cdef double checked_eps(object eps, str operation) except? -1:
     if not (type(eps) is float or isinstance(eps, numbers.Real)):
         raise ArgumentTypeError(f"{operation}: eps is {eps!r}; expected a real number")
-    if not 0 <= eps < float("inf"):
+    if not 0 <= (eps if type(eps) is int else float(eps)) <= DBL_MAX:
         raise ValidationError(f"{operation}: eps is {eps}; expected a finite number, at least 0")
     return eps
 
@@ -96,6 +97,9 @@ cdef object normalise(
         x = apart_from(result, x, name)
         method = reduction.find_method(storage_of(x), requested, -1)
         weight, bias = unshared(weight, result, name), unshared(bias, result, name)
+
+    if method.raw == FLOAT32 and eps and not 2.0 ** -126 <= eps <= 2.0 ** 126:
+        method = reduction.find_method(storage_of(x), FLOAT64, -1)
 
     cdef ReduceJob job
     start_job(&job, &method.reducer)

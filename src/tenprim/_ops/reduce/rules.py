@@ -89,9 +89,9 @@ def _operating_dtype(name: str, source: str, requested: str | None, out: str | N
     if requested is None:
         wide = "float64" if kind != "total" else "uint64" if source in UNSIGNED else "int64"
         default = wide if source in whole else source
-        return (
-            out if out and kind in ("total", "average") and np.can_cast(default, out) else default
-        )
+        if out and kind in ("total", "average") and (out not in whole or np.can_cast(default, out)):
+            return np.result_type(default, out).name
+        return default
     if kind != "total" and requested in whole:
         raise ArgumentTypeError(f"{name}: dtype is {requested}; expected a float or complex dtype")
     if source in COMPLEX and requested not in COMPLEX:

@@ -48,7 +48,8 @@ def _check_channels(
 ) -> None:
     if x.ndim - rank not in (1, 2) or w.ndim != rank + 2:
         raise ValidationError(
-            f"{name}: x has shape {x.shape} and w has shape {w.shape}; expected ([images,] channels) "
+            f"{name}: x has shape {x.shape} and w has shape {w.shape}; "
+            "expected ([images,] channels) "
             f"and (output channels, channels of a group), each with {rank} spatial axes after that"
         )
     channels = x.shape[-rank - 1]
@@ -82,7 +83,7 @@ def _of_rank(rank: int) -> Any:
         """Correlate x, ([images,] channels, *space), with w, (outputs, channels / groups, *taps).
 
         This is PyTorch's convolution. `padding` is an integer, "same", "valid", or an integer or a
-        (before, after) pair for each axis. If the channels of x lie last in memory, the result's do.
+        (before, after) pair for each axis. Channels-last input gives channels-last output.
         """
         x, w = as_array(x, name, "x"), as_array(w, name, "w")
         b = None if b is None else as_array(b, name, "b")

@@ -93,7 +93,10 @@ cdef void stage_tile(
         empty_box(&box)
         extend(&box, &inside, &whole, SOURCE, &step)
         box.offset = offset
-        copy_tile(&inside, &whole, OUT, buffer, SOURCE, box_address(source, &plan.operands[SOURCE], &box), plan.size)
+        copy_tile(
+            &inside, &whole, OUT, buffer, SOURCE, box_address(source, &plan.operands[SOURCE], &box),
+            plan.size,
+        )
 
 
 cdef inline void slide_tile(
@@ -125,7 +128,8 @@ cdef inline void slide_tile(
 
 
 cdef void work(
-    const Plan* plan, Queue* queue, int worker, uint8_t[::1] out, const uint8_t[::1] source, uint8_t[::1] scratch
+    const Plan* plan, Queue* queue, int worker, uint8_t[::1] out, const uint8_t[::1] source,
+    uint8_t[::1] scratch,
 ) noexcept nogil:
     cdef char* buffer = span(scratch, worker * plan.worker_bytes, Reach(0, plan.worker_bytes))
     cdef Ticket ticket = ticket_for(worker)
@@ -140,7 +144,8 @@ cdef void work(
 
 
 cdef void drive(
-    const Plan* plan, int threads, uint8_t[::1] out, const uint8_t[::1] source, uint8_t[::1] scratch
+    const Plan* plan, int threads, uint8_t[::1] out, const uint8_t[::1] source,
+    uint8_t[::1] scratch,
 ) noexcept nogil:
     cdef Queue queue
     cdef int worker

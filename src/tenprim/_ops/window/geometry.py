@@ -60,7 +60,7 @@ def _paddings(padding: Any, axes: Sequence[Sweep], name: str) -> list[tuple[int,
             f"{name}: padding is {padding}; expected an integer or a (before, after) pair, none "
             f"negative, for each of {len(axes)} axes"
         )
-    return [(pair[0], pair[-1]) for pair in pairs] * (len(axes) // len(pairs))
+    return [(pair[0], pair[-1]) for pair in pairs * (len(axes) // len(pairs))]
 
 
 def sweeps(

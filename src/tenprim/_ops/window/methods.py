@@ -1,4 +1,4 @@
-"""The three ways to convolve. Each takes the weights, and returns what to do with a chunk of images."""
+"""The three ways to convolve. Each takes weights, and returns what to do with a chunk of images."""
 
 import math
 from collections.abc import Callable
@@ -33,7 +33,7 @@ def _by_group(x: Tensor, groups: int, axis: int = 1) -> Tensor:
 
 
 def by_contraction(name: str, w: Tensor, b: Tensor | None, groups: int, dtype: DType) -> Run:
-    """The contract engine reads windows straight from a channels-last image, a run of taps at a time."""
+    """The contract engine reads windows from a channels-last image, a run of taps at a time."""
     rank = w.ndim - 2
     space, taps = range(3, 3 + rank), range(3 + rank, 3 + 2 * rank)
     filters = _by_group(w, groups, 0).transpose(0, *space, 2, 1)

@@ -36,7 +36,7 @@ def slide(
     padding: Any = 0,
     divisor: float = 1,
 ) -> None:
-    """Fill `out` with a "sum" or a "max" in `dtype`. Weights and bias broadcast to the leading axes."""
+    """Fill `out` with a "sum" or a "max" in `dtype`. Weights and bias broadcast over planes."""
     axis = out.ndim - len(axes) - 1
     lead, taps = out.shape[: axis + 1], math.prod([a.window for a in axes])
     weights, bias = np.asarray(weights), np.asarray(bias)
