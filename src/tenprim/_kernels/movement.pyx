@@ -151,6 +151,8 @@ cdef inline void transpose(Copy job, Py_ssize_t size, bint wide) noexcept nogil:
     while wide and row + 4 * down <= job.rows:
         column = 0
         while column < job.columns:
+            for part in range(across):
+                prefetch(job.source + row * size + (column + part) * job.source_column + 64)
             for part in range(4):
                 transpose_block(&job, row + part * down, min(column, job.columns - across), size, wide)
             column += across

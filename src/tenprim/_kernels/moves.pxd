@@ -186,11 +186,23 @@ cdef inline bint accumulate(Combiner how, vector like, Moves moves) noexcept nog
 cdef inline void compress_elements(
     char* out, Py_ssize_t count, const char* data, const char* mask, Py_ssize_t size
 ) noexcept nogil:
-    """Each element is written, and kept only if the next goes after it."""
+    """Each element is written, and kept only if the next goes after it. A mask byte is 0 or 1."""
     cdef char* stop = out + count * size
+    cdef Py_ssize_t i
+    while HAS_COMPRESS and size in (4, 8) and out + VECTOR_BYTES <= stop:
+        look_ahead(data, 1)
+        out += size * native_compress(load(U8, data), mask, out, size)
+        data += VECTOR_BYTES
+        mask += VECTOR_BYTES // size
+    while out + 8 * size <= stop:
+        for i in range(8):
+            memcpy(out, data + i * size, size)
+            out += size * mask[i]
+        data += 8 * size
+        mask += 8
     while out < stop:
         memcpy(out, data, size)
-        out += size * (mask[0] != 0)
+        out += size * mask[0]
         data += size
         mask += 1
 

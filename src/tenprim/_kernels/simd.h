@@ -133,6 +133,19 @@ TP_VECTOR(vu64, uint64_t, TP_U64)
 #define tp_store_lane(v, p) ({ __auto_type x_ = (v)[0]; (void)memcpy((p), &x_, sizeof x_); })
 #define tp_prefetch(p) __builtin_prefetch(p)
 #if TP_AVX512
+#define TP_HAS_COMPRESS 1
+static inline long tp_native_compress(vu8 v, const char *flags, char *out, long size) {
+    __m128i bytes = size == 4 ? _mm_loadu_si128((const void *)flags) : _mm_loadl_epi64((const void *)flags);
+    unsigned chosen = _mm_test_epi8_mask(bytes, bytes);
+    _mm512_storeu_si512(out, size == 4 ? _mm512_mask_compress_epi32((tp_whole)v, chosen, (tp_whole)v)
+                                       : _mm512_mask_compress_epi64((tp_whole)v, chosen, (tp_whole)v));
+    return __builtin_popcount(chosen);
+}
+#else
+#define TP_HAS_COMPRESS 0
+#define tp_native_compress(v, flags, out, size) 0
+#endif
+#if TP_AVX512
 #define tp_stream(v, p) _mm512_stream_si512((void *)(p), (tp_whole)(v))
 #elif TP_AVX2
 #define tp_stream(v, p) _mm256_stream_si256((void *)(p), (tp_whole)(v))

@@ -46,6 +46,7 @@ cdef extern from "simd.h" nogil:
         REGISTERS "TP_REGISTERS"
         PERMUTED_VECTORS "TP_PERMUTED_VECTORS"  # how many `pick_words` can draw on quickly
         HAS_FMA "TP_HAS_FMA"
+        HAS_COMPRESS "TP_HAS_COMPRESS"
         HAS_EXPONENT_OPS "TP_HAS_EXPONENT_OPS"
         HAS_HALF_OPS "TP_HAS_HALF_OPS"
 
@@ -130,5 +131,7 @@ cdef extern from "simd.h" nogil:
     vreal native_exponent "(tp_native_exponent)"(vreal a)
     vreal native_fraction "(tp_native_fraction)"(vreal a)
     # Only if HAS_HALF_OPS. The float16 values fill the first half of their vector.
+    # Stores a whole vector, the flagged lanes first, and counts those. Needs HAS_COMPRESS.
+    Py_ssize_t native_compress "tp_native_compress"(vu8 v, const char* flags, char* out, Py_ssize_t size)
     vf32 native_from_half "tp_native_from_half"(vu16 halves)
     vu16 native_to_half "tp_native_to_half"(vf32 x)

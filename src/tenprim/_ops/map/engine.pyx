@@ -16,6 +16,9 @@ from tenprim._runtime.team cimport *
 
 from tenprim._ops import kernels
 
+cdef extern from * nogil:
+    void prefetch "__builtin_prefetch"(const void* p)
+
 cdef StreamKernel stream_bytes = <StreamKernel><size_t>kernels.address("movement", "stream_bytes")
 
 # In bytes of the widest operand.
@@ -27,6 +30,9 @@ cdef enum:
     LONG_RUN = 256  # a row this long is worth a kernel call of its own
     STREAMED_TILE = 4096
     BEYOND_CACHE = 48 << 20  # bytes of all operands; by the end, the result's start has left cache
+
+cdef enum:
+    ROWS_AHEAD = 3
 
 cdef struct Plan:
     const MapJob* job
@@ -179,19 +185,25 @@ cdef bint call_on_rows(const Plan* plan, const Tile* tile, char** blocks, char* 
     cdef const MapJob* job = plan.job
     cdef const Axis* axes = &job.space.axes[0]
     cdef Py_ssize_t[MAX_AXES] position
-    cdef Py_ssize_t[MAX_OPERANDS] steps
-    cdef Py_ssize_t length = tile.extent[0], back
+    cdef Py_ssize_t[MAX_OPERANDS] steps, lines
+    cdef Py_ssize_t length = tile.extent[0], back, line
     cdef int i, operand, count = job.count
     for i in range(2, job.space.ndim):
         position[i] = 0
     for operand in range(count):
         steps[operand] = length * plan.size[operand] if plan.staged[operand] else axes[1].stride[operand]
+        # The hardware does not foresee short rows that lie far apart.
+        lines[operand] = ceil_div(length * plan.size[operand], 64)
+        if lines[operand] > 16 or distance(steps[operand]) <= 128 * lines[operand]:
+            lines[operand] = 0
     while True:
         for _ in range(tile.extent[1]):
             if not call_kernel(job, length, blocks, spare):
                 return False
             for operand in range(count):
                 blocks[operand] += steps[operand]
+                for line in range(lines[operand]):
+                    prefetch(blocks[operand] + ROWS_AHEAD * steps[operand] + 64 * line)
         back = tile.extent[1]
         for i in range(2, job.space.ndim):
             for operand in range(count):
