@@ -11,7 +11,8 @@ from tenprim._kernels.simd cimport *
 
 cdef enum:
     BATCH = 256  # moves that are sorted out before any is made
-    LEAD = 8  # moves by which a prefetch runs ahead
+    GROUP = 4
+    LEAD = 16  # moves by which a prefetch runs ahead
 
 cdef struct Batch:
     Py_ssize_t count
@@ -153,32 +154,52 @@ cdef inline void update(
     put(combine(how, 1, old, value), target, left)
 
 
+cdef inline bint update_next(Combiner how, vector like, Moves* moves, size_t index) noexcept nogil:
+    if index >= <size_t>moves.extent:
+        return False
+    update(how, like, moves.indexed + index * moves.stride, moves.dense, moves.errors, 0)
+    moves.dense += moves.dense_step
+    moves.indexed += moves.indexed_step
+    return True
+
+
+cdef inline bint accumulate_elements(Combiner how, vector like, Moves moves) noexcept nogil:
+    """Indices are read in groups, as a load may have to wait for the addresses of earlier stores."""
+    cdef size_t[GROUP] index
+    cdef Py_ssize_t start = 0, j
+    cdef bint fine = True
+    while start + GROUP <= moves.count:
+        for j in range(GROUP):
+            index[j] = index_at(&moves, start + j)
+        for j in range(GROUP):
+            fine &= update_next(how, like, &moves, index[j])
+        start += GROUP
+    for j in range(start, moves.count):
+        fine &= update_next(how, like, &moves, index_at(&moves, j))
+    return fine
+
+
 cdef inline bint accumulate(Combiner how, vector like, Moves moves) noexcept nogil:
     cdef Batch batch
     cdef Py_ssize_t start = 0, i, at
-    cdef size_t index
     cdef bint fine = True
     if moves.run == lane_bytes(like) and moves.high - moves.low == moves.extent:
-        for i in range(moves.count):
-            index = index_at(&moves, i)
-            if index < <size_t>moves.extent:
-                update(how, like, moves.indexed + index * moves.stride, moves.dense, moves.errors, 0)
-            else:
-                fine = False
-            moves.dense += moves.dense_step
-            moves.indexed += moves.indexed_step
-        return fine
+        return accumulate_elements(how, like, moves)
     while start < moves.count:
         fine &= sort_out(&moves, start, &batch)
         for i in range(batch.count):
-            prefetch_run(batch.dense[i + LEAD], moves.run)
             at = 0
-            while at < moves.run:
+            while at + VECTOR_BYTES <= moves.run:
+                prefetch(batch.dense[i + LEAD] + at)
+                prefetch(batch.indexed[i + LEAD] + at)
+                prefetch(batch.indexed[i + LEAD] + at + moves.errors)
+                update(how, like, batch.indexed[i] + at, batch.dense[i] + at, moves.errors, lanes(like))
+                at += VECTOR_BYTES
+            if at < moves.run:
                 update(
                     how, like, batch.indexed[i] + at, batch.dense[i] + at, moves.errors,
                     (moves.run - at) // lane_bytes(like) if moves.run > lane_bytes(like) else 0,
                 )
-                at += VECTOR_BYTES
         start += BATCH
     return fine
 

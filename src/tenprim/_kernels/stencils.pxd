@@ -19,6 +19,7 @@ ctypedef fused vwide:
 cdef enum:
     SLOTS = 4  # vectors of outputs that go through the taps together
     TAP_CHAIN = 64
+    FEW_TAPS = 9
 
 
 cdef inline vwide load_every(vwide like, const char* p, Py_ssize_t stride) noexcept nogil:
@@ -93,7 +94,49 @@ cdef inline void slide_at(
             write(total[s], out[s], (length - place[s]) // lane_bytes(like))
 
 
+cdef inline void slide_few(
+    bint weighted, vreal like, Stencil job, Py_ssize_t stride, int taps
+) noexcept nogil:
+    """So few taps that their weights and offsets stay in registers."""
+    cdef vreal[FEW_TAPS] weights
+    cdef Py_ssize_t[FEW_TAPS] offsets
+    cdef vreal bias = broadcast(like, job.bias), total, x
+    cdef Py_ssize_t left, at
+    cdef int tap
+    for tap in range(taps):
+        offsets[tap] = job.offsets[tap]
+        weights[tap] = broadcast(like, job.weights + tap * job.weight_step)
+    for _ in range(job.rows):
+        left = job.length
+        at = 0
+        while left > 0:
+            total = bias
+            for tap in range(taps):
+                x = load_every(like, job.data + at * stride + offsets[tap], stride)
+                if weighted:
+                    total = mul_add(weights[tap], x, total)
+                else:
+                    total = combine(MAXIMUM, 1, total, x) if tap else x
+            if weighted and job.divisor != 1:
+                total = total / splat(like, job.divisor)
+            write(total, job.out + at, left)
+            at += VECTOR_BYTES
+            left -= lanes(like)
+        job.data += job.data_row
+        job.out += job.out_row
+
+
 cdef inline void slide(bint weighted, vwide like, const Stencil* job) noexcept nogil:
+    if vwide in vreal:
+        if not job.along_channels and job.taps == FEW_TAPS and job.stride == 1:
+            slide_few(weighted, like, job[0], 1, FEW_TAPS)
+            return
+        if not job.along_channels and job.taps == FEW_TAPS and job.stride == 2:
+            slide_few(weighted, like, job[0], 2, FEW_TAPS)
+            return
+        if not job.along_channels and job.taps == 4 and job.stride == 2:
+            slide_few(weighted, like, job[0], 2, 4)
+            return
     if weighted and job.along_channels:
         slide_at(weighted, like, job[0], 1, True)
     elif job.stride == 1:

@@ -52,12 +52,14 @@ def _untouched(shape: Sequence[int], dtype: np.dtype[Any], mode: str, name: str)
     return result
 
 
-def _zeros_like(x: Tensor) -> Tensor:
-    """With the same strides. Pages that are never touched cost nothing."""
+def _zeros_like(x: Tensor, updated_bytes: int) -> Tensor:
+    """With the same strides. For few updates it takes fresh pages, which are free until touched."""
     low, high = np.lib.array_utils.byte_bounds(x)
-    return np.ndarray(
-        x.shape, x.dtype, np.zeros(high - low, np.uint8), x.ctypes.data - low, x.strides
-    )
+    if 16 * updated_bytes < high - low:
+        memory = np.zeros(high - low, np.uint8)
+    else:
+        memory = _untouched((high - low,), np.dtype(np.uint8), "add", "scatter")
+    return np.ndarray(x.shape, x.dtype, memory, x.ctypes.data - low, x.strides)
 
 
 def _move(mode: str, values: Tensor, indexed: Tensor, indices: Tensor) -> bool:
@@ -71,7 +73,7 @@ def _move(mode: str, values: Tensor, indexed: Tensor, indices: Tensor) -> bool:
         return engine.move(kernel, values, indexed, indices)
     part = real_part(dtype.name)
     values, indexed = values[..., None].view(part), indexed[..., None].view(part)
-    errors = _zeros_like(indexed) if indexed.size else indexed
+    errors = _zeros_like(indexed, values.nbytes) if indexed.size else indexed
     gap = errors.ctypes.data - indexed.ctypes.data
     return engine.move(f"add_{part}", values, indexed, indices[..., None], gap)
 

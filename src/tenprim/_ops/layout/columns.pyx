@@ -22,6 +22,20 @@ cdef struct Plan:
     Py_ssize_t row_bytes
     Py_ssize_t band
     int size
+    bint weaves
+
+
+cdef void weave(const Plan* plan, Py_ssize_t first, Py_ssize_t rows, char* target) noexcept nogil:
+    """Single columns are lined up in a buffer, from which one transpose writes whole vectors."""
+    cdef char[BAND_BYTES] buffer
+    cdef Py_ssize_t i, pitch = rows * plan.size, step
+    cdef Copy copy
+    for i in range(plan.count):
+        step = plan.pieces[i].source_row
+        copy = Copy(&buffer[i * pitch], 0, plan.size, plan.pieces[i].source + first * step, 0, step, 1, rows)
+        copy_matrix(&copy, plan.size)
+    copy = Copy(target, plan.row_bytes, plan.size, &buffer[0], plan.size, pitch, rows, plan.count)
+    copy_matrix(&copy, plan.size)
 
 
 cdef void work(const Plan* plan, Queue* queue, int worker, uint8_t[::1] out) noexcept nogil:
@@ -33,6 +47,9 @@ cdef void work(const Plan* plan, Queue* queue, int worker, uint8_t[::1] out) noe
         first = task * plan.band
         rows = min(plan.band, plan.rows - first)
         target = span(out, first * plan.row_bytes, Reach(0, rows * plan.row_bytes))
+        if plan.weaves:
+            weave(plan, first, rows, target)
+            continue
         for i in range(plan.count):
             piece = plan.pieces[i]
             piece.target = target
@@ -57,6 +74,7 @@ def join_columns(cnp.ndarray result, list matrices):
     plan.rows = cnp.PyArray_DIM(result, 0)
     plan.row_bytes = cnp.PyArray_DIM(result, 1) * plan.size
     plan.band = max(BAND_BYTES // plan.row_bytes, 8)
+    plan.weaves = plan.count == cnp.PyArray_DIM(result, 1) and plan.band * plan.row_bytes <= BAND_BYTES
     for i in range(plan.count):
         matrix = <cnp.ndarray>matrices[i]
         plan.pieces[i] = Copy(
