@@ -20,7 +20,7 @@ test-checked: .venv-checked/built
 lint: .venv-lint/ready
 	.venv-lint/bin/ruff check .
 	.venv-lint/bin/ruff format --check .
-	.venv-lint/bin/cython-lint $$(find src -name '*.pyx' -o -name '*.pxd')
+	PATH=".venv-lint/bin:$$PATH" cython-lint $$(find src -name '*.pyx' -o -name '*.pxd')
 	.venv-lint/bin/mypy
 	.venv-lint/bin/python tools/check_imports.py
 

@@ -272,3 +272,11 @@ def test_a_wider_out_widens_the_arithmetic():
 def test_an_empty_sum_is_zero_beside_an_infinity():
     assert tp.einsum("i,j->", np.array([np.inf]), np.empty(0)) == 0
     assert tp.einsum("j,j,i->i", np.empty(0), np.empty(0), np.array([np.inf])).tolist() == [0]
+
+
+def test_axes_and_paths_may_be_arrays(rng):
+    a, b = rng.random((2, 3)), rng.random((3, 4))
+    np.testing.assert_allclose(tp.tensordot(a, b, np.array([[1], [0]])), a @ b)
+    np.testing.assert_allclose(tp.einsum("ij,jk", a, b, optimize=[np.array([0, 1])]), a @ b)
+    with pytest.raises(tp.ArgumentTypeError, match="optimize"):
+        tp.einsum("ij,jk", a, b, optimize=[{}])

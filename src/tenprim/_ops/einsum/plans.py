@@ -1,6 +1,6 @@
 """Programs, kept by what they were made for, and the plans that users hold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -18,7 +18,11 @@ PROGRAMS_KEPT = 512
 
 
 def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, list | tuple | range) or getattr(value, "ndim", 0):
+        return tuple(map(_frozen, value))
+    return integer(value, "einsum", "an entry of optimize")
 
 
 @lru_cache(PROGRAMS_KEPT)
@@ -126,7 +130,7 @@ def tensordot(
     """Sum over the last `axes` axes of a and the first of b, or over a pair of lists of axes."""
     name = "tensordot"
     operands = take_operands((a, b), name)
-    if isinstance(axes, list | tuple) and len(axes) == 2:
+    if isinstance(axes, Iterable) and getattr(axes, "ndim", 1) and len(axes := list(axes)) == 2:
         axes = integers(axes[0], name, "axes[0]"), integers(axes[1], name, "axes[1]")
     else:
         axes = integer(axes, name, "axes")

@@ -52,10 +52,15 @@ def chunks(
 
 
 def padded(
-    x: Tensor, axes: Sequence[Sweep], lengths: Sequence[int], dtype: Any, name: str
+    x: Tensor,
+    axes: Sequence[Sweep],
+    lengths: Sequence[int],
+    dtype: Any,
+    name: str,
+    last: bool = True,
 ) -> Tensor:
-    """A channels-last copy with these spatial lengths, and zeros wherever x does not reach."""
-    inside = result = new_images((*x.shape[:2], *lengths), dtype, True, name)
+    """A copy with these spatial lengths, and zeros wherever x does not reach."""
+    inside = result = new_images((*x.shape[:2], *lengths), dtype, last, name)
     skip: tuple[slice, ...] = (slice(None), slice(None))
     for axis, length in zip(axes, lengths, strict=True):
         stop = axis.before + axis.length
