@@ -174,7 +174,7 @@ LOGIC = (
 MATH = (
     Operation("pow", PAIR, "x1 ** x2.", (
         Formula("power.integer_pow", SIGNED, "vector", "signless", NEGATIVE_POWER),
-        vector("power.integer_pow", UNSIGNED), Formula("power.pow", FLOATS, "interleaved"),
+        vector("power.integer_pow", UNSIGNED), vector("power.pow"),
         vector("complex_math.pow", COMPLEX)), cost=8, generated=False),
     smooth("power.sqrt", "The square root.", 2),
     smooth("power.rsqrt", "1 / sqrt(x).", 3),

@@ -55,8 +55,7 @@ cdef inline vreal pow(vreal x, vreal y) noexcept nogil:
     product = clamp(product, -exp_limit(x), exp_limit(x))
     cdef vreal result = exp_parts(product, bit_and(inside, low), &n)
     result = scale(result, n)
-    # With registers to interleave several vectors, a branch costs more than it saves.
-    if REGISTERS < 32 and not any_lane(bit_not(bit_and(greater(x, 0), inside))):
+    if not any_lane(bit_not(bit_and(greater(x, 0), inside))):
         return result
 
     cdef vreal whole = equal(truncate(y), y), half = y * 0.5

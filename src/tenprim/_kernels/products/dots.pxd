@@ -29,8 +29,6 @@ cdef inline void dot_step(
     cdef vlane x
     cdef int r, j
     y[0] = read(like, b, left)
-    if rows == 1:
-        look_ahead(b, 1)
     if parts == 2:
         y[1] = swap_lanes(y[0], 1)
     elif columns == 2:
@@ -51,6 +49,7 @@ cdef inline void dot_block(
     cdef const char* b = product.b.data + batch * product.b.batch + column * product.b.column
     cdef Py_ssize_t a_row = product.a.row, b_column = product.b.column
     cdef Py_ssize_t left = product.depth * parts
+    cdef bint b_is_new = row == 0 or product.mask.data != NULL
     cdef vlane[4][4][2] total
     cdef int u, r, j
     for u in range(unroll):
@@ -58,6 +57,8 @@ cdef inline void dot_block(
             for j in range(columns * parts):
                 total[u][r][j] = empty_sum(algebra, like)
     while left >= unroll * lanes(like):
+        if rows == 1 and b_is_new:
+            look_ahead(b, unroll)
         for u in range(unroll):
             dot_step(
                 algebra, like, parts, rows, columns, &total[u][0][0], a, a_row, b, b_column, lanes(like)

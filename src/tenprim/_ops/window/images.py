@@ -52,15 +52,10 @@ def chunks(
 
 
 def padded(
-    x: Tensor,
-    axes: Sequence[Sweep],
-    lengths: Sequence[int],
-    dtype: Any,
-    name: str,
-    last: bool = True,
+    x: Tensor, axes: Sequence[Sweep], lengths: Sequence[int], dtype: Any, name: str
 ) -> Tensor:
-    """A copy with these spatial lengths, and zeros wherever x does not reach."""
-    inside = result = new_images((*x.shape[:2], *lengths), dtype, last, name)
+    """A channels-last copy with these spatial lengths, and zeros wherever x does not reach."""
+    inside = result = new_images((*x.shape[:2], *lengths), dtype, True, name)
     skip: tuple[slice, ...] = (slice(None), slice(None))
     for axis, length in zip(axes, lengths, strict=True):
         stop = axis.before + axis.length

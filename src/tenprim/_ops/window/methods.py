@@ -33,7 +33,7 @@ def _by_group(x: Tensor, groups: int, axis: int = 1) -> Tensor:
 
 
 def by_contraction(name: str, w: Tensor, b: Tensor | None, groups: int, dtype: DType) -> Run:
-    """The contract engine reads windows straight from the padded image."""
+    """The contract engine reads windows from a channels-last image, a run of taps at a time."""
     rank = w.ndim - 2
     space, taps = range(3, 3 + rank), range(3 + rank, 3 + 2 * rank)
     filters = _by_group(w, groups, 0).transpose(0, *space, 2, 1)
@@ -47,10 +47,8 @@ def by_contraction(name: str, w: Tensor, b: Tensor | None, groups: int, dtype: D
     def run(x: Tensor, out: Tensor, axes: Axes) -> None:
         lengths = [a.needs(a.outputs) for a in axes]
         inside = all(not a.before and n <= a.length for a, n in zip(axes, lengths, strict=True))
-        # Long rows of few channels are better read as rows.
-        by_rows = out.strides[-1] == out.itemsize and out.shape[-1] >= max(4 * w.shape[1], 32)
-        if not (inside and (all(a.window == 1 for a in axes) or channels_are_last(x) != by_rows)):
-            x = padded(x, axes, lengths, dtype, name, not by_rows)
+        if not (inside and (all(a.window == 1 for a in axes) or channels_are_last(x))):
+            x = padded(x, axes, lengths, dtype, name)
         windows = windows_of(_by_group(x, groups), axes).transpose(0, *space, 1, *taps, 2)
         windows = windows[(slice(None),) * (rank + 2) + (None,)]
         contract_views(
