@@ -184,3 +184,22 @@ X = np.ones((2, 3))
 def test_errors_name_the_cause(call, message):
     with pytest.raises(tp.ValidationError, match=message):
         call()
+
+
+def test_a_python_number_is_put_with_its_sign():
+    target = np.ones(2, np.float32)
+    tp.put_along_axis(target, np.array([1]), -0.0, 0)
+    assert np.signbit(target).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "float64", "complex128"])
+@pytest.mark.parametrize("place", [0, 5, 66])
+def test_one_odd_index_in_a_long_line(dtype, place, rng):
+    x, indices = rng.integers(0, 200, (3, 90)).astype(dtype), rng.integers(0, 90, 67)
+    indices[place] = -2
+    np.testing.assert_array_equal(tp.take(x, indices, axis=1), x[:, indices])
+    indices[place] = 90
+    with pytest.raises(IndexError, match="90"):
+        tp.take(x, indices, axis=1)
+    with pytest.raises(IndexError, match="90"):
+        tp.scatter((90,), indices, x[0, :67], mode="add")

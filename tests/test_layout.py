@@ -95,3 +95,21 @@ X = np.ones((2, 3))
 def test_errors_name_the_cause(call, message):
     with pytest.raises(tp.ValidationError, match=message):
         call()
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "float64", "complex128"])
+@pytest.mark.parametrize(("count", "length"), [(1, 300), (3, 9001), (21, 1001), (700, 257)])
+def test_stacking_long_columns(dtype, count, length, rng):
+    columns = list(rng.integers(0, 200, (count, length)).astype(dtype))
+    np.testing.assert_array_equal(tp.stack(columns, axis=-1), np.stack(columns, axis=-1))
+
+
+@pytest.mark.parametrize(("dtype", "value"), [("uint8", 300), ("int32", np.nan), ("float64", 1j)])
+def test_pad_refuses_a_constant_that_the_dtype_cannot_hold(dtype, value):
+    with pytest.raises(tp.ValidationError, match="constant_values"):
+        tp.pad(np.ones(2, dtype), 1, constant_values=value)
+
+
+def test_roll_takes_its_axes_as_an_array():
+    x = np.arange(6).reshape(2, 3)
+    np.testing.assert_array_equal(tp.roll(x, (1, 2), np.arange(2)), np.roll(x, (1, 2), (0, 1)))

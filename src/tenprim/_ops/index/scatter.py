@@ -152,7 +152,7 @@ def _update_in_place(
     array = as_output(target, name, "target")
     _check_mode(mode, array.dtype, name)
     if type(values) in (int, float, complex):
-        values = elementwise.add(np.zeros((), array.dtype), values)
+        values = elementwise.where(True, values, np.zeros((), array.dtype))
     updates = as_array(values, name, "values")
     if not np.can_cast(updates.dtype, array.dtype, "same_kind"):
         raise ArgumentTypeError(

@@ -66,7 +66,8 @@ def roll(a: Any, shift: Any, axis: Any = None, *, out: Tensor | None = None) -> 
     source, target = (
         (reshape(array, (-1,)), result.reshape(-1)) if axis is None else (array, result)
     )
-    shifts, axes = integers(shift, "roll", "shift"), integers(axis or 0, "roll", "axis")
+    shifts = integers(shift, "roll", "shift")
+    axes = (0,) if axis is None else integers(axis, "roll", "axis")
     if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
         raise ValidationError(
             f"roll: shift is {shift} and axis is {axis}; expected as many of each"
@@ -95,6 +96,15 @@ def _pairs(value: Any, ndim: int, argument: str) -> Tensor:
         raise ValidationError(
             f"pad: {argument} has shape {array.shape}; expected one that broadcasts to ({ndim}, 2)"
         ) from None
+
+
+def _check_constants(values: Tensor, dtype: np.dtype[Any]) -> None:
+    for value in set(values.ravel().tolist()):
+        fits = dtype.kind == "c" or value.imag == 0
+        if dtype.kind in "iu":
+            fits &= np.iinfo(dtype).min <= value.real <= np.iinfo(dtype).max
+        if not fits:
+            raise ValidationError(f"pad: constant_values holds {value}, which {dtype} cannot")
 
 
 def _extend(line: Tensor, filled: int, mode: str) -> None:
@@ -132,6 +142,7 @@ def pad(
     if widths.dtype.kind not in "iu":
         raise ArgumentTypeError(f"pad: pad_width has dtype {widths.dtype}; expected integers")
     values = _pairs(0 if constant_values is None else constant_values, x.ndim, "constant_values")
+    _check_constants(values, x.dtype)
     spans = [
         (before, n, after) for (before, after), n in zip(widths.tolist(), x.shape, strict=True)
     ]

@@ -32,6 +32,7 @@ def reshape(x: Any, shape: Sequence[int]) -> Tensor:
     lengths = integers(shape, "reshape", "shape")
     known = math.prod(n for n in lengths if n != -1)
     fits = known > 0 and array.size % known == 0 if -1 in lengths else known == array.size
+    fits &= math.prod(filter(None, lengths)) * array.itemsize < 2**63
     if not fits or lengths.count(-1) > 1 or min(lengths, default=0) < -1 or len(lengths) > 64:
         raise ValidationError(f"reshape: x has shape {array.shape}, which cannot become {lengths}")
     try:

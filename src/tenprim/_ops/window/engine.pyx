@@ -17,6 +17,7 @@ from tenprim._runtime.team cimport *
 import numpy as np
 
 from tenprim._ops import kernels
+from tenprim.errors import AllocationError
 
 cnp.import_array()
 
@@ -177,7 +178,7 @@ cdef int lay_out_buffer(Plan* plan) except -1:
     for i in range(RANK):
         plan.sweeps[i].buffer_stride = plan.buffer_bytes
         if <double>plan.buffer_bytes * needs(&plan.sweeps[i], plan.outputs.axes[i].tile) > 1e15:
-            raise MemoryError("the padded input under one window is too large")
+            raise AllocationError("the padded input under one window is too large for memory")
         plan.buffer_bytes *= needs(&plan.sweeps[i], plan.outputs.axes[i].tile)
     cut_in_order(&plan.planes, 1, 1)
     plan.worker_bytes = round_up(plan.buffer_bytes + (plan.stencil.stride + 1) * vector_bytes, 128)
