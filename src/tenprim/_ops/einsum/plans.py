@@ -1,8 +1,10 @@
 """Programs, kept by what they were made for, and the plans that users hold."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
+
+import numpy as np
 
 from tenprim._kernels.dtypes import ALL, item_size
 from tenprim._ops.einsum.expression import Shape, as_shape, parse
@@ -20,7 +22,7 @@ PROGRAMS_KEPT = 512
 def _frozen(value: Any) -> Any:
     if isinstance(value, str | int | float | None):
         return value
-    if isinstance(value, list | tuple | range) or getattr(value, "ndim", 0):
+    if isinstance(value, list | tuple | range) or np.ndim(value):
         return tuple(map(_frozen, value))
     return integer(value, "einsum", "an entry of optimize")
 
@@ -130,7 +132,9 @@ def tensordot(
     """Sum over the last `axes` axes of a and the first of b, or over a pair of lists of axes."""
     name = "tensordot"
     operands = take_operands((a, b), name)
-    if isinstance(axes, Iterable) and getattr(axes, "ndim", 1) and len(axes := list(axes)) == 2:
+    if isinstance(axes, np.ndarray):
+        axes = axes.tolist()
+    if isinstance(axes, Sequence) and len(axes) == 2:
         axes = integers(axes[0], name, "axes[0]"), integers(axes[1], name, "axes[1]")
     else:
         axes = integer(axes, name, "axes")
