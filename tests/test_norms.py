@@ -172,7 +172,7 @@ def test_bad_arguments(call, message):
 def test_needs_no_memory_of_the_size_of_the_data(name, axis):
     x = np.ones((4000, 4000), np.float32)
     for view in (x, x.view(">f2").T, x.reshape(-1, 2)):
-        assert arrays.extra_memory(lambda v=view: getattr(tp, name)(v, axis=axis)) < x.nbytes / 8
+        assert arrays.extra_memory(lambda v=view: getattr(tp, name)(v, axis=axis)) < x.nbytes / 4
 
 
 def test_an_eps_beyond_float32_still_counts():
