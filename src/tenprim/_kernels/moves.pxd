@@ -11,7 +11,6 @@ from tenprim._kernels.simd cimport *
 
 cdef enum:
     BATCH = 256  # moves that are sorted out before any is made
-    GROUP = 4
     LEAD = 16  # moves by which a prefetch runs ahead
 
 cdef struct Batch:
@@ -154,29 +153,17 @@ cdef inline void update(
     put(combine(how, 1, old, value), target, left)
 
 
-cdef inline bint update_next(Combiner how, vector like, Moves* moves, size_t index) noexcept nogil:
-    if index >= <size_t>moves.extent:
-        return False
-    update(how, like, moves.indexed + index * moves.stride, moves.dense, moves.errors, 0)
-    moves.dense += moves.dense_step
-    moves.indexed += moves.indexed_step
-    return True
-
-
 cdef inline bint accumulate_elements(Combiner how, vector like, Moves moves) noexcept nogil:
-    """Indices are read in groups, as a load may have to wait for the addresses of earlier stores."""
-    cdef size_t[GROUP] index
-    cdef Py_ssize_t start = 0, j
-    cdef bint fine = True
-    while start + GROUP <= moves.count:
-        for j in range(GROUP):
-            index[j] = index_at(&moves, start + j)
-        for j in range(GROUP):
-            fine &= update_next(how, like, &moves, index[j])
-        start += GROUP
-    for j in range(start, moves.count):
-        fine &= update_next(how, like, &moves, index_at(&moves, j))
-    return fine
+    cdef Py_ssize_t i
+    cdef size_t index
+    for i in range(moves.count):
+        index = index_at(&moves, i)
+        if index >= <size_t>moves.extent:
+            return False
+        update(how, like, moves.indexed + index * moves.stride, moves.dense, moves.errors, 0)
+        moves.dense += moves.dense_step
+        moves.indexed += moves.indexed_step
+    return True
 
 
 cdef inline bint accumulate(Combiner how, vector like, Moves moves) noexcept nogil:
