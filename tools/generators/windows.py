@@ -47,6 +47,10 @@ def windows_module() -> str:
         for dtype in dtypes + FLOATS:
             call = f"stencils.slide({name == 'sum'}, {like(dtype)}, job)"
             kernels[f"{name}_{dtype}"] = ("void {}(const Stencil* job)", [call])
+        for dtype in FLOATS:
+            call = f"stencils.slide_bare({name == 'sum'}, {like(dtype)}, job[0], across, down)"
+            form = "void {}(const Stencil* job, Sweep across, Sweep down)"
+            kernels[f"bare_{name}_{dtype}"] = (form, [call])
     for name in ("to_points", "from_points"):
         for dtype in FLOATS:
             tall, flat = (f"    stencils.{name}({like(dtype)}, {n}, tile[0])" for n in (4, 1))

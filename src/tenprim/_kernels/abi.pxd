@@ -92,6 +92,12 @@ cdef struct Product:
     Matrices addend
     Matrices mask  # for dot products: if it has data, contiguous rows of the cells to compute
     Py_ssize_t b_panel  # from one panel of b's columns to the next
+    # Only for windows, whose a is a column of offsets: its element (i, k) is at
+    # image + a[i] + taps[k]. Each step of the depth prefetches `pace` bytes further from `ahead`.
+    const char* image
+    const Py_ssize_t* taps
+    const char* ahead
+    Py_ssize_t pace
 
 cdef enum:
     TILE_ROWS = 6
@@ -174,10 +180,26 @@ cdef struct Stencil:
     const char* weights  # a tap's are `weight_step` past the last's
     Py_ssize_t weight_step
     const char* bias
-    bint along_channels  # each output of a row has its own weights and bias
+    bint lanewise  # each output of a row has its own weights and bias
     double divisor
 
 ctypedef void (*StencilKernel)(const Stencil* stencil) noexcept nogil
+
+# Where windows fall along one axis of an input.
+cdef struct Sweep:
+    Py_ssize_t length
+    Py_ssize_t window
+    Py_ssize_t stride
+    Py_ssize_t dilation
+    Py_ssize_t before  # padding
+    Py_ssize_t step  # from one element of the input to the next
+
+cdef enum:
+    OUTSIDE = 1  # an offset that no aligned element has
+
+# As a StencilKernel, on an input with no padding around it, and with a stride of 1 or 2. The stencil's
+# taps are those of further axes, each of which is a sheet of the input, or is OUTSIDE.
+ctypedef void (*BareStencilKernel)(const Stencil* stencil, Sweep across, Sweep down) noexcept nogil
 
 
 # One tile of Winograd's F(2, 3), along a width and perhaps a height, for all its channels. The

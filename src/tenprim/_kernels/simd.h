@@ -132,6 +132,7 @@ TP_VECTOR(vu64, uint64_t, TP_U64)
 #define tp_broadcast(like, p) ({ TP_LANE(like) x_; memcpy(&x_, (p), sizeof x_); tp_splat(like, x_); })
 #define tp_store_lane(v, p) ({ __auto_type x_ = (v)[0]; (void)memcpy((p), &x_, sizeof x_); })
 #define tp_prefetch(p) __builtin_prefetch(p)
+#define tp_prefetch_far(p) __builtin_prefetch(p, 0, 2)
 #if TP_AVX512
 #define TP_HAS_COMPRESS 1
 static inline long tp_native_compress(vu8 v, const char *flags, char *out, long size) {
@@ -196,6 +197,18 @@ TP_INLINE void tp_store_leading(vu8 v, void *p, ptrdiff_t count, ptrdiff_t size)
 #endif
 }
 
+TP_INLINE vi32 tp_load_words(vi32 mask, const char *p, vi32 rest) {
+#if TP_AVX512
+    return (vi32)_mm512_mask_loadu_epi32((tp_whole)rest, _mm512_movepi32_mask((tp_whole)mask), p);
+#elif TP_AVX2
+    return (vi32)_mm256_maskload_epi32((const void *)p, (tp_whole)mask) | (rest & ~mask);
+#else
+    if (mask[0] & mask[tp_lanes(mask) - 1]) return tp_load(rest, p);
+    return TP_EACH_LANE(rest, mask[i] ? tp_broadcast(rest, p + 4 * i)[0] : rest[i]);
+#endif
+}
+
+#define tp_load_where(mask, p, rest) ((TP_TYPE(mask))tp_load_words((vi32)(mask), p, (vi32)(rest)))
 #define tp_first_lanes(like, count) ((TP_TYPE(like))tp_leading_mask(count, tp_lane_bytes(like)))
 #define tp_load_first(like, p, count) ((TP_TYPE(like))tp_load_leading(p, count, tp_lane_bytes(like)))
 #define tp_store_first(v, p, count) TP_WITH1(v, tp_store_leading((vu8)a_, p, count, tp_lane_bytes(a_)))

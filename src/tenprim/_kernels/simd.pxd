@@ -72,6 +72,8 @@ cdef extern from "simd.h" nogil:
     # them, and load zeros into the rest.
     vector load "(tp_load)"(vector like, const void* p)
     vector load_first "(tp_load_first)"(vector like, const void* p, Py_ssize_t count)
+    # The mask's lanes are one run, outside which no byte is touched and lanes come from `rest`.
+    vreal load_where "(tp_load_where)"(vreal mask, const void* p, lanewise rest)
     vector broadcast "(tp_broadcast)"(vector like, const void* p)
     void store "(tp_store)"(vector v, void* p)
     void store_first "(tp_store_first)"(vector v, void* p, Py_ssize_t count)
@@ -80,6 +82,7 @@ cdef extern from "simd.h" nogil:
     void store_quads "tp_store_quads"(vu8 v, char* p, Py_ssize_t stride)
     void stream "tp_stream"(vu8 v, void* aligned)  # past the caches, until the next atomic step
     void prefetch "tp_prefetch"(const void* p)
+    void prefetch_far "tp_prefetch_far"(const void* p)  # into L2
 
     vector less "(tp_less)"(vector a, lanewise b)
     vector less_equal "(tp_less_equal)"(vector a, lanewise b)

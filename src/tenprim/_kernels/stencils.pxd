@@ -1,8 +1,9 @@
 """Sliding windows, and the transforms of Winograd's convolution."""
 
+from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
-from tenprim._kernels.abi cimport STANDARD, Stencil, WinogradTile
+from tenprim._kernels.abi cimport OUTSIDE, STANDARD, Stencil, Sweep, WinogradTile
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.folds.simple cimport MAXIMUM, combine
 from tenprim._kernels.products.semiring cimport accumulate
@@ -19,7 +20,7 @@ ctypedef fused vwide:
 cdef enum:
     SLOTS = 4  # vectors of outputs that go through the taps together
     TAP_CHAIN = 64
-    FEW_TAPS = 9
+    BAND = 2 + REGISTERS * 3 // 16  # rows of outputs that share their inputs
 
 
 cdef inline vwide load_every(vwide like, const char* p, Py_ssize_t stride) noexcept nogil:
@@ -63,7 +64,7 @@ cdef inline void slide_at(
             if not weighted:
                 total[s] = load_every(like, data[s] + job.offsets[0], stride)
             elif along:
-                total[s] = load(like, job.bias + place[s])
+                total[s] = read(like, job.bias + place[s], (length - place[s]) // lane_bytes(like))
             else:
                 total[s] = broadcast(like, job.bias)
 
@@ -81,7 +82,7 @@ cdef inline void slide_at(
                     weight = broadcast(like, weights)
                     for s in range(SLOTS):
                         if along:
-                            weight = load(like, weights + place[s])
+                            weight = read(like, weights + place[s], (length - place[s]) // lane_bytes(like))
                         x = load_every(like, data[s] + offset, stride)
                         partial[s] = accumulate(STANDARD, partial[s], weight, x)
                 for s in range(SLOTS):
@@ -94,50 +95,8 @@ cdef inline void slide_at(
             write(total[s], out[s], (length - place[s]) // lane_bytes(like))
 
 
-cdef inline void slide_few(
-    bint weighted, vreal like, Stencil job, Py_ssize_t stride, int taps
-) noexcept nogil:
-    """So few taps that their weights and offsets stay in registers."""
-    cdef vreal[FEW_TAPS] weights
-    cdef Py_ssize_t[FEW_TAPS] offsets
-    cdef vreal bias = broadcast(like, job.bias), total, x
-    cdef Py_ssize_t left, at
-    cdef int tap
-    for tap in range(taps):
-        offsets[tap] = job.offsets[tap]
-        weights[tap] = broadcast(like, job.weights + tap * job.weight_step)
-    for _ in range(job.rows):
-        left = job.length
-        at = 0
-        while left > 0:
-            total = bias
-            for tap in range(taps):
-                x = load_every(like, job.data + at * stride + offsets[tap], stride)
-                if weighted:
-                    total = mul_add(weights[tap], x, total)
-                else:
-                    total = combine(MAXIMUM, 1, total, x) if tap else x
-            if weighted and job.divisor != 1:
-                total = total / splat(like, job.divisor)
-            write(total, job.out + at, left)
-            at += VECTOR_BYTES
-            left -= lanes(like)
-        job.data += job.data_row
-        job.out += job.out_row
-
-
 cdef inline void slide(bint weighted, vwide like, const Stencil* job) noexcept nogil:
-    if vwide in vreal:
-        if not job.along_channels and job.taps == FEW_TAPS and job.stride == 1:
-            slide_few(weighted, like, job[0], 1, FEW_TAPS)
-            return
-        if not job.along_channels and job.taps == FEW_TAPS and job.stride == 2:
-            slide_few(weighted, like, job[0], 2, FEW_TAPS)
-            return
-        if not job.along_channels and job.taps == 4 and job.stride == 2:
-            slide_few(weighted, like, job[0], 2, 4)
-            return
-    if weighted and job.along_channels:
+    if weighted and job.lanewise:
         slide_at(weighted, like, job[0], 1, True)
     elif job.stride == 1:
         slide_at(weighted, like, job[0], 1, False)
@@ -145,6 +104,125 @@ cdef inline void slide(bint weighted, vwide like, const Stencil* job) noexcept n
         slide_at(weighted, like, job[0], 2, False)
     else:
         slide_at(weighted, like, job[0], job.stride, False)
+
+
+cdef inline vreal lanes_inside(vreal like, Py_ssize_t start, Py_ssize_t length) noexcept nogil:
+    """The mask of the elements from `start` on that a line of this length has."""
+    return bit_clear(
+        first_lanes(like, min(max(length - start, 0), lanes(like))),
+        first_lanes(like, min(max(-start, 0), lanes(like))),
+    )
+
+
+cdef inline vreal load_padded(
+    vreal padding, const char* p, bint inside, const vreal* masks, int stride
+) noexcept nogil:
+    if not inside:
+        return padding
+    if stride == 1:
+        return load_where(masks[0], p, padding)
+    return even_lanes(load_where(masks[0], p, padding), load_where(masks[1], p + VECTOR_BYTES, padding))
+
+
+cdef inline void add_column(
+    bint weighted, vreal* total, vreal padding, const vreal* masks, int stride, const char* data,
+    Sweep down, const char* weights, Py_ssize_t weight_step, Py_ssize_t own_weights,
+) noexcept nogil:
+    """A column of taps. Those a stride apart see the same inputs, a row of outputs apart."""
+    cdef vreal[BAND] x
+    cdef vreal weight
+    cdef Py_ssize_t phases = min(down.stride, down.window) if down.dilation == 1 else down.window
+    cdef Py_ssize_t step = down.stride * down.step, phase, tap, row
+    cdef const char* p
+    cdef int j
+    for phase in range(phases):
+        row = phase * down.dilation - down.before
+        p = data + row * down.step
+        for j in range(1, BAND):
+            x[j] = load_padded(padding, p, <size_t>row < <size_t>down.length, masks, stride)
+            row += down.stride
+            p += step
+        tap = phase
+        while True:
+            for j in range(BAND - 1):
+                x[j] = x[j + 1]
+            x[BAND - 1] = load_padded(padding, p, <size_t>row < <size_t>down.length, masks, stride)
+            if own_weights:
+                weight = read(padding, weights + tap * weight_step, own_weights)
+            else:
+                weight = broadcast(padding, weights + tap * weight_step)
+            for j in range(BAND):
+                if weighted:
+                    total[j] = mul_add(weight, x[j], total[j])
+                else:
+                    total[j] = combine(MAXIMUM, 1, total[j], x[j])
+            row += down.stride
+            p += step
+            tap += phases
+            if tap >= down.window:
+                break
+
+
+cdef inline void slide_band(
+    bint weighted, vreal like, const Stencil* job, Sweep across, Sweep down, int stride,
+    char* out, Py_ssize_t rows, Py_ssize_t at,
+) noexcept nogil:
+    """One vector of outputs, `at` elements along, in each of up to BAND rows."""
+    cdef vreal[BAND] total
+    cdef vreal[2] masks
+    cdef vreal padding = like if weighted else splat(like, -INFINITY), start = padding
+    cdef Py_ssize_t size = lane_bytes(like), own = job.length - at if weighted and job.lanewise else 0
+    cdef Py_ssize_t height = down.length, sheet, tap, column
+    cdef const char* weights = job.weights + (at * size if own else 0)
+    cdef const char* data
+    cdef const char* ahead
+    cdef int j
+    if own:
+        start = read(like, job.bias + at * size, own)
+    elif weighted:
+        start = broadcast(like, job.bias)
+    for j in range(BAND):
+        total[j] = start
+    for sheet in range(job.taps):
+        data = job.data + job.offsets[sheet]
+        down.length = 0 if job.offsets[sheet] == OUTSIDE else height
+        ahead = data + (BAND * down.stride + down.window - down.stride - down.before) * down.step
+        for _ in range(BAND * down.stride):
+            for j in range(stride * VECTOR_BYTES // 64 or 1):
+                prefetch(ahead + (at * stride - across.before) * size + 64 * j)
+            ahead += down.step
+        for tap in range(across.window):
+            column = at * stride + tap * across.dilation - across.before
+            for j in range(stride):
+                masks[j] = lanes_inside(like, column + j * lanes(like), across.length)
+            add_column(
+                weighted, total, padding, masks, stride, data + column * size, down,
+                weights + (sheet * down.window * across.window + tap) * job.weight_step,
+                across.window * job.weight_step, own,
+            )
+    for j in range(BAND):
+        if j < rows:
+            if weighted and job.divisor != 1:
+                total[j] = total[j] / splat(like, job.divisor)
+            prefetch(out + (j + BAND) * job.out_row + at * size)
+            write(total[j], out + j * job.out_row + at * size, job.length - at)
+
+
+cdef inline void slide_bare(
+    bint weighted, vreal like, Stencil job, Sweep across, Sweep down
+) noexcept nogil:
+    cdef Py_ssize_t at
+    while job.rows > 0:
+        at = 0
+        while at < job.length:
+            if across.stride == 1:
+                slide_band(weighted, like, &job, across, down, 1, job.out, job.rows, at)
+            else:
+                slide_band(weighted, like, &job, across, down, 2, job.out, job.rows, at)
+            at += lanes(like)
+        job.rows -= BAND
+        job.out += BAND * job.out_row
+        down.before -= BAND * down.stride
 
 
 cdef inline void spread_four(vreal* v, Py_ssize_t step) noexcept nogil:

@@ -5,15 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from tenprim._kernels.dtypes import ALL
 from tenprim._ops.map.dispatch import check_cast, copy_as, copy_into
 from tenprim._runtime.arrays import as_output, dtype_code, refuse_output_shape, share_elements
 from tenprim._runtime.memory import empty
 from tenprim.traits.tensor import Tensor
 
+# A dtype's own `name` takes microseconds to work out.
+NAMES = {np.dtype(name).newbyteorder(order): name for name in ALL for order in "<>"}
+
 
 def is_usable(x: Tensor, dtype: Any) -> bool:
     """Whether kernels for this dtype can read x where it lies."""
-    return x.dtype == np.dtype(dtype).newbyteorder("=") and x.flags.aligned
+    return x.dtype == NAMES[np.dtype(dtype)] and x.flags.aligned
 
 
 def usable(x: Tensor, dtype: Any, operation: str) -> Tensor:

@@ -169,6 +169,14 @@ cdef inline void locate(const Space* space, Py_ssize_t index, Tile* tile) noexce
             tile.offset[operand] += position * axis.stride[operand]
 
 
+cdef inline Py_ssize_t tile_position(const Space* space, Py_ssize_t index, int axis) noexcept nogil:
+    """Where a tile starts along one axis."""
+    cdef int i
+    for i in range(axis):
+        index //= space.axes[i].tiles
+    return index % space.axes[axis].tiles * space.axes[axis].tile
+
+
 cdef inline uint8_t[::1] borrow(char* start, Py_ssize_t length) noexcept:
     """A memoryview of bytes that the caller keeps alive.
 

@@ -1,4 +1,4 @@
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from numpy.typing import NDArray
@@ -12,3 +12,6 @@ class ConstantBuffer:
 
 def freeze(storage: NDArray[Any]) -> NDArray[Any]: ...
 def constant_buffer(array: NDArray[Any]) -> ConstantBuffer | None: ...
+def constant_form(
+    w: NDArray[Any], purpose: Hashable, make: Callable[[], NDArray[Any]]
+) -> NDArray[Any]: ...

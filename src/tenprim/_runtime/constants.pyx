@@ -54,3 +54,18 @@ cpdef ConstantBuffer constant_buffer(cnp.ndarray array):
     if base and type(<object>base) is ConstantBuffer:
         return <ConstantBuffer>base
     return None
+
+
+def constant_form(cnp.ndarray w, purpose, make):
+    """A form of some weights, which is kept if they are a constant."""
+    cdef ConstantBuffer buffer = constant_buffer(w)
+    if buffer is None:
+        return make()
+    layout = <object>w
+    key = purpose, <size_t>cnp.PyArray_DATA(w), layout.shape, layout.strides, layout.dtype
+    form = buffer.recall(key)
+    if form is None:
+        form = freeze(make())
+        if buffer.has_room_for(form.nbytes):
+            buffer.remember(key, form)
+    return form

@@ -5,3 +5,4 @@ from typing import Any, TypeAlias
 import numpy as np
 
 Tensor: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+DType: TypeAlias = np.dtype[Any]

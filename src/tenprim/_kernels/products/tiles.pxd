@@ -2,7 +2,8 @@
 
 A tile is up to TILE_ROWS rows of c by a panel of its columns. Each step of the depth loads one row
 of the panel of b, whose columns must be contiguous, and broadcasts one element from each row of a,
-at any strides. So the same code reads operands in place or packed.
+at any strides. So the same code reads operands in place or packed. Through two tables of offsets, it
+also reads a convolution's windows where they lie in an image.
 
 A complex product is the real one of twice the rows and columns: the real and the imaginary parts of
 a row of a each meet the interleaved b, and the two results are joined as they are stored.
@@ -56,7 +57,7 @@ cdef inline void store_column(vlane v, char* p, bint partial, Py_ssize_t tail) n
 
 
 cdef inline void multiply_tiles(
-    int algebra, vlane like, int height, int vectors, bint ragged,
+    int algebra, vlane like, int height, int vectors, bint ragged, bint windowed,
     const Product* product, const TileRun* run,
 ) noexcept nogil:
     cdef vlane[TILE_ROWS][4] total
@@ -67,11 +68,14 @@ cdef inline void multiply_tiles(
     cdef Py_ssize_t rows = run.rows, tail = run.tail, c_row = product.c.row
     cdef Steps step = run.step
     # A long line of short tiles is bound by memory, and by whatever else a tile costs.
-    cdef bint thin = ragged and run.count > 4 and 256 <= step.a <= 1024
+    cdef bint thin = not windowed and ragged and run.count > 4 and 256 <= step.a <= 1024
     cdef bint plain = rows == height and not run.paired and run.start.addend == NULL
     cdef Cursor at = run.start
     cdef const char* a
     cdef const char* b
+    cdef const char* ahead = product.ahead if windowed else NULL
+    cdef const Py_ssize_t* taps = product.taps if windowed else NULL
+    cdef Py_ssize_t pace = product.pace if windowed else 0, k
     cdef char* p
     cdef int r, v
     if vectors > PANEL_VECTORS:
@@ -85,11 +89,18 @@ cdef inline void multiply_tiles(
                 total[r][v] = empty_sum(algebra, like)
         a = at.a
         b = at.b
+        for r in range(height if windowed else 0):
+            a_rows[r] = <Py_ssize_t>product.image + (r & run.paired) * lane_bytes(like)
+            a_rows[r] += (<const Py_ssize_t*>at.a)[min(r >> run.paired, rows - 1)]
         if thin:
             for r in range(height):
                 look_ahead(a + 64 * r, 1)
-        for _k in range(depth):
-            if height == 2 and not ragged:  # so few rows wait on b alone
+        for k in range(depth):
+            if windowed:
+                a = <const char*>taps[k]
+                prefetch_far(ahead)
+                ahead += pace
+            elif height == 2 and not ragged:  # so few rows wait on b alone
                 look_ahead(b, vectors)
             for v in range(vectors):
                 row_of_b[v] = load_column(

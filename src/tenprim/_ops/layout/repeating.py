@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from tenprim._ops.index.gather import take
+from tenprim._ops.layout.borders import pad_into
 from tenprim._ops.layout.views import reshape
 from tenprim._ops.map.dispatch import copy_into
 from tenprim._ops.results import delivered, place_for
@@ -90,6 +91,10 @@ def roll(a: Any, shift: Any, axis: Any = None, *, out: Tensor | None = None) -> 
 
 def _pairs(value: Any, ndim: int, argument: str) -> Tensor:
     array = as_array(value, "pad", argument)
+    if array.shape == (ndim, 2):
+        return array
+    if array.ndim == 0:  # as below, but quicker
+        return np.ndarray((ndim, 2), array.dtype, array, 0, (0, 0))
     try:
         return np.broadcast_to(array, (ndim, 2))
     except ValueError:
@@ -142,7 +147,8 @@ def pad(
     if widths.dtype.kind not in "iu":
         raise ArgumentTypeError(f"pad: pad_width has dtype {widths.dtype}; expected integers")
     values = _pairs(0 if constant_values is None else constant_values, x.ndim, "constant_values")
-    _check_constants(values, x.dtype)
+    if constant_values is not None:
+        _check_constants(values, x.dtype)
     spans = [
         (before, n, after) for (before, after), n in zip(widths.tolist(), x.shape, strict=True)
     ]
@@ -155,6 +161,12 @@ def pad(
             raise ValidationError(f"pad: axis {axis} is empty, so mode {mode!r} cannot extend it")
 
     result = place_for(out, [sum(span) for span in spans], x.dtype, [x, values], "pad")
+    if mode == "constant" and result.size and x.ndim and values.strides == (0, 0) and x.dtype.isnative:
+        filling = np.empty((), x.dtype)
+        copy_into(filling, values[0, 0, ...])
+        pad_into(result, x, [span[0] for span in spans], filling)
+        return delivered(result, out, "pad")
+
     inside: list[Any] = [slice(before, before + n) for before, n, _ in spans]
     copy_into(result[(*inside, ...)], x)
     for axis, (before, n, after) in enumerate(spans):

@@ -2,20 +2,24 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from tenprim._kernels.products import computed_in
 from tenprim._ops.map.dispatch import copy_into
-from tenprim._ops.results import checked_output, delivered
+from tenprim._ops.results import checked_output, delivered, is_usable
 from tenprim._ops.window import methods
-from tenprim._ops.window.geometry import Sweep, sweeps
-from tenprim._ops.window.images import ZERO, channels_are_last, chunks, new_images
+from tenprim._ops.window.filters import ZERO
+from tenprim._ops.window.geometry import sweeps
+from tenprim._ops.window.images import channels_are_last, chunks, new_images
+from tenprim._ops.window.sliding import runs_along_channels
 from tenprim._runtime.arguments import integer
 from tenprim._runtime.arrays import as_array, share_elements
 from tenprim._runtime.constants import constant_buffer
 from tenprim.errors import ValidationError
-from tenprim.traits.tensor import Tensor
+from tenprim.traits.tensor import DType, Tensor
 
 __all__ = ["conv1d", "conv2d", "conv3d"]
 
@@ -24,23 +28,41 @@ FEW_OUTPUTS = 4  # channels of a group; fewer would leave most of the micro-kern
 WINOGRAD_KEPT, WINOGRAD_ANEW = 100, 600
 
 
+@lru_cache(512)
 def _method(
-    x: Tensor, w: Tensor, axes: tuple[Sweep, ...], groups: int, kind: str
-) -> Callable[..., methods.Run]:
-    outputs, inputs = len(w) // groups, w.shape[1]
-    if kind != "c" and outputs <= FEW_OUTPUTS and inputs <= 8:
-        return methods.by_sliding
-    positions = len(x) * math.prod([a.outputs for a in axes])
-    if (
-        kind == "f"
-        and groups == 1
+    images: int, shape: tuple[int, ...], axes: methods.Axes, groups: int, dtype: DType, kept: bool
+) -> tuple[Callable[[methods.Filters], methods.Run], DType, int]:
+    """The way to convolve with weights of this shape, its dtype, and the count of positions."""
+    outputs, inputs = shape[0] // groups, shape[1]
+    positions = images * math.prod([a.outputs for a in axes])
+    if dtype.kind != "c" and outputs <= FEW_OUTPUTS and inputs <= 8:
+        method = methods.by_sliding
+    elif outputs <= FEW_OUTPUTS or any(a.dilation > 1 for a in axes):
+        method = methods.by_contraction
+    elif (
+        dtype.kind == "f"
         and min(outputs, inputs) >= 16
-        and w.shape[2:][-2:] in ((3,), (1, 3), (3, 3))
-        and all(a.stride == a.dilation == 1 for a in axes)
-        and positions >= (WINOGRAD_ANEW if constant_buffer(w) is None else WINOGRAD_KEPT)
+        and shape[2:][-2:] in ((3,), (1, 3), (3, 3))
+        and all(a.stride == 1 for a in axes)
+        and positions >= (WINOGRAD_KEPT if kept else WINOGRAD_ANEW)
     ):
-        return methods.by_winograd
-    return methods.by_contraction
+        method = methods.by_winograd
+    else:
+        method = methods.by_windows
+    return method, np.dtype(computed_in(dtype.name)), positions
+
+
+def _fill(
+    name: str, out: Tensor, x: Tensor, w: Tensor, b: Tensor | None, axes: methods.Axes, groups: int
+) -> None:
+    kept = constant_buffer(w) is not None
+    method, dtype, positions = _method(len(x), w.shape, axes, groups, out.dtype, kept)
+    run = method(methods.Filters(name, w, b, groups, dtype, positions))
+    copies = method is methods.by_contraction or not (is_usable(x, dtype) and is_usable(out, dtype))
+    if method is methods.by_sliding:
+        copies |= runs_along_channels(x, axes, dtype) or out.strides[-1] != out.itemsize
+    for chunk in chunks(x, out, axes) if copies else [(x, out, axes)]:
+        run(*chunk)
 
 
 def _check_channels(
@@ -106,9 +128,7 @@ def _of_rank(rank: int) -> Any:
         if x.size == 0:
             copy_into(results, ZERO if b is None else b.reshape(-1, *[1] * rank))
         elif result.size:
-            run = _method(images, w, axes, groups, dtype.kind)(name, w, b, groups, dtype)
-            for chunk in chunks(images, results, axes):
-                run(*chunk)
+            _fill(name, results, images, w, b, axes, groups)
         return delivered(result, out, name)
 
     convolve.__name__ = convolve.__qualname__ = name

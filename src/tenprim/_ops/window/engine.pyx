@@ -1,20 +1,21 @@
 """The window engine: a stencil over planes, for pooling and for convolutions with few channels.
 
-A task copies the input under a tile of outputs into a padded buffer, and slides the stencil along it.
-Vectors run along the last spatial axis, or along the channels if those are contiguous.
+Vectors run along the last spatial axis, or along the channels if those are contiguous. Floats in rows
+are read where they lie. Otherwise a task first copies the input under its tile into a padded buffer.
 """
 
 cimport numpy as cnp
 from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
 
-from tenprim._kernels.abi cimport Copy, Stencil, StencilKernel
+from tenprim._kernels.abi cimport OUTSIDE, BareStencilKernel, Stencil, StencilKernel, Sweep
+from tenprim._ops.layout.borders cimport Span, copy_padded
+from tenprim._ops.shapes cimport broadcast_stride
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
+from tenprim._ops.window.sweeps cimport *
 from tenprim._runtime.memory cimport return_scratch, take_scratch
 from tenprim._runtime.team cimport *
-
-import numpy as np
 
 from tenprim._ops import kernels
 from tenprim.errors import AllocationError
@@ -30,102 +31,97 @@ cdef enum:
 cdef enum:
     RANK = 5  # channels, then up to four swept axes, fastest first; a missing one has length 1
     TILE_BYTES = 32768
+    BARE_TAPS = 128  # a bare kernel adds them in one chain
+    BARE_ROWS = 40  # a whole number of bands for every instruction set
 
-cdef struct Sweep:
-    Py_ssize_t length
-    Py_ssize_t window
-    Py_ssize_t stride
-    Py_ssize_t dilation
-    Py_ssize_t before
-    Py_ssize_t source_stride
-    Py_ssize_t buffer_stride
+cdef dict addresses = None
 
 cdef struct Plan:
     StencilKernel kernel
+    BareStencilKernel bare  # if set, runs instead
     Stencil stencil  # all but where it starts
+    int along  # the axis of the vectors; the next is that of the rows
     Space planes
     Space outputs  # has all RANK axes
     Sweep[RANK] sweeps
-    Operand[MAX_OPERANDS] operands
+    Py_ssize_t[RANK] buffer_strides
+    Operand out
+    Operand source
     const char* padding
-    int size
-    Py_ssize_t buffer_bytes
     Py_ssize_t worker_bytes
     double nanoseconds
 
 
-cdef inline Py_ssize_t needs(const Sweep* sweep, Py_ssize_t outputs) noexcept nogil:
-    return (outputs - 1) * sweep.stride + (sweep.window - 1) * sweep.dilation + 1
-
-
-cdef void stage_tile(
-    const Plan* plan, const Tile* plane, const Tile* tile, Py_ssize_t index,
-    const uint8_t[::1] source, char* buffer, bint padded,
+cdef inline void list_sheets(
+    const Plan* plan, const Py_ssize_t* position, Stencil* stencil, Py_ssize_t* offsets
 ) noexcept nogil:
-    """`padded` says that the buffer last held the same tile of another plane, so its border stands."""
-    cdef Space inside
-    cdef Tile whole
-    cdef Box box
-    cdef Copy fill = Copy(buffer, 0, plan.size, plan.padding, 0, 0, 1, plan.buffer_bytes // plan.size)
-    cdef Py_ssize_t[MAX_OPERANDS] strides = [0, 0, 0, 0]
-    cdef Py_ssize_t offset = plane.offset[SOURCE], start, low, high, step
+    """The taps of the axes after the rows, for the outputs at one position along them."""
+    cdef Py_ssize_t tap, place, j
     cdef const Sweep* sweep
-    cdef bint empty = False
     cdef int i
-    inside.ndim = 0
-    for i in range(RANK):
+    stencil.offsets = offsets
+    stencil.taps = 1
+    offsets[0] = 0
+    for i in range(plan.along + 2, RANK):
         sweep = &plan.sweeps[i]
-        start = index % plan.outputs.axes[i].tiles * plan.outputs.axes[i].tile * sweep.stride - sweep.before
-        index //= plan.outputs.axes[i].tiles
-        low = max(start, 0)
-        high = min(start + needs(sweep, tile.extent[i]), sweep.length)
-        if high - low < needs(sweep, tile.extent[i]) and not padded:
-            copy_matrix(&fill, plan.size)
-            padded = True
-        empty |= high <= low
-        offset += low * sweep.source_stride
-        buffer += (low - start) * sweep.buffer_stride
-        strides[OUT] = sweep.buffer_stride
-        strides[SOURCE] = sweep.source_stride
-        add_axis(&inside, high - low, strides)
-    if not empty:
-        merge_axes(&inside)
-        locate(&inside, 0, &whole)
-        empty_box(&box)
-        extend(&box, &inside, &whole, SOURCE, &step)
-        box.offset = offset
-        copy_tile(
-            &inside, &whole, OUT, buffer, SOURCE, box_address(source, &plan.operands[SOURCE], &box),
-            plan.size,
-        )
+        for tap in range(sweep.window - 1, -1, -1):
+            place = position[i] * sweep.stride + tap * sweep.dilation - sweep.before
+            for j in range(stencil.taps):
+                offsets[tap * stencil.taps + j] = (
+                    offsets[j] + place * sweep.step
+                    if offsets[j] != OUTSIDE and 0 <= place < sweep.length else <Py_ssize_t>OUTSIDE
+                )
+        stencil.taps *= sweep.window
 
 
 cdef inline void slide_tile(
-    const Plan* plan, const Tile* plane, const Tile* tile, const char* buffer, uint8_t[::1] out
+    const Plan* plan, const Tile* plane, Py_ssize_t index, uint8_t[::1] out, const uint8_t[::1] source,
+    char* buffer,
 ) noexcept nogil:
     cdef Stencil stencil = plan.stencil
-    cdef const Axis* axes = &plan.outputs.axes[0]
-    cdef int along = 0 if stencil.along_channels else 1, i
-    cdef Py_ssize_t step, sheet, position
+    cdef Sweep across = plan.sweeps[plan.along], down = plan.sweeps[plan.along + 1]
+    cdef Py_ssize_t[RANK] first, position
+    cdef Py_ssize_t[BARE_TAPS] offsets
+    cdef Py_ssize_t step
+    cdef Span[RANK] spans
+    cdef Tile tile
     cdef Box box
+    cdef int i
+    locate(&plan.outputs, index, &tile)
+    for i in range(RANK):
+        first[i] = position[i] = tile_position(&plan.outputs, index, i) if index else 0
+    if plan.bare:
+        across.before -= first[plan.along] * across.stride
+        down.before -= first[plan.along + 1] * down.stride
+        stencil.data = span(source, plan.source.origin + plane.offset[SOURCE], Reach(0, plan.source.size))
+    else:
+        for i in range(RANK):
+            spans[i] = span_under(&plan.sweeps[i], first[i], tile.extent[i], plan.buffer_strides[i])
+        copy_padded(RANK, spans, buffer, source, &plan.source, plane.offset[SOURCE], plan.padding)
+        stencil.data = buffer
     empty_box(&box)
-    extend(&box, &plan.outputs, tile, OUT, &step)
+    extend(&box, &plan.outputs, &tile, OUT, &step)
     box.offset += plane.offset[OUT]
-    cdef char* target = box_address(out, &plan.operands[OUT], &box)
+    stencil.out = box_address(out, &plan.out, &box)
     stencil.weights += plane.offset[WEIGHTS] + tile.offset[WEIGHTS]
     stencil.bias += plane.offset[BIAS] + tile.offset[BIAS]
-    stencil.length = tile.extent[along]
-    stencil.rows = tile.extent[along + 1]
-    for sheet in range(tile.size // (stencil.length * stencil.rows)):
-        stencil.data = buffer
-        stencil.out = target
-        step = sheet
-        for i in range(along + 2, RANK):
-            position = step % tile.extent[i]
-            step //= tile.extent[i]
-            stencil.data += position * plan.sweeps[i].stride * plan.sweeps[i].buffer_stride
-            stencil.out += position * axes[i].stride[OUT]
-        plan.kernel(&stencil)
+    stencil.length = tile.extent[plan.along]
+    stencil.rows = tile.extent[plan.along + 1]
+    while True:
+        if plan.bare:
+            list_sheets(plan, position, &stencil, offsets)
+            plan.bare(&stencil, across, down)
+        else:
+            plan.kernel(&stencil)
+        for i in range(plan.along + 2, RANK):
+            step = 1 if position[i] + 1 < first[i] + tile.extent[i] else 1 - tile.extent[i]
+            position[i] += step
+            stencil.data += step * plan.sweeps[i].stride * plan.buffer_strides[i]
+            stencil.out += step * plan.outputs.axes[i].stride[OUT]
+            if step > 0:
+                break
+        else:
+            return
 
 
 cdef void work(
@@ -134,14 +130,11 @@ cdef void work(
 ) noexcept nogil:
     cdef char* buffer = span(scratch, worker * plan.worker_bytes, Reach(0, plan.worker_bytes))
     cdef Ticket ticket = ticket_for(worker)
-    cdef Py_ssize_t tiles = tile_count(&plan.outputs), held = -1, task
-    cdef Tile plane, tile
+    cdef Py_ssize_t tiles = tile_count(&plan.outputs), task
+    cdef Tile plane
     while claim(queue, &ticket, &task):
         locate(&plan.planes, task // tiles, &plane)
-        locate(&plan.outputs, task % tiles, &tile)
-        stage_tile(plan, &plane, &tile, task % tiles, source, buffer, held == task % tiles)
-        held = task % tiles
-        slide_tile(plan, &plane, &tile, buffer, out)
+        slide_tile(plan, &plane, task % tiles, out, source, buffer)
 
 
 cdef void drive(
@@ -158,9 +151,23 @@ cdef void drive(
             work(plan, &queue, worker, out, source, scratch)
 
 
+cdef void cut_bare(Plan* plan) noexcept:
+    cdef Axis* axes = &plan.outputs.axes[0]
+    cdef Py_ssize_t room = TILE_BYTES // plan.out.size
+    cdef int i
+    for i in range(RANK):
+        plan.buffer_strides[i] = 0
+        if i == plan.along + 1:
+            cut_axis(&axes[i], max(room, 3 * BARE_ROWS // 2), BARE_ROWS)
+        else:
+            cut_axis(&axes[i], max(room // (2 if i == plan.along else 1), 1), 16 if i == plan.along else 1)
+        room //= axes[i].tile
+    plan.worker_bytes = 128
+
+
 cdef int lay_out_buffer(Plan* plan) except -1:
     """Grow the tile axis by axis while its input fits, but always well past the window's own reach."""
-    cdef Py_ssize_t room = TILE_BYTES // plan.size, taken = 1, most
+    cdef Py_ssize_t size = plan.out.size, room = TILE_BYTES // size, taken = 1, most
     cdef Sweep* sweep
     cdef int i
     for i in range(RANK):
@@ -170,19 +177,29 @@ cdef int lay_out_buffer(Plan* plan) except -1:
         taken //= needs(sweep, 1)
         most = (room // taken - needs(sweep, 1)) // sweep.stride + 1
         if i < 2:
-            most = min(most, 4096 // plan.size if i else 256 // plan.size)
+            most = min(most, 4096 // size if i else 256 // size)
         most = max(most, 3 * (needs(sweep, 1) - 1) // sweep.stride if i < 3 else 1, 16 if i < 2 else 1)
         cut_axis(&plan.outputs.axes[i], most, 16 if i < 2 else 1)
         taken *= needs(sweep, plan.outputs.axes[i].tile)
-    plan.buffer_bytes = plan.size
     for i in range(RANK):
-        plan.sweeps[i].buffer_stride = plan.buffer_bytes
-        if <double>plan.buffer_bytes * needs(&plan.sweeps[i], plan.outputs.axes[i].tile) > 1e15:
+        plan.buffer_strides[i] = size
+        if <double>size * needs(&plan.sweeps[i], plan.outputs.axes[i].tile) > 1e15:
             raise AllocationError("the padded input under one window is too large for memory")
-        plan.buffer_bytes *= needs(&plan.sweeps[i], plan.outputs.axes[i].tile)
-    cut_in_order(&plan.planes, 1, 1)
-    plan.worker_bytes = round_up(plan.buffer_bytes + (plan.stencil.stride + 1) * vector_bytes, 128)
+        size *= needs(&plan.sweeps[i], plan.outputs.axes[i].tile)
+    plan.worker_bytes = round_up(size + (plan.stencil.stride + 1) * vector_bytes, 128)
+    plan.stencil.data_row = plan.sweeps[plan.along + 1].stride * plan.buffer_strides[plan.along + 1]
     return 0
+
+
+cdef void list_taps(const Plan* plan, Py_ssize_t* offsets) noexcept:
+    cdef Py_ssize_t count = 1, tap, j
+    cdef int i
+    offsets[0] = 0
+    for i in range(1, RANK):
+        for tap in range(1, plan.sweeps[i].window):
+            for j in range(count):
+                offsets[tap * count + j] = offsets[j] + tap * plan.sweeps[i].dilation * plan.buffer_strides[i]
+        count *= plan.sweeps[i].window
 
 
 def slide(
@@ -191,67 +208,71 @@ def slide(
 ):
     """All arrays have one clean dtype, and `out` is not empty.
 
-    `out` and `source` have the same leading axes, then an axis for each sweep. `bias` has those
-    leading axes, and `weights` has them and then the taps in C order. If `along_channels`, the last
-    leading axis is contiguous in all but the source, with a vector to spare after weights and bias.
-    Otherwise the last axis of `out` is contiguous.
+    `out` and `source` have the same leading axes, then an axis for each sweep. `bias` broadcasts to
+    those leading axes, and `weights` to them and then the taps in C order. If `along_channels`, the last
+    leading axis is contiguous in `out`, and in both weights and bias or neither. Otherwise the last axis
+    of `out` is contiguous.
     """
+    global addresses
     cdef Plan plan
     cdef Py_ssize_t[MAX_OPERANDS] strides
     cdef int lead = cnp.PyArray_NDIM(out) - len(sweeps), axis, i
-    cdef Axis* output
+    cdef int tap_axis = cnp.PyArray_NDIM(weights) - 1
+    cdef double taps = 1
     plan.planes.ndim = 0
     plan.outputs.ndim = RANK
     for i in range(RANK):
-        plan.sweeps[i] = Sweep(1, 1, 1, 1, 0, 0, 0)
+        plan.sweeps[i] = Sweep(1, 1, 1, 1, 0, 0)
         plan.outputs.axes[i].extent = 1
         plan.outputs.axes[i].stride[:] = [0, 0, 0, 0]
     for axis in range(cnp.PyArray_NDIM(out) - 1, -1, -1):
         strides[OUT] = cnp.PyArray_STRIDE(out, axis)
         strides[SOURCE] = cnp.PyArray_STRIDE(source, axis)
-        strides[WEIGHTS] = cnp.PyArray_STRIDE(weights, axis) if axis < lead else 0
-        strides[BIAS] = cnp.PyArray_STRIDE(bias, axis) if axis < lead else 0
+        strides[WEIGHTS] = broadcast_stride(weights, axis - lead + tap_axis) if axis < lead else 0
+        strides[BIAS] = broadcast_stride(bias, axis - lead + cnp.PyArray_NDIM(bias)) if axis < lead else 0
         if axis < lead - along_channels:
             add_axis(&plan.planes, cnp.PyArray_DIM(out, axis), strides)
             continue
         i = cnp.PyArray_NDIM(out) - axis if axis >= lead else 0
-        plan.sweeps[i].length = cnp.PyArray_DIM(source, axis)
-        plan.sweeps[i].source_stride = strides[SOURCE]
-        if i:
-            _, window, stride, dilation, before, *_ = sweeps[axis - lead]
-            plan.sweeps[i].window, plan.sweeps[i].dilation, plan.sweeps[i].before = window, dilation, before
-            plan.sweeps[i].stride = stride if cnp.PyArray_DIM(out, axis) > 1 else 1
-        output = &plan.outputs.axes[i]
-        output.extent = cnp.PyArray_DIM(out, axis)
-        output.stride[:] = strides
+        plan.sweeps[i] = sweep_of(source, axis, sweeps[axis - lead] if i else None)
+        plan.outputs.axes[i].extent = cnp.PyArray_DIM(out, axis)
+        plan.outputs.axes[i].stride[:] = strides
+        taps *= plan.sweeps[i].window
+    cut_in_order(&plan.planes, 1, 1)
 
-    cdef int along = 0 if along_channels else 1
-    plan.size = cnp.PyArray_ITEMSIZE(out)
-    plan.stencil.stride = plan.sweeps[along].stride
-    lay_out_buffer(&plan)
-    offsets = [0]
-    for i in range(1, RANK):
-        step = plan.sweeps[i].dilation * plan.sweeps[i].buffer_stride
-        offsets = [tap * step + offset for tap in range(plan.sweeps[i].window) for offset in offsets]
-    cdef cnp.ndarray table = np.array(offsets, np.intp)
-    plan.stencil = Stencil(
-        0, 0, plan.sweeps[along].stride, NULL,
-        plan.sweeps[along + 1].stride * plan.sweeps[along + 1].buffer_stride,
-        NULL, plan.outputs.axes[along + 1].stride[OUT],
-        len(offsets), <const Py_ssize_t*>cnp.PyArray_DATA(table),
-        cnp.PyArray_BYTES(weights), cnp.PyArray_STRIDE(weights, lead), cnp.PyArray_BYTES(bias),
-        along_channels, divisor,
-    )
-    plan.kernel = <StencilKernel><size_t>kernels.address("windows", kernel)
+    plan.along = 0 if along_channels else 1
+    plan.out = operand_of(out, NULL)
+    plan.source = operand_of(source, NULL)
     plan.padding = cnp.PyArray_BYTES(padding)
-    plan.operands[OUT] = operand_of(out, NULL)
-    plan.operands[SOURCE] = operand_of(source, NULL)
-    plan.nanoseconds = cnp.PyArray_SIZE(out) * plan.size * (plan.stencil.taps + 8) / 250.0
+    cdef const Sweep* across = &plan.sweeps[plan.along]
+    plan.stencil = Stencil(
+        0, 0, across.stride, NULL, 0, NULL, plan.outputs.axes[plan.along + 1].stride[OUT], 0, NULL,
+        cnp.PyArray_BYTES(weights), broadcast_stride(weights, tap_axis), cnp.PyArray_BYTES(bias),
+        plan.outputs.axes[0].stride[WEIGHTS] != 0, divisor,
+    )
+    if addresses is None:
+        addresses = kernels.module("windows").ADDRESSES
+    plan.kernel = <StencilKernel><size_t>addresses[kernel]
+    plan.bare = NULL
+    if (
+        taps <= BARE_TAPS and across.stride <= 2 and across.step == plan.out.size
+        and plan.outputs.axes[plan.along + 1].extent >= 4
+    ):
+        plan.bare = <BareStencilKernel><size_t>addresses.get("bare_" + kernel, 0)
+    if plan.bare:
+        cut_bare(&plan)
+    else:
+        lay_out_buffer(&plan)
+        plan.stencil.taps = <Py_ssize_t>taps
 
+    plan.nanoseconds = cnp.PyArray_SIZE(out) * plan.out.size * (taps + 8) / 250.0
     cdef int threads = min(team_size(plan.nanoseconds), tile_count(&plan.planes) * tile_count(&plan.outputs))
-    cdef char* memory = take_scratch(threads * plan.worker_bytes)
+    cdef char* memory = take_scratch(threads * plan.worker_bytes + plan.stencil.taps * sizeof(Py_ssize_t))
+    if not plan.bare:
+        plan.stencil.offsets = <Py_ssize_t*>(memory + threads * plan.worker_bytes)
+        list_taps(&plan, <Py_ssize_t*>plan.stencil.offsets)
     cdef uint8_t[::1] scratch = borrow(memory, threads * plan.worker_bytes)
-    cdef uint8_t[::1] target = bytes_of(&plan.operands[OUT]), data = bytes_of(&plan.operands[SOURCE])
+    cdef uint8_t[::1] target = bytes_of(&plan.out), data = bytes_of(&plan.source)
     with nogil:
         drive(&plan, threads, target, data, scratch)
     note_finish(plan.nanoseconds)

@@ -1,6 +1,7 @@
 """Where windows fall along each spatial axis."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from numpy.lib.stride_tricks import as_strided
@@ -33,8 +34,8 @@ class Sweep(NamedTuple):
 
 
 def per_axis(value: Any, rank: int, argument: str, name: str) -> tuple[int, ...]:
-    values = integers(value, name, argument)
-    if len(values) not in (1, rank) or not all(0 < n < LARGEST for n in values):
+    values = (value,) if type(value) is int else integers(value, name, argument)
+    if len(values) not in (1, rank) or min(values) < 1 or max(values) >= LARGEST:
         raise ValidationError(
             f"{name}: {argument} is {value}; expected 1 or {rank} positive integers"
         )
@@ -63,14 +64,15 @@ def _paddings(padding: Any, axes: Sequence[Sweep], name: str) -> list[tuple[int,
     return [(pair[0], pair[-1]) for pair in pairs * (len(axes) // len(pairs))]
 
 
-def sweeps(
+@lru_cache(512)
+def _sweeps(
     name: str,
     lengths: Sequence[int],
     windows: Sequence[int],
     stride: Any,
     padding: Any,
     dilation: Any,
-    ceil_mode: bool = False,
+    ceil_mode: bool,
 ) -> tuple[Sweep, ...]:
     rank = len(lengths)
     steps = per_axis(stride, rank, "stride", name), per_axis(dilation, rank, "dilation", name)
@@ -91,6 +93,28 @@ def sweeps(
             )
         result.append(axis._replace(before=before, after=after, outputs=outputs))
     return tuple(result)
+
+
+def _frozen(value: Any, name: str, argument: str, depth: int = 0) -> Any:
+    if type(value) is int or (isinstance(value, str) and argument == "padding"):
+        return value
+    if isinstance(value, list | tuple) and depth < 2:
+        return tuple([_frozen(entry, name, argument, depth + 1) for entry in value])
+    return integers(value, name, argument)
+
+
+def sweeps(
+    name: str,
+    lengths: tuple[int, ...],
+    windows: tuple[int, ...],
+    stride: Any,
+    padding: Any,
+    dilation: Any,
+    ceil_mode: bool = False,
+) -> tuple[Sweep, ...]:
+    stride, dilation = _frozen(stride, name, "stride"), _frozen(dilation, name, "dilation")
+    padding = _frozen(padding, name, "padding")
+    return _sweeps(name, lengths, windows, stride, padding, dilation, ceil_mode)
 
 
 def windows_of(padded: Tensor, axes: Sequence[Sweep]) -> Tensor:

@@ -1,24 +1,23 @@
 """Arrays of (image, channel, *space), whose channels may lie first or last in memory."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from tenprim._ops.map.dispatch import copy_into
+from tenprim._ops.layout.borders import pad_into
 from tenprim._ops.window.geometry import Sweep
-from tenprim._runtime.constants import constant_buffer, freeze
 from tenprim._runtime.memory import empty
 from tenprim.traits.tensor import Tensor
 
 CHUNK_BYTES = 4 << 20
-ZERO = np.zeros((), bool)
 
 
 def channels_are_last(x: Tensor, axis: int = 1) -> bool:
     """Whether the channels, which `axis` is, lie closer in memory than any later axis does."""
-    later = [abs(x.strides[i]) for i in range(axis + 1, x.ndim) if x.shape[i] > 1]
-    return x.shape[axis] > 1 and abs(x.strides[axis]) < min(later, default=0)
+    shape, strides = x.shape, x.strides
+    later = [abs(strides[i]) for i in range(axis + 1, len(shape)) if shape[i] > 1]
+    return shape[axis] > 1 and bool(later) and abs(strides[axis]) < min(later)
 
 
 def new_images(shape: Sequence[int], dtype: Any, last: bool, name: str, axis: int = 1) -> Tensor:
@@ -51,33 +50,9 @@ def chunks(
             yield inside, results[:, :, row : row + outputs], (own, *axes[1:])
 
 
-def padded(
-    x: Tensor, axes: Sequence[Sweep], lengths: Sequence[int], dtype: Any, name: str
-) -> Tensor:
-    """A channels-last copy with these spatial lengths, and zeros wherever x does not reach."""
-    inside = result = new_images((*x.shape[:2], *lengths), dtype, True, name)
-    skip: tuple[slice, ...] = (slice(None), slice(None))
-    for axis, length in zip(axes, lengths, strict=True):
-        stop = axis.before + axis.length
-        if axis.before:
-            copy_into(inside[(*skip, slice(axis.before))], ZERO)
-        if stop < length:
-            copy_into(inside[(*skip, slice(stop, None))], ZERO)
-        inside = inside[(*skip, slice(axis.before, stop))]
-        skip += (slice(None),)
-    copy_into(inside, x[tuple(map(slice, inside.shape))])
-    return result
-
-
-def prepared(w: Tensor, purpose: Hashable, make: Callable[[], Tensor]) -> Tensor:
-    """A form of some weights, which is kept if they are a constant."""
-    buffer = constant_buffer(w)
-    if buffer is None:
-        return make()
-    key = (purpose, w.__array_interface__["data"][0], w.shape, w.strides, w.dtype)
-    form = buffer.recall(key)
-    if form is None:
-        form = freeze(make())
-        if buffer.has_room_for(form.nbytes):
-            buffer.remember(key, form)
-    return form
+def padded(x: Tensor, axes: Sequence[Sweep], name: str) -> Tensor:
+    """A channels-last copy of all that lies under the windows."""
+    result = empty((len(x), *[a.needs(a.outputs) for a in axes], x.shape[1]), x.dtype, name)
+    before = (0, *[a.before for a in axes], 0)
+    pad_into(result, x.transpose(0, *range(2, x.ndim), 1), before, np.zeros((), x.dtype))
+    return result.transpose(0, -1, *range(1, x.ndim - 1))

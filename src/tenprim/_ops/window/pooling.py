@@ -9,13 +9,13 @@ import numpy as np
 from tenprim._kernels.dtypes import computed_in
 from tenprim._ops.map import functions as elementwise
 from tenprim._ops.reduce import functions as reductions
-from tenprim._ops.results import delivered
+from tenprim._ops.results import NAMES, delivered
 from tenprim._ops.window.geometry import Sweep, per_axis, sweeps, windows_of
 from tenprim._ops.window.images import channels_are_last, new_images
 from tenprim._ops.window.sliding import runs_along_channels, slide
 from tenprim._runtime.arrays import as_array
 from tenprim.errors import ArgumentTypeError, ValidationError
-from tenprim.traits.tensor import Tensor
+from tenprim.traits.tensor import DType, Tensor
 
 __all__ = ["avg_pool1d", "avg_pool2d", "avg_pool3d", "max_pool1d", "max_pool2d", "max_pool3d"]
 
@@ -52,8 +52,20 @@ def _new_result(name: str, x: Tensor, axes: tuple[Sweep, ...], dtype: Any) -> Te
 
 
 def _suits_a_reduction(axes: tuple[Sweep, ...]) -> bool:
-    inside = all(a.before == 0 and a.needs(a.outputs) <= a.length for a in axes)
-    return inside and math.prod([a.window for a in axes]) >= LARGE_WINDOW and axes[-1].stride > 2
+    return (
+        axes[-1].stride > 2
+        and math.prod([a.window for a in axes]) >= LARGE_WINDOW
+        and all(a.before == 0 and a.needs(a.outputs) <= a.length for a in axes)
+    )
+
+
+@functools.cache
+def _compared_as(dtype: DType) -> tuple[DType, float]:
+    """The dtype of the kernel that finds the largest, and a value that loses to all."""
+    if dtype.kind == "f":
+        return np.dtype(computed_in(dtype.name)), -np.inf
+    wide = np.dtype(np.uint64) if dtype.name == "uint64" else np.result_type(dtype, np.int32)
+    return wide, 0 if dtype.kind == "b" else np.iinfo(dtype).min
 
 
 def _max_pool(name: str, x: Tensor, axes: tuple[Sweep, ...], out: Any) -> Any:
@@ -64,14 +76,13 @@ def _max_pool(name: str, x: Tensor, axes: tuple[Sweep, ...], out: Any) -> Any:
     if _suits_a_reduction(axes):
         reductions.max(windows_of(x, axes), tuple(range(-len(axes), 0)), out=result)
     elif result.size:
-        dtype = computed_in(x.dtype.name) if kind == "f" else np.result_type(x.dtype, np.int32).name
-        dtype = "uint64" if kind == "u" and x.itemsize == 8 else dtype
-        lowest = -np.inf if kind == "f" else 0 if kind == "b" else np.iinfo(x.dtype).min
+        dtype, lowest = _compared_as(x.dtype)
         along = runs_along_channels(x, axes, dtype)
         slide(name, "max", result, x, axes, dtype, along, padding=lowest)
     return delivered(result, out, name)
 
 
+@functools.lru_cache(64)
 def _counts(axis: Sweep, include_pad: bool) -> list[int]:
     """How many elements each window of an axis averages."""
     low, high = (-axis.before, axis.length + axis.after) if include_pad else (0, axis.length)
@@ -88,7 +99,7 @@ def _avg_pool(name: str, x: Tensor, axes: tuple[Sweep, ...], include_pad: bool, 
     elif result.size:
         counts = [_counts(axis, include_pad) for axis in axes]
         taps = math.prod([a.window for a in axes])
-        dtype = computed_in(result.real.dtype.name)
+        dtype = np.dtype(computed_in(NAMES[result.real.dtype]))
         # A power of two keeps the sums in range, and changes no digit of a normal number.
         weight = 0.5 ** (taps - 1).bit_length()
         for part in (np.real, np.imag)[: 1 + (x.dtype.kind == "c")]:
