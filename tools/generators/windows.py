@@ -1,9 +1,12 @@
 """Instantiate the kernels of the index engine and of the window engine."""
 
+from itertools import product
+
 from _kernels.dtypes import FLOATS, REALS, UNSIGNED
 
 from .common import exports, function, like
 
+SQUARES = ((2, 2), (3, 1), (3, 2), (5, 1), (5, 2), (7, 1))  # windows and strides
 HEADER = """\
 cimport tenprim._kernels.{0} as {0}
 from tenprim._kernels.abi cimport *
@@ -47,10 +50,12 @@ def windows_module() -> str:
         for dtype in dtypes + FLOATS:
             call = f"stencils.slide({name == 'sum'}, {like(dtype)}, job)"
             kernels[f"{name}_{dtype}"] = ("void {}(const Stencil* job)", [call])
-        for dtype in FLOATS:
-            call = f"stencils.slide_bare({name == 'sum'}, {like(dtype)}, job[0], across, down)"
-            form = "void {}(const Stencil* job, Sweep across, Sweep down)"
-            kernels[f"bare_{name}_{dtype}"] = (form, [call])
+        for dtype, (window, stride) in product(FLOATS, SQUARES):
+            constants = f"{name == 'sum'}, {like(dtype)}, {window}, {stride}"
+            kernels[f"{name}_{dtype}_{window}_{stride}"] = (
+                "void {}(const Stencil* job, Sweep across, Sweep down)",
+                [f"stencils.slide_square({constants}, job, across, down)"],
+            )
     for name in ("to_points", "from_points"):
         for dtype in FLOATS:
             tall, flat = (f"    stencils.{name}({like(dtype)}, {n}, tile[0])" for n in (4, 1))

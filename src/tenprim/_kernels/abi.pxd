@@ -181,7 +181,12 @@ cdef struct Stencil:
     Py_ssize_t weight_step
     const char* bias
     bint lanewise  # each output of a row has its own weights and bias
+    bint divides
     double divisor
+    # Only for square kernels.
+    bint along_channels
+    Py_ssize_t ahead  # from an input to the one to prefetch
+    Py_ssize_t out_ahead
 
 ctypedef void (*StencilKernel)(const Stencil* stencil) noexcept nogil
 
@@ -194,13 +199,9 @@ cdef struct Sweep:
     Py_ssize_t before  # padding
     Py_ssize_t step  # from one element of the input to the next
 
-cdef enum:
-    OUTSIDE = 1  # an offset that no aligned element has
-
-# As a StencilKernel, on an input with no padding around it, and with a stride of 1 or 2. The stencil's
-# taps are those of further axes, each of which is a sheet of the input, or is OUTSIDE.
-ctypedef void (*BareStencilKernel)(const Stencil* stencil, Sweep across, Sweep down) noexcept nogil
-
+# As a StencilKernel for one size and stride of square window, on an input with no padding around it.
+# Rows run `down`. Vectors run `across`, or along the channels at one place across.
+ctypedef void (*SquareKernel)(const Stencil* stencil, Sweep across, Sweep down) noexcept nogil
 
 # One tile of Winograd's F(2, 3), along a width and perhaps a height, for all its channels. The
 # tile's points are `point` bytes apart.

@@ -3,9 +3,9 @@
 from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
-from tenprim._kernels.abi cimport OUTSIDE, STANDARD, Stencil, Sweep, WinogradTile
+from tenprim._kernels.abi cimport STANDARD, Stencil, Sweep, WinogradTile
 from tenprim._kernels.blocks cimport *
-from tenprim._kernels.folds.simple cimport MAXIMUM, combine
+from tenprim._kernels.folds.simple cimport LOOSE_MAXIMUM, MAXIMUM, SUM, Combiner, combine
 from tenprim._kernels.products.semiring cimport accumulate
 from tenprim._kernels.simd cimport *
 
@@ -20,7 +20,7 @@ ctypedef fused vwide:
 cdef enum:
     SLOTS = 4  # vectors of outputs that go through the taps together
     TAP_CHAIN = 64
-    BAND = 2 + REGISTERS * 3 // 16  # rows of outputs that share their inputs
+    WIDEST = 7
 
 
 cdef inline vwide load_every(vwide like, const char* p, Py_ssize_t stride) noexcept nogil:
@@ -90,7 +90,7 @@ cdef inline void slide_at(
                 first += TAP_CHAIN
         for s in range(SLOTS):
             if vwide in vreal:
-                if weighted and job.divisor != 1:
+                if weighted and job.divides:
                     total[s] = total[s] / splat(like, job.divisor)
             write(total[s], out[s], (length - place[s]) // lane_bytes(like))
 
@@ -114,115 +114,95 @@ cdef inline vreal lanes_inside(vreal like, Py_ssize_t start, Py_ssize_t length) 
     )
 
 
-cdef inline vreal load_padded(
-    vreal padding, const char* p, bint inside, const vreal* masks, int stride
+cdef inline bint slide_strip(
+    Combiner how, vreal like, int window, int stride, bint along, Stencil job, Sweep across, Sweep down,
+    Py_ssize_t at,
 ) noexcept nogil:
-    if not inside:
-        return padding
-    if stride == 1:
-        return load_where(masks[0], p, padding)
-    return even_lanes(load_where(masks[0], p, padding), load_where(masks[1], p + VECTOR_BYTES, padding))
+    """One vector of outputs, `at` elements along, in every row. Each input row is loaded once.
 
-
-cdef inline void add_column(
-    bint weighted, vreal* total, vreal padding, const vreal* masks, int stride, const char* data,
-    Sweep down, const char* weights, Py_ssize_t weight_step, Py_ssize_t own_weights,
-) noexcept nogil:
-    """A column of taps. Those a stride apart see the same inputs, a row of outputs apart."""
-    cdef vreal[BAND] x
-    cdef vreal weight
-    cdef Py_ssize_t phases = min(down.stride, down.window) if down.dilation == 1 else down.window
-    cdef Py_ssize_t step = down.stride * down.step, phase, tap, row
-    cdef const char* p
-    cdef int j
-    for phase in range(phases):
-        row = phase * down.dilation - down.before
-        p = data + row * down.step
-        for j in range(1, BAND):
-            x[j] = load_padded(padding, p, <size_t>row < <size_t>down.length, masks, stride)
-            row += down.stride
-            p += step
-        tap = phase
-        while True:
-            for j in range(BAND - 1):
-                x[j] = x[j + 1]
-            x[BAND - 1] = load_padded(padding, p, <size_t>row < <size_t>down.length, masks, stride)
-            if own_weights:
-                weight = read(padding, weights + tap * weight_step, own_weights)
-            else:
-                weight = broadcast(padding, weights + tap * weight_step)
-            for j in range(BAND):
-                if weighted:
-                    total[j] = mul_add(weight, x[j], total[j])
-                else:
-                    total[j] = combine(MAXIMUM, 1, total[j], x[j])
-            row += down.stride
-            p += step
-            tap += phases
-            if tap >= down.window:
-                break
-
-
-cdef inline void slide_band(
-    bint weighted, vreal like, const Stencil* job, Sweep across, Sweep down, int stride,
-    char* out, Py_ssize_t rows, Py_ssize_t at,
-) noexcept nogil:
-    """One vector of outputs, `at` elements along, in each of up to BAND rows."""
-    cdef vreal[BAND] total
-    cdef vreal[2] masks
+    Returns whether a loose maximum may have missed a NaN.
+    """
+    cdef bint weighted = how == SUM
+    cdef vreal doubts = like, seen, first, second
+    cdef vreal[WIDEST * WIDEST] weights
+    cdef vreal[WIDEST] totals, x, low, high
+    cdef Py_ssize_t[WIDEST] offsets
+    cdef Py_ssize_t size = lane_bytes(like), left = job.length - at, row = -down.before, place, done
     cdef vreal padding = like if weighted else splat(like, -INFINITY), start = padding
-    cdef Py_ssize_t size = lane_bytes(like), own = job.length - at if weighted and job.lanewise else 0
-    cdef Py_ssize_t height = down.length, sheet, tap, column
-    cdef const char* weights = job.weights + (at * size if own else 0)
-    cdef const char* data
-    cdef const char* ahead
-    cdef int j
-    if own:
-        start = read(like, job.bias + at * size, own)
-    elif weighted:
-        start = broadcast(like, job.bias)
-    for j in range(BAND):
-        total[j] = start
-    for sheet in range(job.taps):
-        data = job.data + job.offsets[sheet]
-        down.length = 0 if job.offsets[sheet] == OUTSIDE else height
-        ahead = data + (BAND * down.stride + down.window - down.stride - down.before) * down.step
-        for _ in range(BAND * down.stride):
-            for j in range(stride * VECTOR_BYTES // 64 or 1):
-                prefetch(ahead + (at * stride - across.before) * size + 64 * j)
-            ahead += down.step
-        for tap in range(across.window):
-            column = at * stride + tap * across.dilation - across.before
-            for j in range(stride):
-                masks[j] = lanes_inside(like, column + j * lanes(like), across.length)
-            add_column(
-                weighted, total, padding, masks, stride, data + column * size, down,
-                weights + (sheet * down.window * across.window + tap) * job.weight_step,
-                across.window * job.weight_step, own,
-            )
-    for j in range(BAND):
-        if j < rows:
-            if weighted and job.divisor != 1:
-                total[j] = total[j] / splat(like, job.divisor)
-            prefetch(out + (j + BAND) * job.out_row + at * size)
-            write(total[j], out + j * job.out_row + at * size, job.length - at)
+    cdef int open_rows = (window + stride - 1) // stride, i, j, k
+    cdef const char* data = job.data + row * down.step + at * size * (1 if along else stride)
+    cdef const char* p
+    cdef char* out = job.out + at * size
+    for i in range(window):
+        place = i - across.before + (0 if along else at * stride)
+        offsets[i] = (i - across.before) * (across.step if along else size)
+        low[i] = lanes_inside(like, place, across.length)
+        high[i] = lanes_inside(like, place + lanes(like), across.length)
+        if along:
+            low[i] = lanes_inside(like, 0, left if 0 <= place < across.length else 0)
+        for j in range(window if weighted else 0):
+            p = job.weights + (i * window + j if along else j * window + i) * job.weight_step
+            weights[j * window + i] = read(like, p + at * size, left) if along and job.lanewise else broadcast(like, p)
+    if weighted:
+        start = read(like, job.bias + at * size, left) if along and job.lanewise else broadcast(like, job.bias)
+    for j in range(open_rows):
+        totals[j] = start
+    for done in range(1 - open_rows, job.rows):
+        for j in range(open_rows - 1, 0, -1):
+            totals[j] = totals[j - 1]
+        totals[0] = start
+        for k in range(stride):
+            for i in range(stride):
+                prefetch(data + job.ahead + (offsets[window - 1 - i] if along else VECTOR_BYTES * i))
+            for i in range(window):
+                x[i] = padding
+            if <size_t>row < <size_t>down.length:
+                for i in range(window):
+                    if along or stride == 1:
+                        x[i] = load_where(low[i], data + offsets[i], padding)
+                    elif i % 2 == 0:
+                        first = load_where(low[i], data + offsets[i], padding)
+                        second = load_where(high[i], data + offsets[i] + VECTOR_BYTES, padding)
+                        x[i] = even_lanes(first, second)
+                    else:
+                        x[i] = odd_lanes(first, second)
+            seen = x[0]
+            for i in range(1, 0 if weighted else window):
+                seen = seen + x[i]
+                x[0] = combine(how, 1, x[0], x[i])
+            doubts = doubts + seen
+            for j in range((window - k + stride - 1) // stride):
+                for i in range(window if weighted else 0):
+                    totals[j] = mul_add(weights[(k + j * stride) * window + i], x[i], totals[j])
+                if not weighted:
+                    totals[j] = combine(how, 1, totals[j], x[0]) if j or k else x[0]
+            row += 1
+            data += down.step
+        if done >= 0:
+            x[0] = totals[open_rows - 1]
+            prefetch(out + job.out_ahead)
+            write(x[0] / splat(like, job.divisor) if weighted and job.divides else x[0], out, left)
+            out += job.out_row
+    return how == LOOSE_MAXIMUM and any_lane(is_nan(doubts))
 
 
-cdef inline void slide_bare(
-    bint weighted, vreal like, Stencil job, Sweep across, Sweep down
+cdef inline void slide_strips(
+    bint weighted, vreal like, int window, int stride, bint along, Stencil job, Sweep across, Sweep down
 ) noexcept nogil:
-    cdef Py_ssize_t at
-    while job.rows > 0:
-        at = 0
-        while at < job.length:
-            if across.stride == 1:
-                slide_band(weighted, like, &job, across, down, 1, job.out, job.rows, at)
-            else:
-                slide_band(weighted, like, &job, across, down, 2, job.out, job.rows, at)
-            at += lanes(like)
-        job.rows -= BAND
-        job.out += BAND * job.out_row
-        down.before -= BAND * down.stride
+    cdef Py_ssize_t at = 0
+    while at < job.length:
+        if slide_strip(SUM if weighted else LOOSE_MAXIMUM, like, window, stride, along, job, across, down, at):
+            slide_strip(MAXIMUM, like, window, stride, along, job, across, down, at)
+        at += lanes(like)
+
+
+cdef inline void slide_square(
+    bint weighted, vreal like, int window, int stride, const Stencil* job, Sweep across, Sweep down
+) noexcept nogil:
+    if job.along_channels:
+        slide_strips(weighted, like, window, stride, True, job[0], across, down)
+    else:
+        slide_strips(weighted, like, window, stride, False, job[0], across, down)
 
 
 cdef inline void spread_four(vreal* v, Py_ssize_t step) noexcept nogil:

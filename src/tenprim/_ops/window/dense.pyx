@@ -130,11 +130,11 @@ cdef void take_tile(
 
 cdef inline void multiply(
     const Plan* plan, Workspace* space, Product* product, const uint8_t[::1] weights, Py_ssize_t at,
-    const char* after,
+    char* after,
 ) noexcept nogil:
     """Go through the depth with the weights at an offset, and prefetch those that come `after`."""
     cdef Py_ssize_t size = plan.out.size, start = 0, chain = ceil_div(plan.depth, ceil_div(plan.depth, DEPTH))
-    cdef const Py_ssize_t* strides = plan.weight_strides
+    cdef const Py_ssize_t* strides = &plan.weight_strides[0]
     cdef Copy pack
     product.pace = min(ceil_div(plan.pitch, max(product.rows // TILE_ROWS, 1)), 64)
     while start < plan.depth:
@@ -165,7 +165,7 @@ cdef void fill_panel(
     cdef Py_ssize_t size = plan.out.size, width = plan.pitch // size, matrix = plan.depth * plan.pitch, j
     cdef Py_ssize_t channel = group * plan.channels + panel * width
     cdef Py_ssize_t at = (group * plan.panels + panel) * plan.points * matrix
-    cdef const char* after = plan.weights.start + (group * plan.panels + next_panel) * plan.points * matrix
+    cdef char* after = plan.weights.start + (group * plan.panels + next_panel) * plan.points * matrix
     cdef const Axis* axes = &plan.cells.axes[0]
     cdef Product product
     product.batch = 1

@@ -1,14 +1,14 @@
 """The window engine: a stencil over planes, for pooling and for convolutions with few channels.
 
-Vectors run along the last spatial axis, or along the channels if those are contiguous. Floats in rows
-are read where they lie. Otherwise a task first copies the input under its tile into a padded buffer.
+Vectors run along the last spatial axis, or along the channels if those are contiguous. Common square
+windows read floats where they lie. Otherwise a task first copies the input under its tile into a padded buffer.
 """
 
 cimport numpy as cnp
 from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
 
-from tenprim._kernels.abi cimport OUTSIDE, BareStencilKernel, Stencil, StencilKernel, Sweep
+from tenprim._kernels.abi cimport SquareKernel, Stencil, StencilKernel, Sweep
 from tenprim._ops.layout.borders cimport Span, copy_padded
 from tenprim._ops.shapes cimport broadcast_stride
 from tenprim._ops.staging cimport *
@@ -31,14 +31,13 @@ cdef enum:
 cdef enum:
     RANK = 5  # channels, then up to four swept axes, fastest first; a missing one has length 1
     TILE_BYTES = 32768
-    BARE_TAPS = 128  # a bare kernel adds them in one chain
-    BARE_ROWS = 40  # a whole number of bands for every instruction set
+    SQUARE_BYTES = 16384  # of outputs
 
 cdef dict addresses = None
 
 cdef struct Plan:
     StencilKernel kernel
-    BareStencilKernel bare  # if set, runs instead
+    SquareKernel square  # if set, runs instead
     Stencil stencil  # all but where it starts
     int along  # the axis of the vectors; the next is that of the rows
     Space planes
@@ -52,36 +51,13 @@ cdef struct Plan:
     double nanoseconds
 
 
-cdef inline void list_sheets(
-    const Plan* plan, const Py_ssize_t* position, Stencil* stencil, Py_ssize_t* offsets
-) noexcept nogil:
-    """The taps of the axes after the rows, for the outputs at one position along them."""
-    cdef Py_ssize_t tap, place, j
-    cdef const Sweep* sweep
-    cdef int i
-    stencil.offsets = offsets
-    stencil.taps = 1
-    offsets[0] = 0
-    for i in range(plan.along + 2, RANK):
-        sweep = &plan.sweeps[i]
-        for tap in range(sweep.window - 1, -1, -1):
-            place = position[i] * sweep.stride + tap * sweep.dilation - sweep.before
-            for j in range(stencil.taps):
-                offsets[tap * stencil.taps + j] = (
-                    offsets[j] + place * sweep.step
-                    if offsets[j] != OUTSIDE and 0 <= place < sweep.length else <Py_ssize_t>OUTSIDE
-                )
-        stencil.taps *= sweep.window
-
-
 cdef inline void slide_tile(
     const Plan* plan, const Tile* plane, Py_ssize_t index, uint8_t[::1] out, const uint8_t[::1] source,
     char* buffer,
 ) noexcept nogil:
     cdef Stencil stencil = plan.stencil
-    cdef Sweep across = plan.sweeps[plan.along], down = plan.sweeps[plan.along + 1]
+    cdef Sweep across = plan.sweeps[2 - plan.along], down = plan.sweeps[plan.along + 1]
     cdef Py_ssize_t[RANK] first, position
-    cdef Py_ssize_t[BARE_TAPS] offsets
     cdef Py_ssize_t step
     cdef Span[RANK] spans
     cdef Tile tile
@@ -90,10 +66,11 @@ cdef inline void slide_tile(
     locate(&plan.outputs, index, &tile)
     for i in range(RANK):
         first[i] = position[i] = tile_position(&plan.outputs, index, i) if index else 0
-    if plan.bare:
-        across.before -= first[plan.along] * across.stride
+    if plan.square:
+        across.before -= first[2 - plan.along] * across.stride
         down.before -= first[plan.along + 1] * down.stride
-        stencil.data = span(source, plan.source.origin + plane.offset[SOURCE], Reach(0, plan.source.size))
+        step = plan.source.origin + plane.offset[SOURCE] + tile.offset[SOURCE]
+        stencil.data = span(source, step, Reach(0, plan.source.size))
     else:
         for i in range(RANK):
             spans[i] = span_under(&plan.sweeps[i], first[i], tile.extent[i], plan.buffer_strides[i])
@@ -108,9 +85,9 @@ cdef inline void slide_tile(
     stencil.length = tile.extent[plan.along]
     stencil.rows = tile.extent[plan.along + 1]
     while True:
-        if plan.bare:
-            list_sheets(plan, position, &stencil, offsets)
-            plan.bare(&stencil, across, down)
+        if plan.square:
+            plan.square(&stencil, across, down)
+            across.before -= across.stride
         else:
             plan.kernel(&stencil)
         for i in range(plan.along + 2, RANK):
@@ -151,17 +128,40 @@ cdef void drive(
             work(plan, &queue, worker, out, source, scratch)
 
 
-cdef void cut_bare(Plan* plan) noexcept:
-    cdef Axis* axes = &plan.outputs.axes[0]
-    cdef Py_ssize_t room = TILE_BYTES // plan.out.size
+cdef SquareKernel square_kernel(const Plan* plan, str kernel) except? NULL:
+    cdef const Sweep* sweeps = &plan.sweeps[0]
     cdef int i
+    for i in range(3, RANK):
+        if sweeps[i].length != 1 or sweeps[i].window != 1 or plan.outputs.axes[i].extent != 1:
+            return NULL
+    if (
+        sweeps[1].window != sweeps[2].window or sweeps[1].stride != sweeps[2].stride
+        or sweeps[1].dilation * sweeps[2].dilation != 1 or sweeps[plan.along].step != plan.out.size
+        or sweeps[3].before or sweeps[4].before
+    ):
+        return NULL
+    return <SquareKernel><size_t>addresses.get(f"{kernel}_{sweeps[1].window}_{sweeps[1].stride}", 0)
+
+
+cdef void cut_squares(Plan* plan) noexcept:
+    """A tile's inputs stay in L1 from one strip to the next, while the next tile's are prefetched."""
+    cdef Axis* axes = &plan.outputs.axes[0]
+    cdef Py_ssize_t room = SQUARE_BYTES // plan.out.size, rows
+    cdef int along = plan.along, i
     for i in range(RANK):
         plan.buffer_strides[i] = 0
-        if i == plan.along + 1:
-            cut_axis(&axes[i], max(room, 3 * BARE_ROWS // 2), BARE_ROWS)
-        else:
-            cut_axis(&axes[i], max(room // (2 if i == plan.along else 1), 1), 16 if i == plan.along else 1)
-        room //= axes[i].tile
+        axes[i].stride[SOURCE] *= i == 0
+        cut_axis(&axes[i], 1, 1)
+    cut_axis(&axes[along], room // 16, 16)
+    cut_axis(&axes[along + 1], room // axes[along].tile, 1)
+    if along == 0:
+        cut_axis(&axes[2], max(room // (axes[0].tile * axes[1].tile), 1), 1)
+    rows = axes[2].tile if along else 1
+    plan.stencil.ahead = rows * plan.sweeps[2].stride * plan.sweeps[2].step
+    plan.stencil.out_ahead = rows * axes[2].stride[OUT]
+    if along and axes[1].tiles > 1:
+        plan.stencil.out_ahead = axes[1].tile * plan.out.size
+        plan.stencil.ahead = plan.stencil.out_ahead * plan.sweeps[1].stride
     plan.worker_bytes = 128
 
 
@@ -248,19 +248,14 @@ def slide(
     plan.stencil = Stencil(
         0, 0, across.stride, NULL, 0, NULL, plan.outputs.axes[plan.along + 1].stride[OUT], 0, NULL,
         cnp.PyArray_BYTES(weights), broadcast_stride(weights, tap_axis), cnp.PyArray_BYTES(bias),
-        plan.outputs.axes[0].stride[WEIGHTS] != 0, divisor,
+        plan.outputs.axes[0].stride[WEIGHTS] != 0, divisor != 1, divisor, along_channels, 0, 0,
     )
     if addresses is None:
         addresses = kernels.module("windows").ADDRESSES
     plan.kernel = <StencilKernel><size_t>addresses[kernel]
-    plan.bare = NULL
-    if (
-        taps <= BARE_TAPS and across.stride <= 2 and across.step == plan.out.size
-        and plan.outputs.axes[plan.along + 1].extent >= 4
-    ):
-        plan.bare = <BareStencilKernel><size_t>addresses.get("bare_" + kernel, 0)
-    if plan.bare:
-        cut_bare(&plan)
+    plan.square = square_kernel(&plan, kernel)
+    if plan.square:
+        cut_squares(&plan)
     else:
         lay_out_buffer(&plan)
         plan.stencil.taps = <Py_ssize_t>taps
@@ -268,7 +263,7 @@ def slide(
     plan.nanoseconds = cnp.PyArray_SIZE(out) * plan.out.size * (taps + 8) / 250.0
     cdef int threads = min(team_size(plan.nanoseconds), tile_count(&plan.planes) * tile_count(&plan.outputs))
     cdef char* memory = take_scratch(threads * plan.worker_bytes + plan.stencil.taps * sizeof(Py_ssize_t))
-    if not plan.bare:
+    if not plan.square:
         plan.stencil.offsets = <Py_ssize_t*>(memory + threads * plan.worker_bytes)
         list_taps(&plan, <Py_ssize_t*>plan.stencil.offsets)
     cdef uint8_t[::1] scratch = borrow(memory, threads * plan.worker_bytes)
