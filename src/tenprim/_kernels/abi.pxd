@@ -156,6 +156,8 @@ cdef struct Moves:
     Py_ssize_t low
     Py_ssize_t high
     Py_ssize_t errors
+    # If not NULL, zeros in which to count each index's updates. Its errors then need not start as zeros.
+    unsigned char* counts
 
 # Skips a move whose index is out of range, and returns False if there was one.
 ctypedef bint (*MovesKernel)(const Moves* moves) noexcept nogil

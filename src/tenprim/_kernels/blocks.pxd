@@ -1,5 +1,7 @@
 """Loads and stores at the ragged end of a block. `left` counts the elements that remain."""
 
+from libc.string cimport memcpy
+
 from tenprim._kernels.simd cimport *
 
 cdef enum:
@@ -55,3 +57,15 @@ cdef inline vreal real_lanes(vreal like) noexcept nogil:
 cdef inline vreal times_i(vreal pairs) noexcept nogil:
     """Multiply interleaved complex numbers by i."""
     return bit_xor(swap_lanes(pairs, 1), bit_and(real_lanes(pairs), -0.0))
+
+
+cdef inline void copy_run(char* target, const char* source, Py_ssize_t length) noexcept nogil:
+    """Copy a vector's worth of bytes or more. The last vector overlaps the one before it."""
+    cdef Py_ssize_t at = 0
+    if length > 2048:
+        memcpy(target, source, length)
+        return
+    while at < length - VECTOR_BYTES:
+        store(load(U8, source + at), target + at)
+        at += VECTOR_BYTES
+    store(load(U8, source + length - VECTOR_BYTES), target + length - VECTOR_BYTES)

@@ -4,7 +4,7 @@ from libc.stdint cimport uint16_t
 from libc.string cimport memcpy
 
 from tenprim._kernels.abi cimport Copy
-from tenprim._kernels.blocks cimport read, write
+from tenprim._kernels.blocks cimport copy_run, read, write
 from tenprim._kernels.formulas.casts cimport from_half, to_half
 from tenprim._kernels.simd cimport *
 
@@ -31,26 +31,14 @@ cdef inline void store_bytes(vu8 v, char* p, Py_ssize_t count, Py_ssize_t size) 
 
 
 cdef inline void copy_rows(Copy job, Py_ssize_t size) noexcept nogil:
-    cdef Py_ssize_t length = job.columns * size, row, at
-    cdef char* target
-    cdef const char* source
+    cdef Py_ssize_t row
     if (
         copy_short_rows(job, size, 1) or copy_short_rows(job, size, 2) or copy_short_rows(job, size, 4)
         or copy_short_rows(job, size, 8) or copy_short_rows(job, size, 16) or copy_short_rows(job, size, 32)
     ):
         return
     for row in range(job.rows):
-        target = job.target + row * job.target_row
-        source = job.source + row * job.source_row
-        if length > 2048:
-            memcpy(target, source, length)
-        else:
-            at = 0
-            while at < length - VECTOR_BYTES:
-                store(load(U8, source + at), target + at)
-                at += VECTOR_BYTES
-            at = length - VECTOR_BYTES
-            store(load(U8, source + at), target + at)
+        copy_run(job.target + row * job.target_row, job.source + row * job.source_row, job.columns * size)
 
 
 cdef inline vu8 repeated(const char* element, Py_ssize_t size) noexcept nogil:

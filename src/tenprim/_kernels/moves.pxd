@@ -1,5 +1,6 @@
 """Gathering, scattering and compressing. No index is used before it has been checked."""
 
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
@@ -7,20 +8,30 @@ from tenprim._kernels.abi cimport Moves
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.floats cimport is_finite
 from tenprim._kernels.folds.simple cimport SUM, Combiner, combine
+from tenprim._kernels.scalars cimport real
 from tenprim._kernels.simd cimport *
+
+cdef extern from * nogil:
+    bint unlikely(bint condition)  # Cython defines it in every module
 
 cdef enum:
     BATCH = 256  # moves that are sorted out before any is made
     LEAD = 16  # moves by which a prefetch runs ahead
+    PLAIN_TERMS = 16  # as many as a pairwise sum adds in one chain
 
 cdef struct Batch:
     Py_ssize_t count
+    size_t index[BATCH]
     char* dense[BATCH + LEAD]
     char* indexed[BATCH + LEAD]
 
 
+cdef inline int64_t given_index(const Moves* moves, Py_ssize_t i) noexcept nogil:
+    return (<const int64_t*>(moves.indices + i * moves.index_step))[0]
+
+
 cdef inline size_t index_at(const Moves* moves, Py_ssize_t i) noexcept nogil:
-    cdef int64_t index = (<const int64_t*>(moves.indices + i * moves.index_step))[0]
+    cdef int64_t index = given_index(moves, i)
     return index + (moves.extent if index < 0 else 0)
 
 
@@ -31,6 +42,7 @@ cdef inline bint sort_out(const Moves* moves, Py_ssize_t start, Batch* batch) no
     for i in range(start, min(start + BATCH, moves.count)):
         index = index_at(moves, i)
         highest = max(highest, index)
+        batch.index[count] = index
         batch.dense[count] = moves.dense + i * moves.dense_step
         batch.indexed[count] = moves.indexed + i * moves.indexed_step + index * moves.stride
         count += index - moves.low < <size_t>(moves.high - moves.low)
@@ -91,7 +103,7 @@ cdef inline bint copy_elements(Moves moves, bint gathers, Py_ssize_t size) noexc
 
 cdef inline bint copy(Moves moves, bint gathers) noexcept nogil:
     cdef Batch batch
-    cdef Py_ssize_t start = 0, i, at
+    cdef Py_ssize_t start = 0, i
     cdef bint fine = True
     cdef char* target
     cdef char* source
@@ -112,17 +124,12 @@ cdef inline bint copy(Moves moves, bint gathers) noexcept nogil:
             target, source = batch.dense[i], batch.indexed[i]
             if not gathers:
                 target, source = source, target
-            if VECTOR_BYTES < 64 and moves.run < VECTOR_BYTES or moves.run > 2048:
-                memcpy(target, source, moves.run)
-            elif moves.run < VECTOR_BYTES:
+            if moves.run >= VECTOR_BYTES:
+                copy_run(target, source, moves.run)
+            elif VECTOR_BYTES == 64:
                 store_first(load_first(U8, source, moves.run), target, moves.run)
             else:
-                at = 0
-                while at < moves.run - VECTOR_BYTES:
-                    store(load(U8, source + at), target + at)
-                    at += VECTOR_BYTES
-                at = moves.run - VECTOR_BYTES
-                store(load(U8, source + at), target + at)
+                memcpy(target, source, moves.run)
         start += BATCH
     return fine
 
@@ -141,26 +148,114 @@ cdef inline void put(vector v, char* p, Py_ssize_t left) noexcept nogil:
 
 
 cdef inline void update(
-    Combiner how, vector like, char* target, const char* source, Py_ssize_t errors, Py_ssize_t left
+    Combiner how, vector like, char* target, const char* source, Py_ssize_t errors, int earlier,
+    Py_ssize_t left,
 ) noexcept nogil:
-    """A `left` of 0 stands for a single element. Sums of floats are Kahan's."""
+    """A `left` of 0 stands for a single element. After a few `earlier` terms, a float sum is Kahan's."""
     cdef vector old = fetch(like, target, left), value = fetch(like, source, left), new
     if vector in vreal:
-        if how == SUM:
-            value = value + fetch(like, target + errors, left)
+        if how == SUM and earlier >= PLAIN_TERMS:
+            if earlier > PLAIN_TERMS:
+                value = value + fetch(like, target + errors, left)
             new = old + value
             put(bit_and(is_finite(new), value - (new - old)), target + errors, left)
     put(combine(how, 1, old, value), target, left)
 
 
+cdef inline void add_element(real* total, real value, Py_ssize_t errors) noexcept nogil:
+    """Kahan's step on scalars, where a branch costs less than a mask."""
+    cdef real* error = <real*>(<char*>total + errors)
+    cdef real old = total[0]
+    value += error[0]
+    total[0] = old + value
+    value -= total[0] - old
+    if unlikely(not fabs(value) < INFINITY):
+        value = 0
+    error[0] = value
+
+
+cdef inline void update_element(
+    Combiner how, vector like, char* target, const char* source, Py_ssize_t errors
+) noexcept nogil:
+    if how == SUM and vector is vf32:
+        add_element(<float*>target, (<float*>source)[0], errors)
+    elif how == SUM and vector is vf64:
+        add_element(<double*>target, (<double*>source)[0], errors)
+    else:
+        update(how, like, target, source, 0, 0, 0)
+
+
+cdef inline Py_ssize_t update_line(Combiner how, vector like, Moves moves) noexcept nogil:
+    """Contiguous updates of one line, up to a negative or bad index. Returns how many it made."""
+    cdef const size_t* indices = <const size_t*>moves.indices
+    cdef Py_ssize_t size = lane_bytes(like), done = 0, j
+    while done + 8 <= moves.count:
+        look_ahead(moves.dense + done * size, 1)
+        look_ahead(<const char*>(indices + done), 1)
+        for j in range(8):
+            if unlikely(indices[done + j] >= <size_t>moves.extent):
+                return done + j
+            update_element(
+                how, like, moves.indexed + indices[done + j] * size, moves.dense + (done + j) * size, moves.errors
+            )
+        done += 8
+    return done
+
+
 cdef inline bint accumulate_elements(Combiner how, vector like, Moves moves) noexcept nogil:
+    cdef Py_ssize_t i, done = 0
+    cdef size_t index
+    if moves.dense_step == moves.stride == moves.run and moves.index_step == 8 and not moves.indexed_step:
+        done = update_line(how, like, moves)
+    for i in range(done, moves.count):
+        index = index_at(&moves, i)
+        if index >= <size_t>moves.extent:
+            return False
+        update_element(
+            how, like, moves.indexed + index * moves.stride, moves.dense + i * moves.dense_step, moves.errors
+        )
+        moves.indexed += moves.indexed_step
+    return True
+
+
+cdef inline void update_run(
+    Combiner how, vector like, const Moves* moves, size_t index, char* target, const char* source,
+    const char* later_target, const char* later_source,
+) noexcept nogil:
+    cdef Py_ssize_t at = 0
+    cdef int earlier = PLAIN_TERMS + 1
+    if how == SUM and vector in vreal and moves.counts:
+        earlier = moves.counts[index]
+        moves.counts[index] = earlier + (earlier <= PLAIN_TERMS)
+    while True:
+        prefetch(later_source + at)
+        prefetch(later_target + at)
+        if how == SUM and vector in vreal and earlier > PLAIN_TERMS:
+            prefetch(later_target + at + moves.errors)
+        if at + VECTOR_BYTES > moves.run:
+            update(
+                how, like, target + at, source + at, moves.errors, earlier,
+                (moves.run - at) // lane_bytes(like) if moves.run > lane_bytes(like) else 0,
+            )
+            return
+        update(how, like, target + at, source + at, moves.errors, earlier, lanes(like))
+        at += VECTOR_BYTES
+        if at == moves.run:
+            return
+
+
+cdef inline bint accumulate_runs(Combiner how, vector like, Moves moves) noexcept nogil:
     cdef Py_ssize_t i
     cdef size_t index
     for i in range(moves.count):
         index = index_at(&moves, i)
         if index >= <size_t>moves.extent:
             return False
-        update(how, like, moves.indexed + index * moves.stride, moves.dense, moves.errors, 0)
+        update_run(
+            how, like, &moves, index, moves.indexed + index * moves.stride, moves.dense,
+            moves.indexed + given_index(&moves, min(i + LEAD, moves.count - 1)) * moves.stride,
+            moves.dense + 2 * LEAD * moves.dense_step,
+        )
         moves.dense += moves.dense_step
         moves.indexed += moves.indexed_step
     return True
@@ -168,25 +263,19 @@ cdef inline bint accumulate_elements(Combiner how, vector like, Moves moves) noe
 
 cdef inline bint accumulate(Combiner how, vector like, Moves moves) noexcept nogil:
     cdef Batch batch
-    cdef Py_ssize_t start = 0, i, at
+    cdef Py_ssize_t start = 0, i
     cdef bint fine = True
-    if moves.run == lane_bytes(like) and moves.high - moves.low == moves.extent:
-        return accumulate_elements(how, like, moves)
+    if moves.high - moves.low == moves.extent:
+        if moves.run == lane_bytes(like):
+            return accumulate_elements(how, like, moves)
+        return accumulate_runs(how, like, moves)
     while start < moves.count:
         fine &= sort_out(&moves, start, &batch)
         for i in range(batch.count):
-            at = 0
-            while at + VECTOR_BYTES <= moves.run:
-                prefetch(batch.dense[i + LEAD] + at)
-                prefetch(batch.indexed[i + LEAD] + at)
-                prefetch(batch.indexed[i + LEAD] + at + moves.errors)
-                update(how, like, batch.indexed[i] + at, batch.dense[i] + at, moves.errors, lanes(like))
-                at += VECTOR_BYTES
-            if at < moves.run:
-                update(
-                    how, like, batch.indexed[i] + at, batch.dense[i] + at, moves.errors,
-                    (moves.run - at) // lane_bytes(like) if moves.run > lane_bytes(like) else 0,
-                )
+            update_run(
+                how, like, &moves, batch.index[i], batch.indexed[i], batch.dense[i],
+                batch.indexed[i + LEAD], batch.dense[i + LEAD],
+            )
         start += BATCH
     return fine
 

@@ -8,11 +8,12 @@ meet in one place and the thread count cannot change a result.
 cimport numpy as cnp
 from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
+from libc.string cimport memset
 
 from tenprim._kernels.abi cimport CompressKernel, Moves, MovesKernel
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
-from tenprim._runtime.dtypes cimport code_of
+from tenprim._runtime.dtypes cimport UINT8, code_of
 from tenprim._runtime.memory cimport new_array
 from tenprim._runtime.team cimport *
 
@@ -30,6 +31,7 @@ cdef enum:
 cdef enum:
     TILE_BYTES = 65536
     SPLIT_RUN = 256  # bytes; threads that write closer together would share cache lines
+    ERROR_SHIFT = 192  # keeps a sum and its error apart in the address bits that a processor compares
     MASK_BLOCK = 65536
 
 cdef CompressKernel compress_block = <CompressKernel><size_t>kernels.address("indexing", "compress")
@@ -40,6 +42,7 @@ cdef struct Plan:
     Operand[3] operands
     Moves moves  # all but where they start
     Py_ssize_t ranges  # of the indexed axis
+    Py_ssize_t count_bytes  # for each worker
     double nanoseconds
     bint fine
 
@@ -69,6 +72,7 @@ cdef void work(
     cdef const Py_ssize_t* stride
     cdef Tile tile
     cdef int i
+    moves.counts += worker * plan.count_bytes
     while claim(queue, &ticket, &task):
         part = task % plan.ranges
         locate(&plan.space, task // plan.ranges, &tile)
@@ -81,6 +85,8 @@ cdef void work(
         for i in range(plan.space.ndim):
             position[i] = 0
         while True:
+            if moves.counts:
+                memset(moves.counts + moves.low, 0, moves.high - moves.low)
             if not plan.kernel(&moves):
                 plan.fine = False
             for i in range(1, plan.space.ndim):
@@ -115,15 +121,39 @@ cdef void share_scatter(Plan* plan, int threads) noexcept nogil:
     cdef int i
     for i in range(plan.space.ndim - 1, -1, -1):
         axis = &plan.space.axes[i]
-        if axis.stride[INDEXED] and axis.extent >= threads and (
-            axis.extent * distance(axis.stride[INDEXED]) >= threads * SPLIT_RUN
+        if axis.stride[INDEXED] and (
+            min(axis.extent, threads) * SPLIT_RUN <= axis.extent * distance(axis.stride[INDEXED])
         ):
             cut_axis(axis, ceil_div(axis.extent, threads if i == 0 else 8 * threads), 1)
-            return
+            threads = ceil_div(threads, axis.tiles)
+            if threads == 1:
+                return
     plan.ranges = min(threads, plan.moves.extent)
 
 
-def move(str kernel, cnp.ndarray dense, cnp.ndarray indexed, cnp.ndarray indices, Py_ssize_t errors=0):
+cdef cnp.ndarray make_room_for_errors(Plan* plan, int threads):
+    """For a sum of floats. Updates are counted if one call of the kernel makes all those of a place."""
+    cdef const Operand* indexed = &plan.operands[INDEXED]
+    cdef bint counted = plan.moves.run >= 32 and plan.moves.indexed_step == 0
+    cdef int i
+    for i in range(1, plan.space.ndim):
+        counted &= plan.space.axes[i].stride[INDEXED] != 0
+    counted &= plan.moves.extent <= 16 * first_extent(&plan.space)
+    plan.count_bytes = round_up(plan.moves.extent, 128) * counted
+    cdef Py_ssize_t size = ERROR_SHIFT + indexed.length + threads * plan.count_bytes
+    cdef cnp.ndarray room
+    if 16 * volume(&plan.space) * plan.moves.run < size:
+        room = np.zeros(size, np.uint8)  # fresh pages, which are free until touched
+    else:
+        room = new_array(1, &size, NULL, UINT8, "scatter")
+        memset(cnp.PyArray_DATA(room), 0, 0 if counted else size)
+    plan.moves.errors = cnp.PyArray_BYTES(room) + ERROR_SHIFT - indexed.start
+    if counted:
+        plan.moves.counts = <unsigned char*>cnp.PyArray_DATA(room) + ERROR_SHIFT + indexed.length
+    return room
+
+
+def move(str kernel, cnp.ndarray dense, cnp.ndarray indexed, cnp.ndarray indices):
     """Run a kernel of moves. Returns False if an index was out of range.
 
     `indexed` has the indexed axis first. Its other axes, and those of the aligned int64 `indices`,
@@ -153,7 +183,7 @@ def move(str kernel, cnp.ndarray dense, cnp.ndarray indexed, cnp.ndarray indices
         first.stride[:] = [0, 0, 0, 0]
     plan.moves = Moves(
         1, run, NULL, first.stride[DENSE], NULL, first.stride[INDEXED], NULL, first.stride[INDICES],
-        cnp.PyArray_STRIDE(indexed, 0), cnp.PyArray_DIM(indexed, 0), 0, 0, errors,
+        cnp.PyArray_STRIDE(indexed, 0), cnp.PyArray_DIM(indexed, 0), 0, 0, 0, NULL,
     )
     plan.kernel = <MovesKernel><size_t>kernels.address("indexing", kernel)
     plan.operands[DENSE] = operand_of(dense, NULL)
@@ -161,6 +191,7 @@ def move(str kernel, cnp.ndarray dense, cnp.ndarray indexed, cnp.ndarray indices
     plan.operands[INDICES] = operand_of(indices, NULL)
     plan.nanoseconds = volume(&plan.space) * (0.4 + run / 30.0)
     plan.ranges = 1
+    plan.count_bytes = 0
     plan.fine = True
     cdef int threads = team_size(plan.nanoseconds)
     if kernel == "gather":
@@ -168,6 +199,7 @@ def move(str kernel, cnp.ndarray dense, cnp.ndarray indexed, cnp.ndarray indices
     elif threads > 1:
         share_scatter(&plan, threads)
     threads = min(threads, tile_count(&plan.space) * plan.ranges)
+    room = make_room_for_errors(&plan, threads) if kernel.startswith("add_float") else None
     cdef uint8_t[::1] a = bytes_of(&plan.operands[DENSE]), b = bytes_of(&plan.operands[INDEXED])
     cdef uint8_t[::1] c = bytes_of(&plan.operands[INDICES])
     if plan.nanoseconds < LONG_CALL:
@@ -176,6 +208,7 @@ def move(str kernel, cnp.ndarray dense, cnp.ndarray indexed, cnp.ndarray indices
         with nogil:
             drive(&plan, threads, a, b, c)
     note_finish(plan.nanoseconds)
+    del room
     return plan.fine
 
 

@@ -5,13 +5,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tenprim._kernels.dtypes import computed_in, real_part, unsigned
+from tenprim._kernels.dtypes import COMPLEX, computed_in, real_part, unsigned
 from tenprim._ops.index import engine
 from tenprim._ops.index.indices import Indexing, by_elements, by_slices, check_range
 from tenprim._ops.map import functions as elementwise
 from tenprim._ops.map.dispatch import copy_as, copy_into
-from tenprim._ops.reduce import functions as reductions
-from tenprim._ops.results import delivered, is_usable, usable
+from tenprim._ops.results import NAMES, delivered, is_usable, usable
 from tenprim._runtime.arguments import integers
 from tenprim._runtime.arrays import as_array, as_output, axis_index, dtype_code, share_elements
 from tenprim._runtime.memory import empty
@@ -21,13 +20,10 @@ from tenprim.traits.tensor import Tensor
 __all__ = ["put_along_axis", "scatter", "scatter_into"]
 
 Mode = Literal["replace", "add", "max", "min"]
-MERGES: dict[str, tuple[Any, Any]] = {
-    "add": (reductions.sum, elementwise.add),
-    "max": (reductions.max, elementwise.maximum),
-    "min": (reductions.min, elementwise.minimum),
-}
-# A small target with many updates gets this many private copies, whatever the thread count.
-COPIES, FEWEST_UPDATES = 8, 100_000
+MERGES = {"add": elementwise.add, "max": elementwise.maximum, "min": elementwise.minimum}
+# A target with many updates for its size gets private copies, as many whatever the thread count.
+FEWEST_UPDATES = 100_000
+COPIES = ((256, 8), (96, 4), (6, 2))  # by updates to an element
 
 
 def _check_mode(mode: Any, dtype: np.dtype[Any], name: str) -> None:
@@ -52,46 +48,32 @@ def _untouched(shape: Sequence[int], dtype: np.dtype[Any], mode: str, name: str)
     return result
 
 
-def _zeros_like(x: Tensor, updated_bytes: int) -> Tensor:
-    """With the same strides. For few updates it takes fresh pages, which are free until touched."""
-    low, high = np.lib.array_utils.byte_bounds(x)
-    if 16 * updated_bytes < high - low:
-        memory = np.zeros(high - low, np.uint8)
-    else:
-        memory = _untouched((high - low,), np.dtype(np.uint8), "add", "scatter")
-    return np.ndarray(x.shape, x.dtype, memory, x.ctypes.data - low, x.strides)
-
-
 def _move(mode: str, values: Tensor, indexed: Tensor, indices: Tensor) -> bool:
-    dtype = values.dtype
+    dtype = NAMES[values.dtype]
     if mode == "replace":
         return engine.move(mode, values, indexed, indices)
-    if dtype.kind == "b":
+    if dtype == "bool":
         return engine.move("min_uint8" if mode == "min" else "max_uint8", values, indexed, indices)
-    if mode != "add" or dtype.kind in "iu":
-        kernel = f"{mode}_{unsigned(dtype.name) if mode == 'add' else dtype.name}"
-        return engine.move(kernel, values, indexed, indices)
-    part = real_part(dtype.name)
-    values, indexed = values[..., None].view(part), indexed[..., None].view(part)
-    errors = _zeros_like(indexed, values.nbytes) if indexed.size else indexed
-    gap = errors.ctypes.data - indexed.ctypes.data
-    return engine.move(f"add_{part}", values, indexed, indices[..., None], gap)
+    if dtype in COMPLEX:
+        dtype, indices = real_part(dtype), indices[..., None]
+        values, indexed = values[..., None].view(dtype), indexed[..., None].view(dtype)
+    kernel = f"{mode}_{unsigned(dtype) if mode == 'add' else dtype}"
+    return engine.move(kernel, values, indexed, indices)
 
 
 def _move_through_copies(
-    mode: str, values: Tensor, indexed: Tensor, indices: Tensor, name: str
+    mode: str, values: Tensor, indexed: Tensor, indices: Tensor, count: int, name: str
 ) -> bool:
     """Cut the first axis, along which the target repeats, into runs with a target each."""
-    whole = len(values) // COPIES * COPIES
-    copies = _untouched((COPIES, *indexed.shape), indexed.dtype, mode, name)
+    whole = len(values) // count * count
+    copies = _untouched((count, *indexed.shape), indexed.dtype, mode, name)
     values_by_copy, indices_by_copy = (
-        x[:whole].reshape(COPIES, -1, *x.shape[1:]) for x in (values, indices)
+        x[:whole].reshape(count, -1, *x.shape[1:]) for x in (values, indices)
     )
     fine = _move(mode, values_by_copy, copies.swapaxes(0, 1), indices_by_copy)
     fine &= _move(mode, values[whole:], copies[-1], indices[whole:])
-    reduce, combine = MERGES[mode]
-    options = {"dtype": copies.dtype} if mode == "add" else {}
-    combine(indexed, reduce(copies, 0, **options), out=indexed)
+    for copy in copies:
+        MERGES[mode](indexed, copy, out=indexed)
     return fine
 
 
@@ -103,9 +85,10 @@ def _update(name: str, mode: str, indexing: Indexing, values: Tensor) -> None:
         raise ValidationError(
             f"{name}: values has shape {values.shape}, which does not broadcast to {shape}"
         ) from None
-    crowded = values.size >= max(FEWEST_UPDATES, 4 * COPIES * indexed.size)
-    if crowded and mode in MERGES and indexed.shape[1] == 1 and len(indices) >= COPIES:
-        fine = _move_through_copies(mode, values, indexed, indices, name)
+    count = next((n for crowd, n in COPIES if values.size >= crowd * indexed.size), 0)
+    crowded = count and values.size >= FEWEST_UPDATES and len(indices) >= count
+    if crowded and mode in MERGES and indexed.shape[1] == 1:
+        fine = _move_through_copies(mode, values, indexed, indices, count, name)
     else:
         fine = _move(mode, values, indexed, indices)
     if not fine or not values.size:
@@ -113,7 +96,7 @@ def _update(name: str, mode: str, indexing: Indexing, values: Tensor) -> None:
 
 
 def _working_dtype(dtype: np.dtype[Any], mode: str) -> np.dtype[Any]:
-    return np.dtype(dtype.name if mode == "replace" else computed_in(dtype.name))
+    return np.dtype(NAMES[dtype] if mode == "replace" else computed_in(NAMES[dtype]))
 
 
 def scatter(

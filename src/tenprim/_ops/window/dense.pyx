@@ -82,13 +82,11 @@ cdef struct Workspace:
 
 
 cdef void list_cells(const Plan* plan, const Tile* tile, int operand, Py_ssize_t* offsets) noexcept nogil:
-    cdef Py_ssize_t count = 1, j
+    cdef Py_ssize_t count = 1
     cdef int i
     offsets[0] = 0
     for i in range(RANK):
-        for j in range(count, count * tile.extent[i]):
-            offsets[j] = offsets[j - count] + plan.cells.axes[i].stride[operand]
-        count *= tile.extent[i]
+        count = repeat_offsets(offsets, count, tile.extent[i], plan.cells.axes[i].stride[operand])
 
 
 cdef void take_tile(
@@ -294,16 +292,12 @@ cdef int cut_cells(Plan* plan, int threads, bint channels_last) except -1:
 
 cdef void list_taps(const Plan* plan, Py_ssize_t* taps) noexcept:
     """In the order of the weights: by channel, and then in C order."""
-    cdef Py_ssize_t count = 1, step, j
+    cdef Py_ssize_t count = 1
     cdef int i
     taps[0] = 0
     for i in range(RANK + 1 if plan.points == 1 else 0):
-        step = plan.sweeps[i].dilation * plan.image_strides[i]
-        for j in range(count, count * plan.sweeps[i].window):
-            taps[j] = taps[j - count] + step
-        count *= plan.sweeps[i].window
-    for j in range(count, plan.depth):
-        taps[j] = j * plan.out.size
+        count = repeat_offsets(taps, count, plan.sweeps[i].window, plan.sweeps[i].dilation * plan.image_strides[i])
+    repeat_offsets(taps, count, plan.depth // count, plan.out.size)
 
 
 @cache

@@ -192,14 +192,12 @@ cdef int lay_out_buffer(Plan* plan) except -1:
 
 
 cdef void list_taps(const Plan* plan, Py_ssize_t* offsets) noexcept:
-    cdef Py_ssize_t count = 1, tap, j
+    cdef Py_ssize_t count = 1, step
     cdef int i
     offsets[0] = 0
     for i in range(1, RANK):
-        for tap in range(1, plan.sweeps[i].window):
-            for j in range(count):
-                offsets[tap * count + j] = offsets[j] + tap * plan.sweeps[i].dilation * plan.buffer_strides[i]
-        count *= plan.sweeps[i].window
+        step = plan.sweeps[i].dilation * plan.buffer_strides[i]
+        count = repeat_offsets(offsets, count, plan.sweeps[i].window, step)
 
 
 def slide(

@@ -24,3 +24,14 @@ cdef inline Span span_under(
 ) noexcept nogil:
     cdef Py_ssize_t start = first * sweep.stride - sweep.before
     return Span(start, needs(sweep, outputs), sweep.length, sweep.step, buffer_stride)
+
+
+cdef inline Py_ssize_t repeat_offsets(
+    Py_ssize_t* offsets, Py_ssize_t count, Py_ssize_t times, Py_ssize_t step
+) noexcept nogil:
+    """Extend a list of offsets along a slower axis, and return its new length."""
+    cdef Py_ssize_t time, i
+    for time in range(1, times):
+        for i in range(count):
+            offsets[time * count + i] = offsets[i] + time * step
+    return count * times
