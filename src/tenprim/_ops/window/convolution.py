@@ -23,16 +23,17 @@ from tenprim.traits.tensor import DType, Tensor
 
 __all__ = ["conv1d", "conv2d", "conv3d"]
 
-FEW_OUTPUTS = 4  # channels of a group; fewer would leave most of the micro-kernel's lanes idle
+FEW_OUTPUTS = 3  # channels of a group; fewer would leave most of the micro-kernel's lanes idle
 # Output positions that pay for Winograd's larger weights, and for making them anew.
-WINOGRAD_KEPT, WINOGRAD_ANEW = 100, 600
+WINOGRAD_KEPT, WINOGRAD_ANEW = 40, 600
+FEW_POSITIONS = 256  # too few to pay for packing the weights at all
 
 
 @lru_cache(512)
 def _method(
     images: int, shape: tuple[int, ...], axes: methods.Axes, groups: int, dtype: DType, kept: bool
-) -> tuple[Callable[[methods.Filters], methods.Run], DType, int]:
-    """The way to convolve with weights of this shape, its dtype, and the count of positions."""
+) -> tuple[Callable[[methods.Filters], methods.Run], DType]:
+    """The way to convolve with weights of this shape, and the dtype that it runs in."""
     outputs, inputs = shape[0] // groups, shape[1]
     positions = images * math.prod([a.outputs for a in axes])
     if dtype.kind != "c" and outputs <= FEW_OUTPUTS and inputs <= 8:
@@ -47,17 +48,19 @@ def _method(
         and positions >= (WINOGRAD_KEPT if kept else WINOGRAD_ANEW)
     ):
         method = methods.by_winograd
+    elif not kept and positions <= FEW_POSITIONS:
+        method = methods.by_plain_weights
     else:
         method = methods.by_windows
-    return method, np.dtype(computed_in(dtype.name)), positions
+    return method, np.dtype(computed_in(dtype.name))
 
 
 def _fill(
     name: str, out: Tensor, x: Tensor, w: Tensor, b: Tensor | None, axes: methods.Axes, groups: int
 ) -> None:
     kept = constant_buffer(w) is not None
-    method, dtype, positions = _method(len(x), w.shape, axes, groups, out.dtype, kept)
-    run = method(methods.Filters(name, w, b, groups, dtype, positions))
+    method, dtype = _method(len(x), w.shape, axes, groups, out.dtype, kept)
+    run = method(methods.Filters(name, w, b, groups, dtype))
     copies = method is methods.by_contraction or not (is_usable(x, dtype) and is_usable(out, dtype))
     if method is methods.by_sliding:
         copies |= runs_along_channels(x, axes, dtype) or out.strides[-1] != out.itemsize

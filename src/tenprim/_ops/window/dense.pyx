@@ -59,21 +59,19 @@ cdef struct Plan:
     Py_ssize_t pitch  # of a packed row of weights, and of a pixel's results in a buffer
     Py_ssize_t depth
     const Py_ssize_t* taps
-    Py_ssize_t[2] weight_strides  # of a matrix that is not packed, or else zeros
     const char* bias
     Operand out
     Operand source
     Operand weights
     Py_ssize_t point_bytes  # for one point of every cell of a tile
     Py_ssize_t product_bytes
-    Py_ssize_t[5] buffer_bytes
+    Py_ssize_t[4] buffer_bytes
 
 cdef struct Workspace:
     char* image
     char* held
     char* points
     char* products
-    char* packed
     Tile tile
     Py_ssize_t[RANK] counts  # of outputs
     Py_ssize_t[MOST_CELLS] rows  # where each cell's inputs start
@@ -127,30 +125,16 @@ cdef void take_tile(
 
 
 cdef inline void multiply(
-    const Plan* plan, Workspace* space, Product* product, const uint8_t[::1] weights, Py_ssize_t at,
-    char* after,
+    const Plan* plan, Product* product, const uint8_t[::1] weights, Py_ssize_t at, char* after
 ) noexcept nogil:
     """Go through the depth with the weights at an offset, and prefetch those that come `after`."""
-    cdef Py_ssize_t size = plan.out.size, start = 0, chain = ceil_div(plan.depth, ceil_div(plan.depth, DEPTH))
-    cdef const Py_ssize_t* strides = &plan.weight_strides[0]
-    cdef Copy pack
+    cdef Py_ssize_t start = 0, chain = ceil_div(plan.depth, ceil_div(plan.depth, DEPTH))
     product.pace = min(ceil_div(plan.pitch, max(product.rows // TILE_ROWS, 1)), 64)
     while start < plan.depth:
         product.depth = min(chain, plan.depth - start)
         product.taps = plan.taps + start
-        if strides[0]:
-            pack = Copy(space.packed, plan.pitch, size, NULL, strides[1], strides[0], product.depth, product.columns)
-            pack.source = span(
-                weights, at + start * strides[1],
-                Reach(0, (pack.rows - 1) * strides[1] + (pack.columns - 1) * strides[0] + size),
-            )
-            copy_matrix(&pack, size)
-            product.ahead = space.packed
-            product.b.data = space.packed
-            product.pace = 0
-        else:
-            product.b.data = span(weights, at + start * plan.pitch, Reach(0, product.depth * plan.pitch))
-            product.ahead = product.b.data + chain * plan.pitch if start + chain < plan.depth else after
+        product.b.data = span(weights, at + start * plan.pitch, Reach(0, product.depth * plan.pitch))
+        product.ahead = product.b.data + chain * plan.pitch if start + chain < plan.depth else after
         plan.multiply(product)
         product.addend = product.c
         start += chain
@@ -202,14 +186,14 @@ cdef void fill_panel(
         product.image = space.image
         product.c = Matrices(place, space.places[0] if space.direct else plan.pitch, size, 0)
         product.addend = Matrices(<char*>cell.bias, 0, size, 0)
-        multiply(plan, space, &product, weights, channel * plan.weight_strides[0] if plan.weight_strides[0] else at, after)
+        multiply(plan, &product, weights, at, after)
     else:
         for j in range(plan.points):
             product.image = space.points + j * plan.point_bytes
             product.c = Matrices(space.products + j * plan.product_bytes, plan.pitch, size, 0)
             product.addend = Matrices(NULL, 0, 0, 0)
             at += matrix
-            multiply(plan, space, &product, weights, at - matrix, plan.weights.start + at if j + 1 < plan.points else after)
+            multiply(plan, &product, weights, at - matrix, plan.weights.start + at if j + 1 < plan.points else after)
         for j in range(space.tile.size):
             cell.points = space.products + j * plan.pitch
             cell.pixels = place + space.places[j]
@@ -227,7 +211,6 @@ cdef void work(
     space.held = space.image + plan.buffer_bytes[0]
     space.points = space.held + plan.buffer_bytes[1]
     space.products = space.points + plan.buffer_bytes[2]
-    space.packed = space.products + plan.buffer_bytes[3]
     cdef Py_ssize_t tiles = tile_count(&plan.cells), taken = -1, task, onward
     cdef Ticket ticket = ticket_for(worker)
     while claim(queue, &ticket, &task):
@@ -285,7 +268,7 @@ cdef int cut_cells(Plan* plan, int threads, bint channels_last) except -1:
     plan.product_bytes = round_up(cells * plan.pitch, 128) + 64
     plan.buffer_bytes[:] = [
         round_up(<Py_ssize_t>image, 64), round_up(held, 64), points * plan.point_bytes,
-        points * plan.product_bytes, DEPTH * plan.pitch if plan.weight_strides[0] else 0,
+        points * plan.product_bytes,
     ]
     return 0
 
@@ -315,8 +298,7 @@ def convolve(
 ):
     """All arrays are aligned, have one dtype and are not empty. Images are (image, channel, *space).
 
-    `weights` is contiguous, as (group, panel, point, depth, output channel of the panel). Or it is
-    (output channel, depth) with positive strides, and each task packs what it needs.
+    `weights` is contiguous, as (group, panel, point, depth, output channel of the panel).
     """
     cdef Plan plan
     cdef Queue queue
@@ -335,12 +317,7 @@ def convolve(
     plan.channel_stride = cnp.PyArray_STRIDE(out, 1)
     plan.pitch = min(panel_bytes, round_up(plan.channels * plan.out.size, vector_bytes))
     plan.panels = ceil_div(plan.channels * plan.out.size, plan.pitch)
-    if cnp.PyArray_NDIM(weights) == 2:
-        plan.points, plan.depth = 1, cnp.PyArray_DIM(weights, 1)
-        plan.weight_strides[:] = [max(cnp.PyArray_STRIDE(weights, 0), 1), cnp.PyArray_STRIDE(weights, 1)]
-    else:
-        plan.points, plan.depth = cnp.PyArray_DIM(weights, 2), cnp.PyArray_DIM(weights, 3)
-        plan.weight_strides[:] = [0, 0]
+    plan.points, plan.depth = cnp.PyArray_DIM(weights, 2), cnp.PyArray_DIM(weights, 3)
 
     plan.cells.ndim = RANK
     cdef bint channels_last = True
@@ -367,7 +344,7 @@ def convolve(
     cut_cells(&plan, threads, channels_last or plan.points > 1)
     cdef Py_ssize_t tasks = groups * tile_count(&plan.cells) * plan.panels, worker_bytes = 0
     threads = min(threads, tasks)
-    for i in range(5):
+    for i in range(4):
         worker_bytes += plan.buffer_bytes[i]
     cdef char* memory = take_scratch(threads * worker_bytes + plan.depth * sizeof(Py_ssize_t))
     plan.taps = <Py_ssize_t*>(memory + threads * worker_bytes)

@@ -153,7 +153,7 @@ cdef void cut_squares(Plan* plan) noexcept:
         axes[i].stride[SOURCE] *= i == 0
         cut_axis(&axes[i], 1, 1)
     cut_axis(&axes[along], room // 16, 16)
-    cut_axis(&axes[along + 1], room // axes[along].tile, 1)
+    cut_axis(&axes[along + 1], max(room // axes[along].tile, 0 if along else 128), 1)
     if along == 0:
         cut_axis(&axes[2], max(room // (axes[0].tile * axes[1].tile), 1), 1)
     rows = axes[2].tile if along else 1

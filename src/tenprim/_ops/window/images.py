@@ -50,9 +50,10 @@ def chunks(
             yield inside, results[:, :, row : row + outputs], (own, *axes[1:])
 
 
-def padded(x: Tensor, axes: Sequence[Sweep], name: str) -> Tensor:
-    """A channels-last copy of all that lies under the windows."""
-    result = empty((len(x), *[a.needs(a.outputs) for a in axes], x.shape[1]), x.dtype, name)
-    before = (0, *[a.before for a in axes], 0)
-    pad_into(result, x.transpose(0, *range(2, x.ndim), 1), before, np.zeros((), x.dtype))
-    return result.transpose(0, -1, *range(1, x.ndim - 1))
+def padded(x: Tensor, axes: Sequence[Sweep], last: bool, name: str) -> Tensor:
+    """A copy of all that lies under the windows, with its channels last or first."""
+    result = new_images((*x.shape[:2], *[a.needs(a.outputs) for a in axes]), x.dtype, last, name)
+    order = (0, *range(2, x.ndim), 1) if last else range(x.ndim)
+    before = [axes[i - 2].before if i > 1 else 0 for i in order]
+    pad_into(result.transpose(order), x.transpose(order), before, np.zeros((), x.dtype))
+    return result

@@ -15,13 +15,11 @@ from tenprim._ops.window.filters import point_panels, tap_panels
 from tenprim._ops.window.geometry import Sweep, windows_of
 from tenprim._ops.window.images import channels_are_last, new_images, padded
 from tenprim._ops.window.sliding import runs_along_channels, slide
-from tenprim._runtime.constants import constant_buffer, constant_form
+from tenprim._runtime.constants import constant_form
 from tenprim.traits.tensor import DType, Tensor
 
 Axes = tuple[Sweep, ...]
 Run = Callable[[Tensor, Tensor, Axes], None]
-
-FEW_POSITIONS = 256  # so few outputs use each weight that a packed copy of them all would not pay
 
 
 class Filters(NamedTuple):
@@ -30,7 +28,6 @@ class Filters(NamedTuple):
     b: Tensor | None
     groups: int
     dtype: DType  # that the kernels run in
-    positions: int  # outputs of each channel, over all images
 
     def bias(self) -> Tensor:
         if self.b is None:
@@ -42,13 +39,13 @@ def _by_group(x: Tensor, groups: int, axis: int = 1) -> Tensor:
     return x.reshape(*x.shape[:axis], groups, x.shape[axis] // groups, *x.shape[axis + 1 :])
 
 
-def by_contraction(filters: Filters) -> Run:
-    """The contract engine packs windows from a padded, channels-last copy of the images."""
-    name, w, b, groups, dtype, _ = filters
+def by_contraction(filters: Filters, last: bool = True) -> Run:
+    """The contract engine packs windows from a padded copy of the images, with channels `last` or first."""
+    name, w, b, groups, dtype = filters
     rank = w.ndim - 2
     space, taps = range(3, 3 + rank), range(3 + rank, 3 + 2 * rank)
     weights = _by_group(w, groups, 0).transpose(0, *space, 2, 1)
-    if math.prod(w.shape[2:]) > 1:
+    if last and math.prod(w.shape[2:]) > 1:
         view = weights
         weights = constant_form(w, ("rows", groups, dtype), lambda: ascontiguousarray(view, dtype))
     # Axes: image, *space, group, output channel; then *taps and input channel.
@@ -57,14 +54,19 @@ def by_contraction(filters: Filters) -> Run:
 
     def run(x: Tensor, out: Tensor, axes: Axes) -> None:
         inside = all(not a.before and a.needs(a.outputs) <= a.length for a in axes)
-        if not (inside and (all(a.window == 1 for a in axes) or channels_are_last(x))):
-            x = padded(usable(x, dtype, name), axes, name)
+        if not (inside and (all(a.window == 1 for a in axes) or channels_are_last(x) == last)):
+            x = padded(usable(x, dtype, name), axes, last, name)
         windows = windows_of(_by_group(x, groups), axes).transpose(0, *space, 1, *taps, 2)
         windows = windows[(slice(None),) * (rank + 2) + (None,)]
         results = _by_group(out, groups).transpose(0, *space, 1, 2)
         contract_views(results, windows, weights, bias, dtype)
 
     return run
+
+
+def by_plain_weights(filters: Filters) -> Run:
+    """Weights are read where they lie, and vectors run along the outputs of a channel."""
+    return by_contraction(filters, False)
 
 
 def _densely(filters: Filters, weights: Tensor) -> Run:
@@ -81,11 +83,7 @@ def _densely(filters: Filters, weights: Tensor) -> Run:
 
 
 def by_windows(filters: Filters) -> Run:
-    name, w, _, groups, dtype, positions = filters
-    plain = constant_buffer(w) is None and w.flags.c_contiguous and is_usable(w, dtype)
-    if plain and positions <= FEW_POSITIONS:
-        return _densely(filters, w.reshape(len(w), -1))
-    return _densely(filters, tap_panels(name, w, groups, dtype))
+    return _densely(filters, tap_panels(filters.name, filters.w, filters.groups, filters.dtype))
 
 
 def by_winograd(filters: Filters) -> Run:
@@ -94,7 +92,7 @@ def by_winograd(filters: Filters) -> Run:
 
 def by_sliding(filters: Filters) -> Run:
     """The input channels of a group are one more axis that the stencil sweeps."""
-    name, w, _, groups, dtype, _ = filters
+    name, w, _, groups, dtype = filters
     # Axes: group, output channel of the group, tap.
     weights = usable(w, dtype, name).reshape(groups, len(w) // groups, -1)
     bias = filters.bias().reshape(groups, -1)
