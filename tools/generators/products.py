@@ -27,7 +27,9 @@ def variants(algebra: str, dtype: str, way: str) -> str:
         height = 6 if rare and height == 4 else height
         name = f"{way}_{algebra}_{dtype}_{height}_by_{vectors}"
         if f"void {name}(" not in text:
-            constants = f"{algebra}, {like(dtype)}, {height}, {vectors}, {ragged}, {way == 'windows'}"
+            constants = (
+                f"{algebra}, {like(dtype)}, {height}, {vectors}, {ragged}, {way == 'windows'}"
+            )
             text += function(
                 f"void {name}(const Product* product, const TileRun* run)",
                 [f"multiply_tiles({constants}, product, run)"],

@@ -161,7 +161,13 @@ def pad(
             raise ValidationError(f"pad: axis {axis} is empty, so mode {mode!r} cannot extend it")
 
     result = place_for(out, [sum(span) for span in spans], x.dtype, [x, values], "pad")
-    if mode == "constant" and result.size and x.ndim and values.strides == (0, 0) and x.dtype.isnative:
+    if (
+        mode == "constant"
+        and result.size
+        and x.ndim
+        and values.strides == (0, 0)
+        and x.dtype.isnative
+    ):
         filling = np.empty((), x.dtype)
         copy_into(filling, values[0, 0, ...])
         pad_into(result, x, [span[0] for span in spans], filling)

@@ -36,7 +36,7 @@ cdef enum:
 cdef enum:
     RANK = 4  # columns, rows, planes and images; a missing axis has length 1
     MOST_CELLS = 256
-    POINT_BYTES = 480_000
+    POINT_BYTES = 600_000
     IMAGE_BYTES = 300_000
     DEPTH = 512  # terms that are added in one chain
 
@@ -249,7 +249,7 @@ cdef int cut_cells(Plan* plan, int threads, bint channels_last) except -1:
     cdef Py_ssize_t others = plan.groups * plan.panels
     cdef int i
     if plan.points > 1:
-        most = min(max(POINT_BYTES // (plan.points * plan.depth * size), fewest), 60)
+        most = min(max(POINT_BYTES // (plan.points * plan.depth * size), fewest), 90 if plan.points == 16 else 192)
     if threads > 1:
         most = min(most, max(volume(&plan.cells) * others // (6 * threads), 2 * fewest))
     while True:

@@ -46,7 +46,9 @@ def point_panels(name: str, w: Tensor, groups: int, dtype: DType) -> Tensor:
         tall = w.shape[2:][-2:] == (3, 3)
         by_tap = w.reshape(groups, len(w) // groups, w.shape[1], -1, 9 if tall else 3)
         taps = _in_panels(name, by_tap.swapaxes(2, 4), dtype)
-        points = matmul(PLANE_TO_POINTS if tall else TAPS_TO_POINTS, taps.reshape(*taps.shape[:3], -1))
+        points = matmul(
+            PLANE_TO_POINTS if tall else TAPS_TO_POINTS, taps.reshape(*taps.shape[:3], -1)
+        )
         return np.reshape(points, (*points.shape[:3], -1, taps.shape[-1]))
 
     return constant_form(w, ("points", groups, dtype), make)
