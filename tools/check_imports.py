@@ -13,6 +13,7 @@ MAY_IMPORT = {
     "_runtime": {"errors"},
     "_ops": {"_kernels", "_runtime", "errors", "traits"},
     "linalg": {"_ops", "errors"},
+    "graph": {"_ops", "_kernels", "_runtime", "errors", "traits", "linalg"},
     "cpu": {"_ops", "_kernels", "_runtime", "errors", "traits"},
 }
 IMPORT = re.compile(

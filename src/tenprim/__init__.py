@@ -1,5 +1,7 @@
 """Fast CPU tensor operations on NumPy arrays."""
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from tenprim import errors as errors
 from tenprim import linalg as linalg
 from tenprim import traits as traits
@@ -27,3 +29,19 @@ from tenprim.cpu import *
 from tenprim.errors import *
 
 __version__ = _build.VERSION
+
+if _TYPE_CHECKING:
+    from tenprim import graph as graph
+    from tenprim.graph.fusing import fuse as fuse
+else:
+
+    def __getattr__(name: str) -> object:
+        """The graph loads on first use, which keeps the import short."""
+        if name not in ("fuse", "graph"):
+            raise AttributeError(f"module 'tenprim' has no attribute {name!r}")
+        from tenprim.graph.fusing import fuse
+
+        return globals().setdefault(name, fuse)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), "fuse", "graph"})

@@ -19,16 +19,18 @@ subdir('_kernels')
 
 # Cython modules by package. One that is also in `generated` is written by tools/generate.py.
 modules = {
-  '_runtime': ['arrays', 'constants', 'memory', 'processor', 'team'],
+  '_runtime': ['arrays', 'constants', 'memory', 'processor', 'recording', 'team'],
   '_ops': ['planned', 'staging'],
   '_ops/einsum': ['function', 'program'],
   '_ops/factor': ['engine', 'functions', 'lapack'],
+  '_ops/fused': ['epilogue', 'program', 'region'],
   '_ops/index': ['engine'],
   '_ops/layout': ['borders', 'columns'],
   '_ops/window': ['dense', 'engine'],
   '_ops/map': ['dispatch', 'engine', 'forms', 'functions'],
   '_ops/reduce': ['dispatch', 'engine', 'functions', 'norms', 'plan', 'spread'],
   '_ops/contract': ['dispatch', 'engine', 'matmul', 'plan', 'views'],
+  'graph': ['execution', 'fusing', 'recorder', 'tape'],
 }
 generated = {
   '_ops/map/functions': custom_target(

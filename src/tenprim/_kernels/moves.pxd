@@ -152,13 +152,13 @@ cdef inline void update(
     Py_ssize_t left,
 ) noexcept nogil:
     """A `left` of 0 stands for a single element. After a few `earlier` terms, a float sum is Kahan's."""
-    cdef vector old = fetch(like, target, left), value = fetch(like, source, left), new
+    cdef vector old = fetch(like, target, left), value = fetch(like, source, left), error
     if vector in vreal:
         if how == SUM and earlier >= PLAIN_TERMS:
             if earlier > PLAIN_TERMS:
                 value = value + fetch(like, target + errors, left)
-            new = old + value
-            put(bit_and(is_finite(new), value - (new - old)), target + errors, left)
+            error = value - ((old + value) - old)
+            put(bit_and(is_finite(error), error), target + errors, left)
     put(combine(how, 1, old, value), target, left)
 
 

@@ -24,6 +24,8 @@ from .dtypes import (
 # Otherwise a complex input is passed as its two parts, and a complex result through two pointers.
 Style = Literal["scalar", "vector", "interleaved", "partwise", "guard"]
 
+Promotion = Literal["common", "safe", "ratio", "compare", "test", "truth", "choice", "scaling"]
+FIRST_INPUTS = {"choice": "bool", "scaling": "float32"}  # where that takes no part in promotion
 MIXED_SIGNS = (("int64", "uint64"), ("uint64", "int64"))
 
 
@@ -73,7 +75,8 @@ class Operation(NamedTuple):
     #   test      as `common`, with a bool result
     #   truth     every input as a bool
     #   choice    the first input as a bool, and the rest as `common`
-    promotion: Literal["common", "safe", "ratio", "compare", "test", "truth", "choice"] = "safe"
+    #   scaling   the first input as a float32, and the second as it is
+    promotion: Promotion = "safe"
     aliases: tuple[str, ...] = ()
     cost: float = 1.0  # time per element, in additions; decides when threads pay
     generated: bool = True  # whether the build writes the public function
@@ -87,8 +90,7 @@ class Operation(NamedTuple):
         return next((f for f in self.formulas if computed_in(dtype) in f.dtypes), None)
 
     def input_dtypes(self, dtype: str) -> DTypes:
-        inputs = (dtype,) * len(self.inputs)
-        return ("bool", *inputs[1:]) if self.promotion == "choice" else inputs
+        return (FIRST_INPUTS.get(self.promotion, dtype), *[dtype] * (len(self.inputs) - 1))
 
     def result_dtype(self, dtype: str) -> str:
         if self.promotion in ("compare", "test", "truth"):

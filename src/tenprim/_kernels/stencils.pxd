@@ -1,6 +1,6 @@
 """Sliding windows, and the transforms of Winograd's convolution."""
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
 from libc.string cimport memcpy
 
 from tenprim._kernels.abi cimport STANDARD, Stencil, Sweep, WinogradTile
@@ -47,6 +47,7 @@ cdef inline void slide_at(
     cdef vwide[SLOTS] total, partial
     cdef vwide weight, x
     cdef Py_ssize_t length = job.length * lane_bytes(like), row = 0, at = 0, first, tap, offset
+    cdef Py_ssize_t chain = max(<Py_ssize_t>sqrt(job.taps), <Py_ssize_t>TAP_CHAIN)
     cdef const char* weights
     cdef int s
     while row < job.rows:
@@ -76,7 +77,7 @@ cdef inline void slide_at(
             while weighted and first < job.taps:
                 for s in range(SLOTS):
                     partial[s] = like
-                for tap in range(first, min(first + TAP_CHAIN, job.taps)):
+                for tap in range(first, min(first + chain, job.taps)):
                     offset = job.offsets[tap]
                     weights = job.weights + tap * job.weight_step
                     weight = broadcast(like, weights)
@@ -87,7 +88,7 @@ cdef inline void slide_at(
                         partial[s] = accumulate(STANDARD, partial[s], weight, x)
                 for s in range(SLOTS):
                     total[s] = total[s] + partial[s]
-                first += TAP_CHAIN
+                first += chain
         for s in range(SLOTS):
             if vwide in vreal:
                 if weighted and job.divides:

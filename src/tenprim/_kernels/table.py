@@ -135,6 +135,9 @@ ARITHMETIC = (
     Operation("where", ("condition", "x", "y"), "x where condition is nonzero, and y elsewhere.", (
         Formula("logic.where", BOOL + REALS, shared="bits"),
         Formula("logic.complex_where", COMPLEX)), "choice"),
+    Operation("scale", PAIR, "x1 * x2 in the dtype of x2. An integer is rounded, and saturates.", (
+        Formula("scaling.scale", REALS), Formula("scaling.complex_scale", COMPLEX)),
+        "scaling", cost=2, generated=False),
     Operation("add_relu", PAIR, "relu(x1 + x2), in one pass.", (
         Formula("logic.either", BOOL), Formula("arithmetic.add_relu", SIGNED + FLOATS),
         Formula("arithmetic.add", UNSIGNED))),

@@ -9,10 +9,11 @@ from tenprim._kernels.dtypes import ALL
 from tenprim._ops.map.dispatch import check_cast, copy_as, copy_into
 from tenprim._runtime.arrays import as_output, dtype_code, refuse_output_shape, share_elements
 from tenprim._runtime.memory import empty
+from tenprim._runtime.recording import answer
 from tenprim.traits.tensor import Tensor
 
 # A dtype's own `name` takes microseconds to work out.
-NAMES = {np.dtype(name).newbyteorder(order): name for name in ALL for order in "<>"}
+NAMES = {dtype: name for name in ALL for dtype in (np.dtype(name), np.dtype(name).newbyteorder())}
 
 
 def is_usable(x: Tensor, dtype: Any) -> bool:
@@ -25,6 +26,7 @@ def usable(x: Tensor, dtype: Any, operation: str) -> Tensor:
 
 
 def checked_output(out: Any, shape: Sequence[int], dtype: Any, operation: str) -> Tensor:
+    answer(out, tuple(shape), dtype)
     target = as_output(out, operation)
     if target.shape != tuple(shape):
         refuse_output_shape(target, tuple(shape), operation)

@@ -66,6 +66,16 @@ cdef inline bint is_plain(const Operand* operand) noexcept nogil:
     return operand.aligned and operand.conversion.steps == 0
 
 
+cdef inline void convert(const Conversion* chain, Py_ssize_t n, char* buffer, char* spare) noexcept nogil:
+    """Leave the result in `buffer`. Elements start there too, or if the steps are odd, in `spare`."""
+    cdef int step
+    if chain.steps % 2:
+        buffer, spare = spare, buffer
+    for step in range(chain.steps):
+        chain.kernel[step](n, spare, &buffer)
+        buffer, spare = spare, buffer
+
+
 cdef inline void empty_box(Box* box) noexcept nogil:
     box.ndim = 0
     box.size = 1

@@ -16,6 +16,13 @@ def integer(value: Any, operation: str, argument: str) -> int:
         ) from None
 
 
+def flag(value: Any, operation: str, argument: str) -> bool:
+    try:
+        return bool(value)
+    except ValueError:
+        raise ArgumentTypeError(f"{operation}: {argument} is {value!r}; expected a bool") from None
+
+
 def integers(values: Any, operation: str, argument: str) -> tuple[int, ...]:
     """A sequence of integers, or one alone."""
     try:

@@ -4,11 +4,12 @@ cimport numpy as cnp
 from libc.stdlib cimport labs
 
 from tenprim._runtime.dtypes cimport UNSUPPORTED, code_of, code_of_type
+from tenprim._runtime.recording cimport is_recorded
 
 import numpy as np
 
 from tenprim._runtime import foreign
-from tenprim.errors import ArgumentTypeError, AxisError, ValidationError
+from tenprim.errors import ArgumentTypeError, AxisError, UnsupportedError, ValidationError
 
 cnp.import_array()
 
@@ -25,6 +26,8 @@ cdef cnp.ndarray convert_array(object value, str operation, str argument):
     cdef cnp.ndarray array
     if isinstance(value, (cnp.generic, float, int)):
         array = cnp.PyArray_FROM_O(value)
+    elif is_recorded(value):
+        raise UnsupportedError(f"{operation}: {argument} cannot be a recorder; make this call outside tp.fuse")
     else:
         array = foreign.convert(value, operation, argument)
     if code_of(array) == UNSUPPORTED:
@@ -32,6 +35,11 @@ cdef cnp.ndarray convert_array(object value, str operation, str argument):
             f"{operation}: {argument} has dtype {array.dtype}; expected {SUPPORTED}"
         )
     return array
+
+
+def as_viewable(value, str operation, str argument):
+    """An array, or a recorder, which takes the same views."""
+    return value if is_recorded(value) else take_array(value, operation, argument)
 
 
 def as_array(value, str operation, str argument):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tenprim.errors import ArgumentTypeError, ValidationError
+from tenprim.errors import ArgumentTypeError, TenprimError, ValidationError
 
 DLPACK_CPU = 1
 PLAIN_ITEMS = {bool, int, float, complex, np.ndarray}
@@ -47,6 +47,8 @@ def convert(value: Any, operation: str, argument: str) -> np.ndarray[Any, Any]:
             if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
                 return np.from_dlpack(value)
             return np.asarray(value)
+    except TenprimError:
+        raise
     except (TypeError, ValueError, RuntimeError, BufferError) as error:
         kind = ValidationError if isinstance(error, ValueError) else ArgumentTypeError
         raise kind(f"{operation}: {argument} cannot be read as an array: {error}") from error

@@ -26,7 +26,7 @@ cdef struct Ticket:
     Py_ssize_t next
     Py_ssize_t stop
 
-cdef int limit_this_thread(int threads) noexcept nogil
+cpdef int limit_this_thread(int threads) noexcept nogil
 cdef int team_size(double nanoseconds) noexcept nogil
 cdef void note_finish(double nanoseconds) noexcept nogil
 cdef void deal(Queue* queue, Py_ssize_t tasks, int workers, double nanoseconds) noexcept nogil

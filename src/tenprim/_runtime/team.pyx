@@ -35,7 +35,7 @@ cdef long long now() noexcept nogil:
     return time.tv_sec * 1000000000LL + time.tv_nsec
 
 
-cdef int limit_this_thread(int threads) noexcept nogil:
+cpdef int limit_this_thread(int threads) noexcept nogil:
     """Override the process's limit for calls on this thread; 0 lifts that. Returns the old value."""
     global thread_limit
     threads, thread_limit = thread_limit, threads

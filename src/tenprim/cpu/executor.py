@@ -137,7 +137,7 @@ class CpuExecutor(TenrsoExecutor):
         return gather.masked_select(x, _positive(mask))
 
     def modulo(self, x: Tensor, divisor: float) -> Tensor:
-        if not reductions.all(divisor):
+        if not (divisor if type(divisor) is int else reductions.all(divisor)):
             raise DivisionByZeroError("modulo: divisor is zero")
         return asarray(elementwise.remainder(x, divisor))
 

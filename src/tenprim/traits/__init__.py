@@ -21,6 +21,7 @@ from tenprim.traits.executor import (
     ScatterMode,
     TenrsoExecutor,
 )
+from tenprim.traits.operators import BinMiniOp, BinOp, Cost, Op, TypedFact, Validation
 from tenprim.traits.structural import TensorStructural
 from tenprim.traits.tensor import Tensor
 
@@ -31,6 +32,12 @@ __all__ = [
     "AnalyticReductionOp",
     "AnalyticUnaryOp",
     "Backend",
+    "BinMiniOp",
+    "BinOp",
+    "Cost",
+    "Op",
+    "TypedFact",
+    "Validation",
     "BinaryOp",
     "CompareDir",
     "ElemOp",

@@ -2,6 +2,7 @@ cimport numpy as cnp
 
 from tenprim._kernels.abi cimport ProductKernel
 from tenprim._ops.contract.plan cimport ContractJob
+from tenprim._ops.fused.epilogue cimport Epilogue
 from tenprim._ops.map.dispatch cimport Elementwise
 from tenprim._ops.reduce.dispatch cimport Reduction
 from tenprim._runtime.dtypes cimport DTYPES
@@ -26,5 +27,5 @@ cdef void add_free_axis(ContractJob* job, Py_ssize_t extent, const Py_ssize_t* s
 cdef void add_summed_axis(ContractJob* job, Py_ssize_t extent, Py_ssize_t a, Py_ssize_t b) noexcept nogil
 cdef int contract(
     ContractJob* job, Semiring semiring, int code,
-    cnp.ndarray c, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend,
+    cnp.ndarray c, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend, Epilogue epilogue,
 ) except -1

@@ -6,6 +6,7 @@ cimport numpy as cnp
 from tenprim._kernels.abi cimport Matrices, Product
 from tenprim._ops.contract.engine cimport pack_whole, packed_bytes, run_plan
 from tenprim._ops.contract.plan cimport *
+from tenprim._ops.fused.epilogue cimport finishes_of
 from tenprim._ops.map.dispatch cimport copy_into
 from tenprim._ops.map.engine cimport MapJob, run_map
 from tenprim._ops.map.engine cimport start_job as start_copy
@@ -233,9 +234,15 @@ cdef bint run_if_small(ContractJob* job) noexcept:
     return True
 
 
+cdef inline int finish(Epilogue epilogue, cnp.ndarray c) except -1:
+    if epilogue is not None:
+        epilogue.finish(c)
+    return 0
+
+
 cdef int contract(
     ContractJob* job, Semiring semiring, int code,
-    cnp.ndarray c, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend,
+    cnp.ndarray c, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend, Epilogue epilogue,
 ) except -1:
     """Fill c, which meets no input, with a product in the dtype `code`.
 
@@ -247,14 +254,14 @@ cdef int contract(
     job.has_addend = addend is not None and not job.masked
     if volume(&job.groups[DEPTH]) == 0:
         copy_into(c, addend if job.has_addend else semiring.empty_sum, code)
-        return 0
+        return finish(epilogue, c)
     job.operands[C] = operand_of(c, conversion(computed, code, storage_of(c)))
     if job.masked:
         job.operands[ADDEND] = operand_of(addend, conversion(BOOL, BOOL, BOOL))
     elif job.has_addend:
         job.operands[ADDEND] = operand_of(addend, conversion(storage_of(addend), code, computed))
     if run_if_small(job):
-        return 0
+        return finish(epilogue, c)
 
     cdef Plan plan
     cdef ReduceJob total
@@ -269,7 +276,9 @@ cdef int contract(
         if form is not None:
             plan.prepacked = True
             job.operands[B] = operand_of(form, conversion(computed, computed, computed))
+    job.finishes = finishes_of(epilogue) if partials is None else NULL
     run_plan(&plan)
     if partials is not None:
         run_reduce(&total)
+        finish(epilogue, c)
     return 0

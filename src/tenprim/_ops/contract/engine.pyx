@@ -12,6 +12,7 @@ from libc.stdint cimport uint8_t
 
 from tenprim._kernels.abi cimport Copy, Matrices, Product
 from tenprim._ops.contract.plan cimport *
+from tenprim._ops.fused.epilogue cimport finish_box
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
 from tenprim._runtime.memory cimport return_scratch, take_scratch
@@ -195,6 +196,8 @@ cdef inline void multiply_rows(
     (job.dots if plan.by_dots else job.tiles)(product)
     if last and not plan.direct[C]:
         unstage(&box, target, &job.operands[C], held_c, space.spare)
+    if last and job.finishes:
+        finish_box(job.finishes, &box, target)
 
 
 cdef void work(

@@ -5,12 +5,14 @@ cimport numpy as cnp
 from tenprim._kernels.abi cimport Matrices, Product
 from tenprim._ops.contract.dispatch cimport *
 from tenprim._ops.contract.plan cimport A, ADDEND, B, C, ContractJob, panel_bytes
+from tenprim._ops.fused.epilogue cimport Epilogue
 from tenprim._ops.map.dispatch cimport Elementwise, apply, check_cast, copy_into
 from tenprim._ops.shapes cimport *
 from tenprim._ops.tiling cimport MAX_OPERANDS
 from tenprim._runtime.arrays cimport *
 from tenprim._runtime.dtypes cimport *
 from tenprim._runtime.memory cimport new_array
+from tenprim._runtime.recording cimport answer, hand_over, is_recorded
 
 import numpy as np
 
@@ -110,7 +112,8 @@ cdef int result_code(str operation, cnp.ndarray a, cnp.ndarray b, cnp.ndarray ad
 
 
 cdef int fill(
-    Semiring semiring, int code, cnp.ndarray c, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend
+    Semiring semiring, int code, cnp.ndarray c, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend,
+    Epilogue epilogue=None,
 ) except -1:
     cdef ContractJob job
     cdef Py_ssize_t[MAX_OPERANDS] strides
@@ -134,7 +137,7 @@ cdef int fill(
         &job, cnp.PyArray_DIM(a, a_ndim - 1),
         cnp.PyArray_STRIDE(a, a_ndim - 1), cnp.PyArray_STRIDE(b, max(b_ndim - 2, 0)),
     )
-    return contract(&job, semiring, code, c, a, b, addend)
+    return contract(&job, semiring, code, c, a, b, addend, epilogue)
 
 
 cdef object multiply(tuple names, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend, out, dtype, algebra):
@@ -154,10 +157,14 @@ cdef object multiply(tuple names, cnp.ndarray a, cnp.ndarray b, cnp.ndarray adde
         )
     cdef int code = result_code(operation, a, b, addend, dtype)
     semiring.check(code, (a, b), operation)
-    if out is None:
+    if out is None or type(out) is Epilogue:
         result = new_array(shape.ndim, shape.extent, NULL, code, operation)
-        fill(semiring, code, result, a, b, addend)
+        if out is not None:
+            (<Epilogue>out).bind(result)
+        fill(semiring, code, result, a, b, addend, <Epilogue>out)
         return scalar_if_0d(result)
+    if not cnp.PyArray_Check(out):
+        answer(out, as_tuple(&shape), ALL[code])
 
     result = target = as_output(out, operation)
     require_shape(target, &shape, operation)
@@ -177,6 +184,8 @@ def matmul(x1, x2, /, out=None, *, dtype=None, algebra=None):
 
     `algebra` may be MaxPlus, MinPlus or MaxMul from `tp.traits`, in place of sums of products.
     """
+    if is_recorded(x1) or is_recorded(x2):
+        return hand_over(matmul, (x1, x2), {"out": out, "dtype": dtype, "algebra": algebra})
     return multiply(
         MATMUL, take_array(x1, "matmul", "x1"), take_array(x2, "matmul", "x2"), None, out, dtype, algebra
     )
@@ -187,6 +196,8 @@ def linear(x, w, b=None, *, out=None):
 
     A transposed view of w costs nothing. If w is a `constant`, it is packed only once.
     """
+    if is_recorded(x) or is_recorded(w) or is_recorded(b):
+        return hand_over(linear, (x, w, b), {"out": out})
     cdef cnp.ndarray inputs = take_array(x, "linear", "x"), weights = take_array(w, "linear", "w")
     if type(b) in (int, float, complex):
         # A Python number promotes as it does in a sum.

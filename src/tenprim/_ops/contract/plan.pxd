@@ -1,4 +1,5 @@
 from tenprim._kernels.abi cimport Matrices, ProductKernel
+from tenprim._ops.fused.epilogue cimport Finishes
 from tenprim._ops.staging cimport Box, Operand, empty_box, extend
 from tenprim._ops.tiling cimport MAX_OPERANDS, Space, Tile
 
@@ -24,6 +25,7 @@ cdef struct ContractJob:
     bint has_addend
     bint masked  # the addend's place holds a mask; tiles that it leaves out are skipped
     bint sparse  # and so are single cells
+    const Finishes* finishes  # or NULL
     ProductKernel tiles
     ProductKernel dots
     int size  # of an element, as the kernels see it

@@ -11,7 +11,7 @@ from tenprim._runtime.arrays cimport dtype_code
 cnp.import_array()
 
 
-def contract_views(cnp.ndarray c, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend, dtype):
+def contract_views(cnp.ndarray c, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend, dtype, epilogue):
     """a and b broadcast to the axes of c and then have the summed ones. The addend has only those of c."""
     cdef Semiring semiring = semiring_of(None, "")
     cdef int code = dtype_code(dtype, ""), axis
@@ -27,4 +27,4 @@ def contract_views(cnp.ndarray c, cnp.ndarray a, cnp.ndarray b, cnp.ndarray adde
             strides[C] = cnp.PyArray_STRIDE(c, axis)
             strides[ADDEND] = 0 if addend is None else broadcast_stride(addend, axis)
             add_free_axis(&job, cnp.PyArray_DIM(c, axis), strides)
-    contract(&job, semiring, code, c, a, b, addend)
+    contract(&job, semiring, code, c, a, b, addend, epilogue)

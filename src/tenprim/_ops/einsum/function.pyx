@@ -1,6 +1,7 @@
 """einsum's entry point, which finds the program for a repeated call without building a key."""
 
 from tenprim._ops.einsum.program cimport Program, take_operands
+from tenprim._runtime.recording cimport find_recorder, hand_over, is_recorded
 
 from tenprim._ops.einsum.expression import from_interleaved
 from tenprim._ops.einsum.plans import PROGRAMS_KEPT, program_for
@@ -19,6 +20,9 @@ def einsum(spec, *operands, optimize=True, algebra=None, mask=None, subset=None,
     """
     if not isinstance(spec, str):
         spec, operands = from_interleaved((spec, *operands))
+    if find_recorder(operands, 1) is not None or is_recorded(mask) or is_recorded(subset):
+        options = dict(optimize=optimize, algebra=algebra, memory_limit=memory_limit, out=out)
+        return hand_over(einsum, (spec, *operands), dict(options, mask=mask, subset=subset))
     cdef list arrays = take_operands(operands, "einsum")
     cdef bint usual = optimize is True and memory_limit is None
     cdef Program program = latest.get(spec) if usual else None

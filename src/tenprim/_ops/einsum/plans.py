@@ -11,6 +11,7 @@ from tenprim._ops.einsum.expression import Shape, as_shape, parse
 from tenprim._ops.einsum.program import Program, take_operands, working_code
 from tenprim._ops.einsum.steps import schedule
 from tenprim._runtime.arguments import distinct_axes, integer, integers
+from tenprim._runtime.recording import recordable
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits import Algebra, Tensor
 
@@ -69,6 +70,7 @@ class EinsumPlan:
         """The most that intermediates hold at once."""
         return self._program.schedule.peak
 
+    @recordable
     def __call__(
         self,
         *operands: Any,
@@ -121,6 +123,7 @@ def _tensordot_program(a: Shape, b: Shape, axes: Any) -> Program:
     return Program(schedule(parse(spec, (a, b), name), False), (a, b), name)
 
 
+@recordable
 def tensordot(
     a: Any,
     b: Any,

@@ -12,12 +12,14 @@ from tenprim._ops.tiling cimport MAX_AXES, MAX_OPERANDS, distance
 from tenprim._runtime.arrays cimport *
 from tenprim._runtime.dtypes cimport *
 from tenprim._runtime.memory cimport new_array, new_view
+from tenprim._runtime.recording cimport answer
 
 import numpy as np
 
 from tenprim._kernels.dtypes import ALL
 from tenprim._ops.einsum.expression import UNIT
 from tenprim._ops.einsum.masks import chosen_cells, is_sparse
+from tenprim._runtime.recording import INQUIRY
 from tenprim.errors import ValidationError
 
 cnp.import_array()
@@ -124,7 +126,7 @@ cdef class Step:
         if mask is not None:
             job.masked = True
             job.sparse = is_sparse(mask)
-        contract(&job, semiring, code, c, a, b, mask)
+        contract(&job, semiring, code, c, a, b, mask, None)
         return c
 
     cdef cnp.ndarray run(
@@ -165,7 +167,7 @@ cdef int result_code(list operands, object out, str operation) except -1:
         if code_of(<cnp.ndarray>operand) != code:
             code = dtype_code(np.result_type(*{x.dtype for x in operands}), operation)
             break
-    asked = code if out is None else code_of(as_output(out, operation))
+    asked = code if out is None or out is INQUIRY else code_of(as_output(out, operation))
     if asked == code or not np.can_cast(ALL[code], ALL[asked], "same_kind"):
         return code
     return dtype_code(np.result_type(ALL[code], ALL[asked]), operation)
@@ -215,6 +217,8 @@ cdef class Program:
         cdef Step step, last = <Step>self.steps[len(self.steps) - 1]
         cdef cnp.ndarray target = None, direct = None, chosen = None, result
         semiring.check(stored, operands, self.name)
+        if out is INQUIRY:
+            answer(out, as_tuple(&last.shape), ALL[stored])
         if mask is not None or subset is not None:
             chosen = chosen_cells(mask, subset, as_tuple(&last.shape))
         if out is not None:

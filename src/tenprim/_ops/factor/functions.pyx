@@ -11,6 +11,7 @@ from tenprim._ops.tiling cimport MAX_OPERANDS, add_axis, volume
 from tenprim._runtime.arrays cimport *
 from tenprim._runtime.dtypes cimport *
 from tenprim._runtime.memory cimport new_array
+from tenprim._runtime.recording cimport answer, hand_over, is_recorded
 
 import math
 from collections import namedtuple
@@ -144,20 +145,34 @@ def unchecked_parts(a):
 
 def det(a, *, out=None):
     """The determinant of each matrix. It overflows or underflows only if the answer does."""
+    if is_recorded(a):
+        return hand_over(det, (a,), {"out": out})
     cdef cnp.ndarray matrices = square_matrices(a, "det")
+    if out is not None:
+        answer(out, (<object>matrices).shape[: matrices.ndim - 2], ALL[inexact(code_of(matrices))])
     cdef cnp.ndarray result = determinants(matrices, DETERMINANT, "det").squeeze(-1)
     if code_of(matrices) == FLOAT16:
         result = forms.astype(result, np.float16)
     return delivered(result, out, "det")
 
 
+def determinant_parts(a, *, out=None):
+    """Only a graph passes `out`, to inquire."""
+    if is_recorded(a):
+        return hand_over(determinant_parts, (a,), {})
+    cdef cnp.ndarray matrices = square_matrices(a, "slogdet")
+    shape = (<object>matrices).shape[: matrices.ndim - 2]
+    answer(out, (*shape, 2), ALL[max(inexact(code_of(matrices)), <int>FLOAT32)])
+    return determinants(matrices, DETERMINANT_PARTS, "slogdet")
+
+
 def slogdet(a):
     """The sign of each determinant and the logarithm of its size, which is -inf for a singular matrix."""
-    cdef cnp.ndarray matrices = square_matrices(a, "slogdet")
-    parts = determinants(matrices, DETERMINANT_PARTS, "slogdet")
+    a = a if is_recorded(a) else take_array(a, "slogdet", "a")
+    parts = determinant_parts(a)
     doublings = functions.add(functions.log2(functions.abs(parts[..., 0])), parts[..., 1].real)
     results = functions.sign(parts[..., 0]), functions.multiply(doublings, math.log(2))
-    if code_of(matrices) == FLOAT16:
+    if a.dtype.char == "e":
         results = [forms.astype(result, np.float16) for result in results]
     return SlogdetResult(*results)
 
@@ -168,6 +183,8 @@ cdef object solution(
 ):
     if type(on_singular) is not str or on_singular not in ("raise", "nan"):
         raise ValidationError(f"{operation}: on_singular is {on_singular!r}; expected 'raise' or 'nan'")
+    if out is not None:
+        answer(out, as_tuple(shape), ALL[code])
     cdef cnp.ndarray result = new_array(shape.ndim, shape.extent, NULL, code, operation)
     cdef Py_ssize_t singular = fill(wanted, result, a, b, core) if cnp.PyArray_SIZE(result) else -1
     if singular == PIVOT_TOO_LARGE:
@@ -188,6 +205,8 @@ cdef object solution(
 
 def inv(a, *, on_singular="raise", out=None):
     """The inverse of each matrix. With `on_singular="nan"`, a singular one gives NaN, not an error."""
+    if is_recorded(a):
+        return hand_over(inv, (a,), {"on_singular": on_singular, "out": out})
     cdef cnp.ndarray matrices = square_matrices(a, "inv")
     cdef Shape shape
     shape.ndim = 0
@@ -202,6 +221,8 @@ def solve(a, b, *, on_singular="raise", out=None):
 
     With `on_singular="nan"`, a singular matrix gives NaN, not an error.
     """
+    if is_recorded(a) or is_recorded(b):
+        return hand_over(solve, (a, b), {"on_singular": on_singular, "out": out})
     cdef cnp.ndarray matrices = square_matrices(a, "solve"), sides = take_array(b, "solve", "b")
     cdef int a_ndim = cnp.PyArray_NDIM(matrices), b_ndim = cnp.PyArray_NDIM(sides), axis
     cdef int core = min(b_ndim, 2), code = inexact(code_of(matrices)), other = inexact(code_of(sides))

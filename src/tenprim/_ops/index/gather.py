@@ -14,6 +14,7 @@ from tenprim._ops.map.functions import logical_or
 from tenprim._ops.results import delivered
 from tenprim._runtime.arrays import as_array, axis_index, dtype_code
 from tenprim._runtime.memory import empty
+from tenprim._runtime.recording import answer, recordable
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits.tensor import Tensor
 
@@ -25,8 +26,9 @@ def _gather(
 ) -> Any:
     """The result is made aside, since an index may turn out to be bad."""
     if axis is None or x.ndim == 0:
-        x, axis = reshape(x, (-1,)), axis or 0
+        x, axis = reshape(x, (-1,)), 0 if axis is None else axis
     shape, indexed, indices = line_up(x, indices, axis_index(axis, x.ndim, name), name)
+    answer(out, shape, x.dtype)
     result = empty(shape, x.dtype, name)
     if not engine.move("gather", result, indexed, indices) or not result.size:
         check_range(indices, len(indexed), name)
@@ -35,11 +37,13 @@ def _gather(
     return delivered(result, out, name)
 
 
+@recordable
 def take(a: Any, indices: Any, axis: int | None = None, out: Tensor | None = None) -> Any:
     """The slices of a at these indices along `axis`, or with no axis, its elements in C order."""
     return _gather("take", by_slices, as_array(a, "take", "a"), indices, axis, out)
 
 
+@recordable
 def take_along_axis(
     arr: Any, indices: Any, axis: int | None = -1, *, out: Tensor | None = None
 ) -> Any:
@@ -48,6 +52,7 @@ def take_along_axis(
     return _gather(name, by_elements, as_array(arr, name, "arr"), indices, axis, out)
 
 
+@recordable
 def masked_select(x: Any, mask: Any) -> Tensor:
     """The elements of x, in C order, where a bool mask that broadcasts to it is true."""
     name = "masked_select"

@@ -8,6 +8,7 @@ from tenprim._ops.reduce import functions as reductions
 from tenprim._ops.results import usable
 from tenprim._runtime.arrays import as_array
 from tenprim.errors import ArgumentTypeError, IndexRangeError, ValidationError
+from tenprim.traits.operators import broadcast_shape
 from tenprim.traits.tensor import Tensor
 
 
@@ -62,7 +63,7 @@ def by_elements(x: Tensor, value: Any, axis: int, operation: str) -> Indexing:
     try:
         if indices.ndim != x.ndim:
             raise ValueError
-        shape = np.broadcast_shapes(lines.shape[1:], indices.shape)
+        shape = broadcast_shape(operation, lines.shape[1:], indices.shape)
     except ValueError:
         raise ValidationError(
             f"{operation}: indices has shape {indices.shape}, which does not match "

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from tenprim._kernels.dtypes import COMPLEX, computed_in, real_part, unsigned
+from tenprim._ops.einsum.plans import tensordot
 from tenprim._ops.index import engine
 from tenprim._ops.index.indices import Indexing, by_elements, by_slices, check_range
 from tenprim._ops.map import functions as elementwise
@@ -14,6 +15,7 @@ from tenprim._ops.results import NAMES, delivered, is_usable, usable
 from tenprim._runtime.arguments import integers
 from tenprim._runtime.arrays import as_array, as_output, axis_index, dtype_code, share_elements
 from tenprim._runtime.memory import empty
+from tenprim._runtime.recording import answer, recordable
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits.tensor import Tensor
 
@@ -87,7 +89,7 @@ def _update(name: str, mode: str, indexing: Indexing, values: Tensor) -> None:
         ) from None
     count = next((n for crowd, n in COPIES if values.size >= crowd * indexed.size), 0)
     crowded = count and values.size >= FEWEST_UPDATES and len(indices) >= count
-    if crowded and mode in MERGES and indexed.shape[1] == 1:
+    if crowded and mode in MERGES and indexed.shape[1] == 1 and indexed.ndim < 60:
         fine = _move_through_copies(mode, values, indexed, indices, count, name)
     else:
         fine = _move(mode, values, indexed, indices)
@@ -95,10 +97,36 @@ def _update(name: str, mode: str, indexing: Indexing, values: Tensor) -> None:
         check_range(indices, len(indexed), name)
 
 
+def _may_overflow(x: Tensor) -> bool:
+    """False if the sum of its squares is finite, which keeps any sum of its values far in range."""
+    return not np.isfinite(tensordot(x, x, x.ndim))
+
+
+def _redo_overflows(name: str, indexing: Indexing, values: Tensor, start: Any) -> None:
+    """Add again on a smaller scale, for the places whose running total left the range."""
+    totals = indexing.indexed
+    scale = 2.0 ** (np.finfo(totals.dtype).maxexp // 2)
+    again = elementwise.divide(_parts(np.broadcast_to(start, totals.shape)), scale)
+    shrunk = elementwise.divide(_parts(usable(values, totals.dtype, name)), scale)
+    _update(name, "add", indexing._replace(indexed=_whole(again, totals)), _whole(shrunk, totals))
+    parts = _parts(totals)
+    elementwise.where(elementwise.isfinite(parts), parts, elementwise.multiply(again, scale), out=parts)
+
+
+def _parts(x: Tensor) -> Tensor:
+    return x[..., None].view(x.real.dtype) if x.dtype.kind == "c" else x
+
+
+def _whole(parts: Any, like: Tensor) -> Tensor:
+    array = np.asarray(parts)
+    return np.ascontiguousarray(array).view(like.dtype)[..., 0] if like.dtype.kind == "c" else array
+
+
 def _working_dtype(dtype: np.dtype[Any], mode: str) -> np.dtype[Any]:
     return np.dtype(NAMES[dtype] if mode == "replace" else computed_in(NAMES[dtype]))
 
 
+@recordable
 def scatter(
     shape: Sequence[int],
     indices: Any,
@@ -117,8 +145,15 @@ def scatter(
     updates, lengths = as_array(values, name, "values"), integers(shape, name, "shape")
     _check_mode(mode, updates.dtype, name)
     axis = axis_index(axis, len(lengths), name)
+    if min(lengths) >= 0:
+        answer(out, lengths, updates.dtype)
     result = _untouched(lengths, _working_dtype(updates.dtype, mode), mode, name)
-    _update(name, mode, by_slices(result, indices, axis, name), updates)
+    indexing = by_slices(result, indices, axis, name)
+    _update(name, mode, indexing, updates)
+    if mode == "add" and result.dtype.kind in "fc":
+        smaller = result if result.size < updates.size else updates
+        if _may_overflow(smaller):
+            _redo_overflows(name, indexing, updates, np.zeros((), result.dtype))
     array: Tensor = delivered(usable(result, updates.dtype, name), out, name)
     return array
 
@@ -147,15 +182,21 @@ def _update_in_place(
     if flattened or not is_usable(array, dtype):
         working = copy_as(array, dtype_code(dtype, name), False, name)
     lines = working.reshape(-1) if axis is None else working
-    indexing = line_up(lines, indices, axis_index(axis or 0, lines.ndim, name), name)
+    indexing = line_up(lines, indices, axis_index(0 if axis is None else axis, lines.ndim, name), name)
     check_range(indexing.indices, len(indexing.indexed), name)
     if share_elements(working, indexing.indices):
         indexing = indexing._replace(indices=indexing.indices.copy())
-    _update(name, mode, indexing, updates.copy() if share_elements(working, updates) else updates)
+    updates = updates.copy() if share_elements(working, updates) else updates
+    risky = mode == "add" and dtype.kind in "fc" and _may_overflow(usable(updates, dtype, name))
+    start = indexing.indexed.copy() if risky else None
+    _update(name, mode, indexing, updates)
+    if risky:
+        _redo_overflows(name, indexing, updates, start)
     if working is not array:
         copy_into(array, working)
 
 
+@recordable
 def scatter_into(
     target: Tensor, indices: Any, values: Any, *, axis: int = 0, mode: Mode = "replace"
 ) -> None:
@@ -163,6 +204,7 @@ def scatter_into(
     _update_in_place("scatter_into", by_slices, target, indices, values, axis, mode)
 
 
+@recordable
 def put_along_axis(
     target: Tensor, indices: Any, values: Any, axis: int | None, *, mode: Mode = "replace"
 ) -> None:

@@ -12,7 +12,8 @@ from tenprim._ops.layout.views import reshape
 from tenprim._ops.map.dispatch import copy_into
 from tenprim._ops.results import delivered, place_for
 from tenprim._runtime.arguments import integer, integers
-from tenprim._runtime.arrays import as_array, axis_index, dtype_code
+from tenprim._runtime.arrays import as_array, as_viewable, axis_index, dtype_code
+from tenprim._runtime.recording import recordable
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits.tensor import Tensor
 
@@ -61,6 +62,7 @@ def _join(name: str, arrays: list[Tensor], axis: int, out: Any, dtype: Any) -> A
     return delivered(result, out, name)
 
 
+@recordable
 def concatenate(
     arrays: Sequence[Any], /, axis: int | None = 0, out: Tensor | None = None, *, dtype: Any = None
 ) -> Any:
@@ -72,6 +74,7 @@ def concatenate(
     return _join(name, parts, axis_index(axis, parts[0].ndim, name), out, dtype)
 
 
+@recordable
 def stack(
     arrays: Sequence[Any], axis: int = 0, out: Tensor | None = None, *, dtype: Any = None
 ) -> Any:
@@ -89,10 +92,10 @@ def stack(
 
 def split(ary: Any, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[Tensor]:
     """Views of so many equal parts, or of the parts between these indices."""
-    array = as_array(ary, "split", "ary")
+    array = as_viewable(ary, "split", "ary")
     axis = axis_index(axis, array.ndim, "split")
     length, argument = array.shape[axis], "indices_or_sections"
-    if np.ndim(indices_or_sections):
+    if isinstance(indices_or_sections, Sequence) or np.ndim(indices_or_sections):
         cuts = integers(indices_or_sections, "split", argument)
     else:
         count = integer(indices_or_sections, "split", argument)

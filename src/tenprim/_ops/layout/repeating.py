@@ -13,6 +13,7 @@ from tenprim._ops.map.dispatch import copy_into
 from tenprim._ops.results import delivered, place_for
 from tenprim._runtime.arguments import integers
 from tenprim._runtime.arrays import as_array, axis_index
+from tenprim._runtime.recording import recordable
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits.tensor import Tensor
 
@@ -21,6 +22,7 @@ __all__ = ["pad", "repeat", "roll", "tile"]
 ALL = slice(None)
 
 
+@recordable
 def tile(A: Any, reps: int | Sequence[int], *, out: Tensor | None = None) -> Any:
     """The whole of A, repeated along each axis."""
     array, counts = as_array(A, "tile", "A"), integers(reps, "tile", "reps")
@@ -37,11 +39,12 @@ def tile(A: Any, reps: int | Sequence[int], *, out: Tensor | None = None) -> Any
     return delivered(result, out, "tile")
 
 
+@recordable
 def repeat(a: Any, repeats: Any, axis: int | None = None, *, out: Tensor | None = None) -> Any:
     """Each slice along `axis` repeated: all alike, or each by its own count."""
     array, counts = as_array(a, "repeat", "a"), as_array(repeats, "repeat", "repeats")
     if axis is None or array.ndim == 0:
-        array, axis = reshape(array, (-1,)), axis or 0
+        array, axis = reshape(array, (-1,)), 0 if axis is None else axis
     axis = axis_index(axis, array.ndim, "repeat")
     before, length, after = array.shape[:axis], array.shape[axis], array.shape[axis + 1 :]
     if counts.size and counts.dtype.kind not in "biu":
@@ -56,10 +59,13 @@ def repeat(a: Any, repeats: Any, axis: int | None = None, *, out: Tensor | None 
         return take(array, np.arange(length).repeat(counts.astype(np.intp)), axis, out)
     count = int(counts.item())
     result = place_for(out, (*before, length * count, *after), array.dtype, [array], "repeat")
-    copy_into(result.reshape(*before, length, count, *after), array[(ALL,) * (axis + 1) + (None,)])
+    if result.size:
+        outer, inner = ([n for n in part if n > 1] for part in ((*before, length), after))
+        copy_into(result.reshape(*outer, count, *inner), array.reshape(*outer, 1, *inner))
     return delivered(result, out, "repeat")
 
 
+@recordable
 def roll(a: Any, shift: Any, axis: Any = None, *, out: Tensor | None = None) -> Any:
     """Elements moved along each axis; those that fall off the end come round to the start."""
     array = as_array(a, "roll", "a")
@@ -129,6 +135,7 @@ def _extend(line: Tensor, filled: int, mode: str) -> None:
         filled += count
 
 
+@recordable
 def pad(
     array: Any,
     pad_width: Any,

@@ -7,6 +7,7 @@ import numpy as np
 from tenprim._ops.map.dispatch import Elementwise, apply
 from tenprim._runtime.arguments import distinct_axes, integer
 from tenprim._runtime.arrays import as_array
+from tenprim._runtime.recording import recordable
 from tenprim.errors import ValidationError
 from tenprim.traits.tensor import Tensor
 
@@ -30,11 +31,13 @@ def _keep_band(name: str, x: Tensor, low: float, high: float, out: Tensor | None
     return result
 
 
+@recordable
 def tril(m: Any, k: int = 0, *, out: Tensor | None = None) -> Tensor:
     """m with zeros above the k-th diagonal of its last two axes."""
     return _keep_band("tril", as_array(m, "tril", "m"), -np.inf, integer(k, "tril", "k"), out)
 
 
+@recordable
 def triu(m: Any, k: int = 0, *, out: Tensor | None = None) -> Tensor:
     """m with zeros below the k-th diagonal of its last two axes."""
     return _keep_band("triu", as_array(m, "triu", "m"), integer(k, "triu", "k"), np.inf, out)

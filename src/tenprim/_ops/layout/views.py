@@ -8,7 +8,7 @@ import numpy as np
 
 from tenprim._ops.map.forms import ascontiguousarray
 from tenprim._runtime.arguments import distinct_axes, integers
-from tenprim._runtime.arrays import as_array
+from tenprim._runtime.arrays import as_array, as_viewable
 from tenprim.errors import ValidationError
 from tenprim.traits.tensor import Tensor
 
@@ -17,7 +17,7 @@ __all__ = ["flip", "transpose"]
 
 def transpose(a: Any, axes: Sequence[int] | None = None) -> Tensor:
     """A view whose axis i is axis axes[i] of a. With no axes, their order is reversed."""
-    array = as_array(a, "transpose", "a")
+    array = as_viewable(a, "transpose", "a")
     if axes is None:
         return array.T
     order = distinct_axes(axes, array.ndim, "transpose", "axes")
@@ -66,6 +66,6 @@ def extract_diagonal(x: Any, axis_a: int, axis_b: int) -> Tensor:
 
 def flip(m: Any, axis: int | Sequence[int] | None = None) -> Any:
     """A view with these axes, or all of them, reversed."""
-    array = as_array(m, "flip", "m")
+    array = as_viewable(m, "flip", "m")
     axes = range(array.ndim) if axis is None else distinct_axes(axis, array.ndim, "flip", "axis")
     return array[tuple(slice(None, None, -1 if i in axes else 1) for i in range(array.ndim))]

@@ -3,6 +3,14 @@ cimport numpy as cnp
 from tenprim._kernels.abi cimport MapKernel
 from tenprim._ops.map.engine cimport Blend
 from tenprim._ops.tiling cimport MAX_OPERANDS
+from tenprim._runtime.dtypes cimport DTYPES
+
+# Python numbers follow the dtypes' codes.
+cdef enum:
+    PYTHON_INT = DTYPES
+    PYTHON_FLOAT
+    PYTHON_COMPLEX
+    INPUT_KINDS
 
 
 cdef class Loop:
@@ -32,3 +40,13 @@ cpdef check_cast(int result, cnp.ndarray out, str operation)
 cpdef copy_into(cnp.ndarray target, cnp.ndarray source, int via=*)
 cdef cnp.ndarray empty_like(cnp.ndarray model, int code, bint keep_order, str operation)
 cpdef cnp.ndarray copy_as(cnp.ndarray source, int code, bint keep_order, str operation)
+cdef bint holds(int code, object integer) except -1
+cdef cnp.ndarray number_array(Elementwise operation, int i, object number, int code)
+cdef object compare_beyond_range(Elementwise operation, object a, object b, int beyond, object out)
+
+
+cdef inline int number_code(object value) noexcept:
+    """-1 unless it is a Python number."""
+    if type(value) is float:
+        return PYTHON_FLOAT
+    return PYTHON_INT if type(value) is int else PYTHON_COMPLEX if type(value) is complex else -1

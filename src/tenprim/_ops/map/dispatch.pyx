@@ -12,6 +12,7 @@ from tenprim._ops.tiling cimport MAX_AXES, add_axis
 from tenprim._runtime.arrays cimport *
 from tenprim._runtime.dtypes cimport *
 from tenprim._runtime.memory cimport new_array
+from tenprim._runtime.recording cimport Recorded, answer, is_recorded
 
 import numpy as np
 
@@ -23,12 +24,6 @@ from tenprim._ops.map import promotion
 cnp.import_array()
 
 cdef enum:
-    # Python numbers follow the dtypes' codes.
-    PYTHON_INT = DTYPES
-    PYTHON_FLOAT
-    PYTHON_COMPLEX
-    INPUT_KINDS
-
     SHORT_CALL = 2000  # nanoseconds; a contiguous call below this goes straight to its kernel
     NUMBER_BLOCK = 256
 
@@ -87,13 +82,8 @@ cdef class Elementwise:
 
 cdef inline object take_input(Elementwise operation, int i, object value, int* codes):
     """An array, or a Python number as it is."""
-    if type(value) is float:
-        codes[i] = PYTHON_FLOAT
-    elif type(value) is int:
-        codes[i] = PYTHON_INT
-    elif type(value) is complex:
-        codes[i] = PYTHON_COMPLEX
-    else:
+    codes[i] = number_code(value)
+    if codes[i] < 0:
         value = take_array(value, operation.name, <str>operation.arguments[i])
         codes[i] = code_of(<cnp.ndarray>value)
     return value
@@ -270,6 +260,8 @@ cdef cnp.ndarray run_loop(Elementwise operation, Loop loop, list inputs, object 
     if out is None:
         result = new_like(&shape, arrays + 1, operation.arity, loop.dtypes[0], operation.name)
     else:
+        if not cnp.PyArray_Check(out):
+            answer(out, as_tuple(&shape), ALL[loop.dtypes[0]])
         result = as_output(out, operation.name)
         check_cast(loop.dtypes[0], result, operation.name)
         check_output_shape(result, shape, operation.name)
@@ -322,6 +314,9 @@ cpdef object apply(Elementwise operation, object a, object b, object c, object o
     cdef PyObject* values[MAX_OPERANDS - 1]
     cdef cnp.ndarray result
     cdef int i
+    if is_recorded(a) or is_recorded(b) or is_recorded(c):
+        recorder = a if is_recorded(a) else b if is_recorded(b) else c
+        return (<Recorded>recorder).elementwise(operation, a, b, c, out, dtype)
     a = take_input(operation, 0, a, codes)
     if operation.arity > 1:
         b = take_input(operation, 1, b, codes)

@@ -19,6 +19,11 @@ cdef struct MapJob:
     const Blend* blend
     double cost
 
+cdef enum:
+    BEYOND_CACHE = 48 << 20  # bytes of all operands; by the end, the result's start has left cache
+
+cdef bint crosses(const Space* space, int operand) noexcept nogil
+cdef void cut_crossed(Space* space, int count, int widest) noexcept nogil
 cdef bint run_map(MapJob* job) except -1
 cdef double map_nanoseconds(Py_ssize_t size, Py_ssize_t element_bytes, double cost) noexcept nogil
 

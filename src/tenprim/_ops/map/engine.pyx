@@ -29,7 +29,6 @@ cdef enum:
     CROSSED_RUN = 256  # the least that a tile reads along each operand's own fastest axes
     LONG_RUN = 256  # a row this long is worth a kernel call of its own
     STREAMED_TILE = 4096
-    BEYOND_CACHE = 48 << 20  # bytes of all operands; by the end, the result's start has left cache
 
 cdef enum:
     ROWS_AHEAD = 3

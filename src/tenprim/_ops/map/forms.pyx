@@ -5,6 +5,7 @@ cimport numpy as cnp
 from tenprim._ops.map.dispatch cimport Elementwise, apply, copy_as, copy_into
 from tenprim._runtime.arrays cimport *
 from tenprim._runtime.dtypes cimport FLOAT16, INT8, UINT64, code_of
+from tenprim._runtime.recording cimport answer, hand_over, is_recorded
 
 import numpy as np
 
@@ -28,6 +29,11 @@ cdef dict simple_powers = {
 }
 
 
+cdef inline int operand_code(object x) except -1:
+    """The dtype of an array or a recorder."""
+    return dtype_code(x.dtype, "") if is_recorded(x) else code_of(<cnp.ndarray>x)
+
+
 def pow(x1, x2, /, out=None, *, dtype=None):
     """x1 ** x2. An integer to a negative integer power is an error.
 
@@ -35,8 +41,9 @@ def pow(x1, x2, /, out=None, *, dtype=None):
     or `sqrt`.
     """
     if type(x2) in (int, float) and x2 in simple_powers and type(x1) is not int:
-        x1 = take_array(x1, "pow", "x1")
-        if code_of(<cnp.ndarray>x1) >= FLOAT16:
+        if not is_recorded(x1):
+            x1 = take_array(x1, "pow", "x1")
+        if operand_code(x1) >= FLOAT16:
             return apply(<Elementwise>simple_powers[x2], x1, None, None, out, dtype)
     return apply(general_power, x1, x2, None, out, dtype)
 
@@ -57,8 +64,8 @@ def clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None):
         raise ValidationError("clip: a bound is given under both of its names")
     low = a_min if min is None else min
     high = a_max if max is None else max
-    cdef cnp.ndarray array = take_array(a, "clip", "a")
-    if INT8 <= code_of(array) <= UINT64:
+    array = a if is_recorded(a) else take_array(a, "clip", "a")
+    if INT8 <= operand_code(array) <= UINT64:
         # As in NumPy, a Python integer past the dtype's range is no bound at all.
         limits = np.iinfo(array.dtype)
         if type(low) is int and low < limits.min:
@@ -73,6 +80,7 @@ def clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None):
 
 
 cdef object cast_into(cnp.ndarray array, int code, object out, str operation):
+    answer(out, (<object>array).shape, ALL[code])
     cdef cnp.ndarray target = as_output(out, operation)
     if not cnp.PyArray_SAMESHAPE(target, array):
         refuse_output_shape(target, (<object>array).shape, operation)
@@ -103,6 +111,8 @@ def astype(x, dtype, /, *, copy=True, out=None):
     A float becomes an integer by truncating and saturating, and NaN becomes 0. A complex number
     becomes a real one by losing its imaginary part.
     """
+    if is_recorded(x):
+        return hand_over(astype, (x, dtype), {"copy": copy, "out": out})
     cdef cnp.ndarray array = take_array(x, "astype", "x")
     cdef int code = dtype_code(dtype, "astype")
     if out is not None:
@@ -115,6 +125,8 @@ def astype(x, dtype, /, *, copy=True, out=None):
 
 def ascontiguousarray(a, dtype=None, *, out=None):
     """a in C order, with at least one axis. An array that is so already is returned as it is."""
+    if is_recorded(a):
+        return hand_over(ascontiguousarray, (a, dtype), {"out": out})
     cdef cnp.ndarray array = take_array(a, "ascontiguousarray", "a")
     if dtype is None:
         dtype = array.dtype
@@ -122,7 +134,7 @@ def ascontiguousarray(a, dtype=None, *, out=None):
     if cnp.PyArray_NDIM(array) == 0:
         array = array.reshape(1)
     if out is not None:
-        if not cnp.PyArray_IS_C_CONTIGUOUS(as_output(out, "ascontiguousarray")):
+        if cnp.PyArray_Check(out) and not cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>out):
             raise ValidationError("ascontiguousarray: out is strided; expected a C-contiguous array")
         return cast_into(array, code, out, "ascontiguousarray")
     if cnp.PyArray_IS_C_CONTIGUOUS(array) and array.dtype == dtype:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenprim._kernels.dtypes import ALL, BOOL, INTEGERS, SIGNED, DTypes, computed_in
-from tenprim._kernels.operation import MIXED_SIGNS, Operation
+from tenprim._kernels.operation import FIRST_INPUTS, MIXED_SIGNS, Operation
 from tenprim._kernels.table import FAMILIES
 from tenprim._ops import kernels
 from tenprim.errors import ArgumentTypeError
@@ -74,7 +74,7 @@ def _dtype(operation: Operation, inputs: list[Input], requested: str | None) -> 
 
 def input_dtypes(operation: Operation, inputs: list[Input], requested: str | None) -> DTypes:
     """The dtype that each input is cast to."""
-    promoted = inputs[1:] if operation.promotion == "choice" else inputs
+    promoted = inputs[1:] if operation.promotion in FIRST_INPUTS else inputs
     dtype = _dtype(operation, promoted, requested)
     if operation.promotion == "compare" and dtype == "float64" and set(inputs) <= set(INTEGERS):
         return MIXED_SIGNS[0 if inputs[0] in SIGNED else 1]

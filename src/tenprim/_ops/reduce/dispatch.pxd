@@ -12,7 +12,7 @@ cdef class Method:
 
 
 cdef class Reduction:
-    cdef str name
+    cdef readonly str name
     cdef object rule
     cdef bint by_position
     cdef list methods

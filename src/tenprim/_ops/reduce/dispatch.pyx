@@ -4,6 +4,7 @@ cimport cython
 cimport numpy as cnp
 
 from tenprim._kernels.abi cimport *
+from tenprim._ops.fused.region cimport Imagined, Region
 from tenprim._ops.map.dispatch cimport check_cast, copy_into
 from tenprim._ops.reduce.engine cimport run_reduce
 from tenprim._ops.reduce.plan cimport OUT, SOURCE, ReduceJob, start_job
@@ -13,9 +14,11 @@ from tenprim._ops.tiling cimport *
 from tenprim._runtime.arrays cimport *
 from tenprim._runtime.dtypes cimport *
 from tenprim._runtime.memory cimport new_array
+from tenprim._runtime.recording cimport answer, hand_over, is_recorded
 
 import numpy as np
 
+from tenprim._kernels.dtypes import ALL
 from tenprim._ops.reduce import rules
 from tenprim.errors import ValidationError
 
@@ -114,26 +117,16 @@ cdef void result_shape(
             shape.ndim += 1
 
 
-cdef cnp.ndarray checked_output(
-    object out, cnp.ndarray source, unsigned long long mask, bint keepdims, str operation
-):
-    cdef cnp.ndarray target = as_output(out, operation)
-    cdef Shape shape
-    cdef Py_ssize_t[MAX_AXES] strides
-    result_shape(source, mask, keepdims, &shape, strides)
-    require_shape(target, &shape, operation)
-    return target
-
-
 cdef int fill(
     Reduction reduction, Method method, cnp.ndarray source, unsigned long long mask,
-    cnp.ndarray result, double ddof,
+    cnp.ndarray result, double ddof, Region* region,
 ) except -1:
     cdef ReduceJob job
     cdef Py_ssize_t[MAX_OPERANDS] strides = [0, 0, 0, 0]
     cdef int axis, place = cnp.PyArray_NDIM(result)
     cdef bint keepdims = place == cnp.PyArray_NDIM(source), reduced
     start_job(&job, &method.reducer)
+    job.region = region
     for axis in range(cnp.PyArray_NDIM(source) - 1, -1, -1):
         reduced = mask >> axis & 1
         place -= keepdims or not reduced
@@ -162,6 +155,11 @@ cpdef object reduce(
 ):
     """Run a reduction as its public function does. It divides by count - ddof, unless that is NaN."""
     cdef str name = reduction.name
+    cdef Region* region = NULL
+    if is_recorded(a):
+        return hand_over(reduce, (reduction, a, axis, dtype), {"out": out, "keepdims": keepdims, "ddof": ddof})
+    if type(a) is Imagined:
+        region, a = (<Imagined>a).region, (<Imagined>a).array
     cdef cnp.ndarray source = take_array(a, name, "a"), result, target
     if reduction.by_position and isinstance(axis, (tuple, list)):
         axis_index(axis, 0, name)
@@ -171,15 +169,21 @@ cpdef object reduce(
     if out is None:
         method = reduction.find_method(storage_of(source), requested, -1)
         result = new_result(source, mask, keepdims, method.result, name)
-        fill(reduction, method, source, mask, result, ddof)
+        fill(reduction, method, source, mask, result, ddof, region)
         return scalar_if_0d(result)
 
-    result = target = checked_output(out, source, mask, keepdims, name)
+    cdef Shape shape
+    cdef Py_ssize_t[MAX_AXES] strides
+    result_shape(source, mask, keepdims, &shape, strides)
+    if not cnp.PyArray_Check(out):
+        answer(out, as_tuple(&shape), ALL[reduction.find_method(code_of(source), requested, -1).result])
+    result = target = as_output(out, name)
+    require_shape(target, &shape, name)
     method = reduction.find_method(storage_of(source), requested, code_of(target))
     check_cast(method.result, target, name)
     if share_elements(target, source):
         result = new_result(source, mask, keepdims, method.result, name)
-    fill(reduction, method, source, mask, result, ddof)
+    fill(reduction, method, source, mask, result, ddof, region)
     if result is not target:
         copy_into(target, result)
     return given_output(out)

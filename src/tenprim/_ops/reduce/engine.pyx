@@ -10,6 +10,7 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
 from tenprim._kernels.abi cimport *
+from tenprim._ops.fused.region cimport reserve
 from tenprim._ops.reduce.plan cimport *
 from tenprim._ops.reduce.spread cimport absorb_weights, fetch, spread_tile
 from tenprim._ops.staging cimport *
@@ -238,6 +239,8 @@ cdef int run_reduce(ReduceJob* job) except -1:
     cdef double nanoseconds = volume(&job.kept) * job.reducer.cost * (
         <double>volume(&job.reduced) * job.source.conversion.widest / 100 + 0.5
     )
+    if job.region:
+        nanoseconds += job.region.cost * volume(&job.kept) * volume(&job.reduced)
     cdef int threads = team_size(nanoseconds)
     plan.nanoseconds = nanoseconds
     make_plan(job, &plan, threads)
@@ -245,6 +248,8 @@ cdef int run_reduce(ReduceJob* job) except -1:
     threads = min(threads, subtrees or plan.kept_tiles)
 
     cdef Py_ssize_t scratch_bytes = threads * plan.worker_bytes + subtrees * STATE_PLANES * plan.plane
+    if job.region:
+        reserve(job.region, threads, tile_volume(&job.kept) * tile_volume(&job.reduced))
     cdef char* space = take_scratch(scratch_bytes)
     cdef uint8_t[::1] scratch = borrow(space, scratch_bytes)
     cdef uint8_t[::1] out = bytes_of(&job.out), source = bytes_of(&job.source)

@@ -13,11 +13,13 @@ from tenprim._ops.tiling cimport MAX_OPERANDS, add_axis, volume
 from tenprim._runtime.arrays cimport *
 from tenprim._runtime.dtypes cimport *
 from tenprim._runtime.memory cimport new_array
+from tenprim._runtime.recording cimport answer, find_recorder, hand_over, is_recorded
 
 import numbers
 
 import numpy as np
 
+from tenprim._kernels.dtypes import ALL
 from tenprim.errors import ArgumentTypeError, ValidationError
 
 cnp.import_array()
@@ -90,6 +92,8 @@ cdef object normalise(
     if out is None:
         result = empty_like(x, method.result, True, name)
     else:
+        if not cnp.PyArray_Check(out):
+            answer(out, (<object>x).shape, ALL[method.result])
         result = as_output(out, name)
         if not cnp.PyArray_SAMESHAPE(result, x):
             refuse_output_shape(result, (<object>x).shape, name)
@@ -139,12 +143,16 @@ cdef object normalise(
 
 def softmax(x, axis=-1, *, out=None):
     """exp(x) / sum(exp(x)) over `axis`. Where the largest value is not finite, all are NaN."""
+    if is_recorded(x):
+        return hand_over(softmax, (x, axis), {"out": out})
     cdef cnp.ndarray array = take_array(x, "softmax", "x")
     return normalise(SOFTMAX, array, axis_mask(axis, cnp.PyArray_NDIM(array), "softmax"), out)
 
 
 def log_softmax(x, axis=-1, *, out=None):
     """x - logsumexp(x) over `axis`, accurate however near 0 a result is."""
+    if is_recorded(x):
+        return hand_over(log_softmax, (x, axis), {"out": out})
     cdef cnp.ndarray array = take_array(x, "log_softmax", "x")
     return normalise(LOG_SOFTMAX, array, axis_mask(axis, cnp.PyArray_NDIM(array), "log_softmax"), out)
 
@@ -164,11 +172,15 @@ def layer_norm(x, weight=None, bias=None, *, axis=-1, eps=1e-5, out=None):
 
     The variance divides by the count. `weight` and `bias` have the shape of those axes of x.
     """
+    if is_recorded(x) or is_recorded(weight) or is_recorded(bias):
+        return hand_over(layer_norm, (x, weight, bias), {"axis": axis, "eps": eps, "out": out})
     return over_features(LAYER_NORM, x, weight, bias, axis, eps, out)
 
 
 def rms_norm(x, weight=None, *, axis=-1, eps=1e-5, out=None):
     """x / sqrt(mean(x²) + eps) * weight, over one axis or a tuple of them."""
+    if is_recorded(x) or is_recorded(weight):
+        return hand_over(rms_norm, (x, weight), {"axis": axis, "eps": eps, "out": out})
     return over_features(RMS_NORM, x, weight, None, axis, eps, out)
 
 
@@ -177,6 +189,8 @@ def batch_norm(x, mean=None, var=None, weight=None, bias=None, *, axis=1, eps=1e
 
     With no `mean` and `var`, they are those of x over all of its other axes.
     """
+    if find_recorder((x, mean, var, weight, bias), 1) is not None:
+        return hand_over(batch_norm, (x, mean, var, weight, bias), {"axis": axis, "eps": eps, "out": out})
     cdef str name = "batch_norm"
     cdef cnp.ndarray array = take_array(x, name, "x")
     cdef unsigned long long channels = 1ULL << axis_index(axis, cnp.PyArray_NDIM(array), name)

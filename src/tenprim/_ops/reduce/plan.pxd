@@ -1,6 +1,7 @@
 from libc.stdint cimport uint8_t
 
 from tenprim._kernels.abi cimport TERM_PLANES, FinishKernel, FoldKernel, MergeKernel, SpreadKernel
+from tenprim._ops.fused.region cimport Region
 from tenprim._ops.staging cimport Box, Conversion, Operand, empty_box, extend
 from tenprim._ops.tiling cimport Reach, Space, Tile, span
 
@@ -32,6 +33,7 @@ cdef struct ReduceJob:
     Space reduced
     Operand out
     Operand source
+    Region* region  # if set, computes the source, whose memory is only imagined
     const Reducer* reducer
     double divisor
     # For a normalisation.
@@ -56,6 +58,7 @@ cdef struct Plan:
 
 # One worker's part of the scratch space.
 cdef struct Workspace:
+    int worker
     char* buffer
     char* spare
     char* weights
@@ -71,6 +74,7 @@ cdef void make_plan(ReduceJob* job, Plan* plan, int threads) noexcept nogil
 cdef inline void start_job(ReduceJob* job, const Reducer* reducer) noexcept nogil:
     job.kept.ndim = job.reduced.ndim = 0
     job.reducer = reducer
+    job.region = NULL
     job.divisor = 1
     job.eps = 0
     job.weighted = False
@@ -85,6 +89,7 @@ cdef inline Workspace workspace(const Plan* plan, uint8_t[::1] scratch, int work
     space.result = space.weights + 2 * plan.job.weighted * plan.buffer_bytes
     space.states = space.result + TERM_PLANES * plan.plane
     space.data = NULL
+    space.worker = worker
     return space
 
 

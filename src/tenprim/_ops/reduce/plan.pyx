@@ -59,7 +59,7 @@ cdef void cut_tiles(ReduceJob* job, Plan* plan) noexcept nogil:
     cdef bint whole = job.reducer.whole[0] and not plan.by_rows and volume(reduced) <= FOLD_ROWS
     if (
         plan.by_rows == reduced_is_near
-        and is_plain(&job.source)
+        and is_plain(&job.source) and not job.region
         and starts_with_stride(near, SOURCE, plan.size)
         and (near.ndim < 2 or 2 * first_extent(near) >= lanes)
         and first_extent(near) * first_extent(far) >= SMALL_TILE

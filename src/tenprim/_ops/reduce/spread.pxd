@@ -1,8 +1,9 @@
 from libc.stdint cimport uint8_t
 
 from tenprim._kernels.abi cimport Range
+from tenprim._ops.fused.region cimport evaluate
 from tenprim._ops.reduce.plan cimport SOURCE, Plan, Workspace, describe
-from tenprim._ops.staging cimport Box, Operand, box_address, is_plain, stage
+from tenprim._ops.staging cimport Box, Operand, box_address, convert, is_plain, stage
 from tenprim._ops.tiling cimport Tile
 
 cdef void absorb_weights(const Plan* plan, const Tile* kept, Workspace* space) noexcept nogil
@@ -23,7 +24,12 @@ cdef inline void fetch(
     space.data = box_address(source, &operand, &box)
     if repair:
         operand.conversion = plan.job.reducer.rescaled[<int>repair]
-    if not (rows and is_plain(&operand)):
+    if plan.job.region:
+        evaluate(plan.job.region, space.worker, &box, space.spare if operand.conversion.steps % 2 else space.buffer)
+        convert(operand.conversion, box.size, space.buffer, space.spare)
+    elif rows and is_plain(&operand):
+        return
+    else:
         stage(&box, space.data, &operand, space.buffer, space.spare)
-        space.data = space.buffer
-        space.stride = (reduced.size if plan.by_rows else kept.size) * plan.size
+    space.data = space.buffer
+    space.stride = (reduced.size if plan.by_rows else kept.size) * plan.size

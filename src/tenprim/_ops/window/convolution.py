@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from tenprim._kernels.products import computed_in
+from tenprim._ops.fused.epilogue import Epilogue
 from tenprim._ops.map.dispatch import copy_into
-from tenprim._ops.results import checked_output, delivered, is_usable
+from tenprim._ops.results import NAMES, checked_output, delivered, is_usable
 from tenprim._ops.window import methods
 from tenprim._ops.window.filters import ZERO
 from tenprim._ops.window.geometry import sweeps
@@ -18,6 +19,7 @@ from tenprim._ops.window.sliding import runs_along_channels
 from tenprim._runtime.arguments import integer
 from tenprim._runtime.arrays import as_array, share_elements
 from tenprim._runtime.constants import constant_buffer
+from tenprim._runtime.recording import recordable
 from tenprim.errors import ValidationError
 from tenprim.traits.tensor import DType, Tensor
 
@@ -26,41 +28,36 @@ __all__ = ["conv1d", "conv2d", "conv3d"]
 FEW_OUTPUTS = 3  # channels of a group; fewer would leave most of the micro-kernel's lanes idle
 # Output positions that pay for Winograd's larger weights, and for making them anew.
 WINOGRAD_KEPT, WINOGRAD_ANEW = 40, 600
+COMPUTED_IN = {dtype: np.dtype(computed_in(name)) for dtype, name in NAMES.items()}
 FEW_POSITIONS = 256  # too few to pay for packing the weights at all
 
 
 @lru_cache(512)
 def _method(
     images: int, shape: tuple[int, ...], axes: methods.Axes, groups: int, dtype: DType, kept: bool
-) -> tuple[Callable[[methods.Filters], methods.Run], DType]:
-    """The way to convolve with weights of this shape, and the dtype that it runs in."""
+) -> Callable[[methods.Filters], methods.Run]:
+    """The way to convolve with weights of this shape."""
     outputs, inputs = shape[0] // groups, shape[1]
     positions = images * math.prod([a.outputs for a in axes])
     if dtype.kind != "c" and outputs <= FEW_OUTPUTS and inputs <= 8:
-        method = methods.by_sliding
-    elif outputs <= FEW_OUTPUTS or any(a.dilation > 1 for a in axes):
-        method = methods.by_contraction
-    elif (
+        return methods.by_sliding
+    if outputs <= FEW_OUTPUTS or any(a.dilation > 1 for a in axes):
+        return methods.by_contraction
+    if (
         dtype.kind == "f"
         and min(outputs, inputs) >= 16
         and shape[2:][-2:] in ((3,), (1, 3), (3, 3))
         and all(a.stride == 1 for a in axes)
         and positions >= (WINOGRAD_KEPT if kept else WINOGRAD_ANEW)
     ):
-        method = methods.by_winograd
-    elif not kept and positions <= FEW_POSITIONS:
-        method = methods.by_plain_weights
-    else:
-        method = methods.by_windows
-    return method, np.dtype(computed_in(dtype.name))
+        return methods.by_winograd
+    return methods.by_windows if kept or positions > FEW_POSITIONS else methods.by_plain_weights
 
 
-def _fill(
-    name: str, out: Tensor, x: Tensor, w: Tensor, b: Tensor | None, axes: methods.Axes, groups: int
-) -> None:
-    kept = constant_buffer(w) is not None
-    method, dtype = _method(len(x), w.shape, axes, groups, out.dtype, kept)
-    run = method(methods.Filters(name, w, b, groups, dtype))
+def _fill(out: Tensor, x: Tensor, axes: methods.Axes, filters: methods.Filters) -> None:
+    kept = constant_buffer(filters.w) is not None
+    method = _method(len(x), filters.w.shape, axes, filters.groups, out.dtype, kept)
+    run, dtype = method(filters), filters.dtype
     copies = method is methods.by_contraction or not (is_usable(x, dtype) and is_usable(out, dtype))
     if method is methods.by_sliding:
         copies |= runs_along_channels(x, axes, dtype) or out.strides[-1] != out.itemsize
@@ -103,7 +100,7 @@ def _of_rank(rank: int) -> Any:
         padding: Any = 0,
         dilation: Any = 1,
         groups: int = 1,
-        out: Tensor | None = None,
+        out: Any = None,
     ) -> Any:
         """Correlate x, ([images,] channels, *space), with w, (outputs, channels / groups, *taps).
 
@@ -119,6 +116,7 @@ def _of_rank(rank: int) -> Any:
         dtype = np.result_type(*inputs)
         shape = (*x.shape[: -rank - 1], len(w), *[a.outputs for a in axes])
         channel = x.ndim - rank - 1
+        epilogue, out = (out, None) if isinstance(out, Epilogue) else (None, out)
         result = None if out is None else checked_output(out, shape, dtype, name)
         if (
             result is None
@@ -128,14 +126,19 @@ def _of_rank(rank: int) -> Any:
             result = new_images(shape, dtype, channels_are_last(x, channel), name, channel)
 
         images, results = (x, result) if channel else (x[None], result[None])
+        if epilogue:
+            epilogue.bind(result)
+        filters = methods.Filters(name, w, b, groups, COMPUTED_IN[dtype], epilogue)
         if x.size == 0:
             copy_into(results, ZERO if b is None else b.reshape(-1, *[1] * rank))
+            if epilogue:
+                epilogue.finish(result)
         elif result.size:
-            _fill(name, results, images, w, b, axes, groups)
+            _fill(results, images, axes, filters)
         return delivered(result, out, name)
 
     convolve.__name__ = convolve.__qualname__ = name
-    return convolve
+    return recordable(convolve)
 
 
 conv1d, conv2d, conv3d = map(_of_rank, (1, 2, 3))

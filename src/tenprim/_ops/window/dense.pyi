@@ -2,6 +2,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from tenprim._ops.fused.epilogue import Epilogue
 from tenprim._ops.window.geometry import Sweep
 
 def convolve(
@@ -11,4 +12,5 @@ def convolve(
     groups: int,
     weights: NDArray[Any],
     bias: NDArray[Any],
+    epilogue: Epilogue | None,
 ) -> None: ...

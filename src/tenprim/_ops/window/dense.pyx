@@ -14,6 +14,7 @@ from libc.stdint cimport uint8_t
 
 from tenprim._kernels.abi cimport *
 from tenprim._ops.contract.plan cimport panel_bytes
+from tenprim._ops.fused.epilogue cimport Epilogue, Finishes, finish_box, finishes_of
 from tenprim._ops.layout.borders cimport Span, copy_padded
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
@@ -60,6 +61,7 @@ cdef struct Plan:
     Py_ssize_t depth
     const Py_ssize_t* taps
     const char* bias
+    const Finishes* finishes
     Operand out
     Operand source
     Operand weights
@@ -200,6 +202,8 @@ cdef void fill_panel(
             plan.from_points(&cell)
     if not space.direct:
         copy_tile(&results, &whole, OUT, target, HELD, space.held, size)
+    if plan.finishes:
+        finish_box(plan.finishes, &box, target)
 
 
 cdef void work(
@@ -246,6 +250,7 @@ cdef double lay_out_image(Plan* plan, bint channels_last) noexcept:
 
 cdef int cut_cells(Plan* plan, int threads, bint channels_last) except -1:
     cdef Py_ssize_t size = plan.out.size, most = MOST_CELLS, fewest = 4 * TILE_ROWS, held = plan.pitch
+    cdef double image
     cdef Py_ssize_t others = plan.groups * plan.panels
     cdef int i
     if plan.points > 1:
@@ -254,10 +259,10 @@ cdef int cut_cells(Plan* plan, int threads, bint channels_last) except -1:
         most = min(most, max(volume(&plan.cells) * others // (6 * threads), 2 * fewest))
     while True:
         cut_in_order(&plan.cells, most, TILE_ROWS)
-        if lay_out_image(plan, channels_last) <= IMAGE_BYTES or most <= 2 * fewest:
+        image = lay_out_image(plan, channels_last)
+        if image <= (IMAGE_BYTES if most > 2 * fewest else 32 * IMAGE_BYTES) or most == 1:
             break
         most = most * 3 // 4
-    cdef double image = lay_out_image(plan, channels_last)
     if image >= 1e15:
         raise AllocationError("the padded input under one window is too large for memory")
     for i in range(RANK):
@@ -294,7 +299,7 @@ def _addresses(dtype):
 
 def convolve(
     cnp.ndarray out, cnp.ndarray source, tuple sweeps, Py_ssize_t groups, cnp.ndarray weights,
-    cnp.ndarray bias,
+    cnp.ndarray bias, Epilogue epilogue,
 ):
     """All arrays are aligned, have one dtype and are not empty. Images are (image, channel, *space).
 
@@ -308,6 +313,7 @@ def convolve(
     plan.multiply = <ProductKernel><size_t>multiply
     plan.to_points = <WinogradKernel><size_t>to_points
     plan.from_points = <WinogradKernel><size_t>from_points
+    plan.finishes = finishes_of(epilogue)
     plan.out = operand_of(out, NULL)
     plan.source = operand_of(source, NULL)
     plan.weights = operand_of(weights, NULL)

@@ -2,6 +2,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from tenprim._ops.fused.epilogue import Epilogue
 from tenprim._ops.window.geometry import Sweep
 
 def slide(
@@ -14,4 +15,5 @@ def slide(
     bias: NDArray[Any],
     padding: NDArray[Any],
     divisor: float,
+    epilogue: Epilogue | None,
 ) -> None: ...

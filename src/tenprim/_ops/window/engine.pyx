@@ -9,6 +9,7 @@ from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
 
 from tenprim._kernels.abi cimport SquareKernel, Stencil, StencilKernel, Sweep
+from tenprim._ops.fused.epilogue cimport Epilogue, Finishes, finish_box, finishes_of
 from tenprim._ops.layout.borders cimport Span, copy_padded
 from tenprim._ops.shapes cimport broadcast_stride
 from tenprim._ops.staging cimport *
@@ -31,6 +32,7 @@ cdef enum:
 cdef enum:
     RANK = 5  # channels, then up to four swept axes, fastest first; a missing one has length 1
     TILE_BYTES = 32768
+    FAR_STRIDE = 512  # windows so far apart are copied one at a time
     SQUARE_BYTES = 16384  # of outputs
 
 cdef dict addresses = None
@@ -44,6 +46,7 @@ cdef struct Plan:
     Space outputs  # has all RANK axes
     Sweep[RANK] sweeps
     Py_ssize_t[RANK] buffer_strides
+    const Finishes* finishes
     Operand out
     Operand source
     const char* padding
@@ -98,7 +101,9 @@ cdef inline void slide_tile(
             if step > 0:
                 break
         else:
-            return
+            break
+    if plan.finishes:
+        finish_box(plan.finishes, &box, stencil.out)
 
 
 cdef void work(
@@ -171,6 +176,8 @@ cdef int lay_out_buffer(Plan* plan) except -1:
     cdef Sweep* sweep
     cdef int i
     for i in range(RANK):
+        if <double>taken * needs(&plan.sweeps[i], 1) > 1e12:
+            raise AllocationError("the padded input under one window is too large for memory")
         taken *= needs(&plan.sweeps[i], 1)
     for i in range(RANK):
         sweep = &plan.sweeps[i]
@@ -179,13 +186,13 @@ cdef int lay_out_buffer(Plan* plan) except -1:
         if i < 2:
             most = min(most, 4096 // size if i else 256 // size)
         most = max(most, 3 * (needs(sweep, 1) - 1) // sweep.stride if i < 3 else 1, 16 if i < 2 else 1)
-        cut_axis(&plan.outputs.axes[i], most, 16 if i < 2 else 1)
+        cut_axis(&plan.outputs.axes[i], most if sweep.stride < FAR_STRIDE else 1, 16 if i < 2 else 1)
         taken *= needs(sweep, plan.outputs.axes[i].tile)
     for i in range(RANK):
         plan.buffer_strides[i] = size
-        if <double>size * needs(&plan.sweeps[i], plan.outputs.axes[i].tile) > 1e15:
-            raise AllocationError("the padded input under one window is too large for memory")
         size *= needs(&plan.sweeps[i], plan.outputs.axes[i].tile)
+    if plan.outputs.axes[plan.along].tile == 1:
+        plan.stencil.stride = 1
     plan.worker_bytes = round_up(size + (plan.stencil.stride + 1) * vector_bytes, 128)
     plan.stencil.data_row = plan.sweeps[plan.along + 1].stride * plan.buffer_strides[plan.along + 1]
     return 0
@@ -202,7 +209,7 @@ cdef void list_taps(const Plan* plan, Py_ssize_t* offsets) noexcept:
 
 def slide(
     str kernel, cnp.ndarray out, cnp.ndarray source, tuple sweeps, bint along_channels,
-    cnp.ndarray weights, cnp.ndarray bias, cnp.ndarray padding, double divisor,
+    cnp.ndarray weights, cnp.ndarray bias, cnp.ndarray padding, double divisor, Epilogue epilogue,
 ):
     """All arrays have one clean dtype, and `out` is not empty.
 
@@ -239,6 +246,7 @@ def slide(
     cut_in_order(&plan.planes, 1, 1)
 
     plan.along = 0 if along_channels else 1
+    plan.finishes = finishes_of(epilogue)
     plan.out = operand_of(out, NULL)
     plan.source = operand_of(source, NULL)
     plan.padding = cnp.PyArray_BYTES(padding)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenprim._ops.contract.views import contract_views
+from tenprim._ops.fused.epilogue import Epilogue
 from tenprim._ops.map.dispatch import copy_into
 from tenprim._ops.map.forms import ascontiguousarray
 from tenprim._ops.results import is_usable, usable
@@ -28,6 +29,7 @@ class Filters(NamedTuple):
     b: Tensor | None
     groups: int
     dtype: DType  # that the kernels run in
+    epilogue: Epilogue | None  # only with a fresh result of that dtype
 
     def bias(self) -> Tensor:
         if self.b is None:
@@ -40,8 +42,8 @@ def _by_group(x: Tensor, groups: int, axis: int = 1) -> Tensor:
 
 
 def by_contraction(filters: Filters, last: bool = True) -> Run:
-    """The contract engine packs windows from a padded copy of the images, with channels `last` or first."""
-    name, w, b, groups, dtype = filters
+    """The contract engine packs windows from a padded copy, channels `last` or first."""
+    name, w, b, groups, dtype, epilogue = filters
     rank = w.ndim - 2
     space, taps = range(3, 3 + rank), range(3 + rank, 3 + 2 * rank)
     weights = _by_group(w, groups, 0).transpose(0, *space, 2, 1)
@@ -59,7 +61,7 @@ def by_contraction(filters: Filters, last: bool = True) -> Run:
         windows = windows_of(_by_group(x, groups), axes).transpose(0, *space, 1, *taps, 2)
         windows = windows[(slice(None),) * (rank + 2) + (None,)]
         results = _by_group(out, groups).transpose(0, *space, 1, 2)
-        contract_views(results, windows, weights, bias, dtype)
+        contract_views(results, windows, weights, bias, dtype, epilogue)
 
     return run
 
@@ -75,7 +77,8 @@ def _densely(filters: Filters, weights: Tensor) -> Run:
     def run(x: Tensor, out: Tensor, axes: Axes) -> None:
         direct = is_usable(out, dtype)
         target = out if direct else new_images(out.shape, dtype, channels_are_last(out), name)
-        dense.convolve(target, usable(x, dtype, name), axes, filters.groups, weights, bias)
+        source = usable(x, dtype, name)
+        dense.convolve(target, source, axes, filters.groups, weights, bias, filters.epilogue)
         if not direct:
             copy_into(out, target)
 
@@ -92,7 +95,7 @@ def by_winograd(filters: Filters) -> Run:
 
 def by_sliding(filters: Filters) -> Run:
     """The input channels of a group are one more axis that the stencil sweeps."""
-    name, w, _, groups, dtype = filters
+    name, w, _, groups, dtype, epilogue = filters
     # Axes: group, output channel of the group, tap.
     weights = usable(w, dtype, name).reshape(groups, len(w) // groups, -1)
     bias = filters.bias().reshape(groups, -1)
@@ -106,6 +109,6 @@ def by_sliding(filters: Filters) -> Run:
             if along:
                 own = ascontiguousarray(own[0].T).T, ascontiguousarray(own[1])
             target = out[:, :, channel : channel + 1]
-            slide(name, "sum", target, x, (inputs, *axes), dtype, along, *own)
+            slide(name, "sum", target, x, (inputs, *axes), dtype, along, *own, epilogue=epilogue)
 
     return run

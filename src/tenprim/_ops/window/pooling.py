@@ -13,7 +13,9 @@ from tenprim._ops.results import NAMES, delivered
 from tenprim._ops.window.geometry import Sweep, per_axis, sweeps, windows_of
 from tenprim._ops.window.images import channels_are_last, new_images
 from tenprim._ops.window.sliding import runs_along_channels, slide
+from tenprim._runtime.arguments import flag
 from tenprim._runtime.arrays import as_array
+from tenprim._runtime.recording import answer, recordable
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits.tensor import DType, Tensor
 
@@ -39,15 +41,16 @@ def _prepare(
         )
     windows = per_axis(size, rank, "kernel_size", name)
     stride = windows if stride is None else stride
-    axes = sweeps(name, array.shape[-rank:], windows, stride, padding, dilation, bool(ceil_mode))
+    axes = sweeps(name, array.shape[-rank:], windows, stride, padding, dilation, flag(ceil_mode, name, "ceil_mode"))
     if any(max(a.before, a.after) >= a.reach for a in axes):
         raise ValidationError(f"{name}: padding is {padding}; expected less than the window spans")
     return array, axes
 
 
-def _new_result(name: str, x: Tensor, axes: tuple[Sweep, ...], dtype: Any) -> Tensor:
+def _new_result(name: str, x: Tensor, axes: tuple[Sweep, ...], dtype: Any, out: Any) -> Tensor:
     axis = x.ndim - len(axes) - 1
     shape = (*x.shape[: axis + 1], *[a.outputs for a in axes])
+    answer(out, shape, dtype)
     return new_images(shape, dtype, axis >= 0 and channels_are_last(x, axis), name, axis)
 
 
@@ -72,7 +75,7 @@ def _max_pool(name: str, x: Tensor, axes: tuple[Sweep, ...], out: Any) -> Any:
     kind = x.dtype.kind
     if kind == "c":
         raise ArgumentTypeError(f"{name}: cannot take {x.dtype}, as complex numbers have no order")
-    result = _new_result(name, x, axes, x.dtype)
+    result = _new_result(name, x, axes, x.dtype, out)
     if _suits_a_reduction(axes):
         reductions.max(windows_of(x, axes), tuple(range(-len(axes), 0)), out=result)
     elif result.size:
@@ -82,43 +85,44 @@ def _max_pool(name: str, x: Tensor, axes: tuple[Sweep, ...], out: Any) -> Any:
     return delivered(result, out, name)
 
 
-@functools.lru_cache(64)
-def _counts(axis: Sweep, include_pad: bool) -> list[int]:
-    """How many elements each window of an axis averages."""
+def _counts(axis: Sweep, include_pad: bool) -> Tensor | None:
+    """How many elements each window of an axis averages, or None if all are whole."""
     low, high = (-axis.before, axis.length + axis.after) if include_pad else (0, axis.length)
-    starts = range(-axis.before, axis.outputs * axis.stride - axis.before, axis.stride)
-    if low <= starts[0] and starts[-1] + axis.window <= high:
-        return [axis.window]
-    return [min(start + axis.window, high) - max(start, low) for start in starts]
+    if low <= -axis.before and axis.needs(axis.outputs) - axis.before <= high:
+        return None
+    starts = np.arange(axis.outputs) * axis.stride - axis.before
+    counts: Tensor = np.minimum(starts + axis.window, high) - np.maximum(starts, low)
+    return counts
 
 
 def _avg_pool(name: str, x: Tensor, axes: tuple[Sweep, ...], include_pad: bool, out: Any) -> Any:
-    result = _new_result(name, x, axes, x.dtype if x.dtype.kind in "fc" else np.float64)
+    result = _new_result(name, x, axes, x.dtype if x.dtype.kind in "fc" else np.float64, out)
     if _suits_a_reduction(axes):
         reductions.mean(windows_of(x, axes), tuple(range(-len(axes), 0)), out=result)
+    elif result.size and x.dtype.kind == "c":
+        _average(name, result.real, x.real, axes, include_pad)
+        _average(name, result.imag, x.imag, axes, include_pad)
     elif result.size:
-        counts = [_counts(axis, include_pad) for axis in axes]
-        taps = math.prod([a.window for a in axes])
-        dtype = np.dtype(computed_in(NAMES[result.real.dtype]))
-        # A power of two keeps the sums in range, and changes no digit of a normal number.
-        weight = 0.5 ** (taps - 1).bit_length()
-        for part in (np.real, np.imag)[: 1 + (x.dtype.kind == "c")]:
-            along = runs_along_channels(x, axes, dtype)
-            slide(
-                name,
-                "sum",
-                part(result),
-                part(x),
-                axes,
-                dtype,
-                along,
-                weight,
-                divisor=taps * weight,
-            )
-            if any(own != [a.window] for own, a in zip(counts, axes, strict=True)):
-                shares = functools.reduce(np.multiply.outer, map(np.array, counts)) / taps
-                elementwise.divide(part(result), shares.astype(dtype), out=part(result))
+        _average(name, result, x, axes, include_pad)
     return delivered(result, out, name)
+
+
+def _average(name: str, out: Tensor, x: Tensor, axes: tuple[Sweep, ...], include_pad: bool) -> None:
+    counts = [_counts(axis, include_pad) for axis in axes]
+    taps = math.prod([a.window for a in axes])
+    dtype = np.dtype(computed_in(NAMES[out.dtype]))
+    along = runs_along_channels(x, axes, dtype)
+    # A power of two keeps the sums in range, and changes no digit of a normal number.
+    weight = 0.5 ** (taps - 1).bit_length()
+    if all(own is None for own in counts):
+        slide(name, "sum", out, x, axes, dtype, along, weight, divisor=taps * weight)
+        return
+    sums = out if out.dtype == dtype else _new_result(name, x, axes, dtype, None)
+    slide(name, "sum", sums, x, axes, dtype, along, weight)
+    divisors = np.array(weight, dtype)
+    for own, axis in zip(counts, axes, strict=True):
+        divisors = elementwise.multiply(divisors[..., None], axis.window if own is None else own, dtype=dtype)
+    elementwise.divide(sums, divisors, out=out)
 
 
 def _max_pool_of_rank(rank: int) -> Any:
@@ -140,7 +144,7 @@ def _max_pool_of_rank(rank: int) -> Any:
         )
 
     pool.__name__ = pool.__qualname__ = name
-    return pool
+    return recordable(pool)
 
 
 def _avg_pool_of_rank(rank: int) -> Any:
@@ -158,10 +162,10 @@ def _avg_pool_of_rank(rank: int) -> Any:
     ) -> Any:
         """The mean of each window over the last axes of x, as in PyTorch. Integers give float64."""
         array, axes = _prepare(name, rank, x, kernel_size, stride, padding, 1, ceil_mode)
-        return _avg_pool(name, array, axes, count_include_pad, out)
+        return _avg_pool(name, array, axes, flag(count_include_pad, name, "count_include_pad"), out)
 
     pool.__name__ = pool.__qualname__ = name
-    return pool
+    return recordable(pool)
 
 
 max_pool1d, max_pool2d, max_pool3d = map(_max_pool_of_rank, (1, 2, 3))

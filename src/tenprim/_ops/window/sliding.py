@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from tenprim._ops import kernels
+from tenprim._ops.fused.epilogue import Epilogue
 from tenprim._ops.map.dispatch import copy_into
 from tenprim._ops.results import NAMES, is_usable, usable
 from tenprim._ops.window import engine
@@ -34,6 +35,7 @@ def slide(
     bias: Any = 0,
     padding: Any = 0,
     divisor: float = 1,
+    epilogue: Epilogue | None = None,
 ) -> None:
     """Fill `out` with a "sum" or a "max" in `dtype`. Weights and bias broadcast over planes."""
     axis = out.ndim - len(axes) - 1
@@ -43,7 +45,9 @@ def slide(
     )
     target = out if direct else new_images(out.shape, dtype, along, name, axis)
     terms = np.asarray(weights, dtype), np.asarray(bias, dtype), np.asarray(padding, dtype)
-    source = usable(x, dtype, name)
-    engine.slide(f"{kind}_{NAMES[dtype]}", target, source, axes, along, *terms, divisor)
+    source, kernel = usable(x, dtype, name), f"{kind}_{NAMES[dtype]}"
+    engine.slide(kernel, target, source, axes, along, *terms, divisor, epilogue if direct else None)
     if not direct:
         copy_into(out, target)
+        if epilogue:
+            epilogue.finish(out)

@@ -1,0 +1,1 @@
+"""Chains of elementwise kernels, run over blocks that stay in L1."""

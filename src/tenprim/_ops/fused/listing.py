@@ -1,0 +1,113 @@
+"""From rows of the table to a list of kernel calls on numbered registers."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+from tenprim import errors
+from tenprim._kernels.dtypes import ALL, item_size
+from tenprim._kernels.table import OPERATIONS
+from tenprim._ops import kernels
+from tenprim._ops.map import promotion
+
+SIZES = [item_size(dtype) for dtype in ALL]
+Refusal = Callable[[], Exception]
+
+
+class Call(NamedTuple):
+    kernel: int
+    out: int
+    inputs: tuple[int, ...]
+
+
+class Listing(NamedTuple):
+    instructions: list[Call]
+    refusals: dict[int, Refusal]  # by the instruction that is a guard
+    arrays: int
+    values: int
+    registers: int
+    widest: int
+    result: int
+
+
+@cache
+def resolve(row: str, codes: tuple[int, ...], requested: int) -> promotion.Resolution:
+    return promotion.resolve(OPERATIONS[row], row, list(codes), requested)
+
+
+@cache
+def _conversion(source: int, via: int, target: int) -> list[tuple[int, int]]:
+    return kernels.conversion_steps(source, via, target, "")
+
+
+class Value(NamedTuple):
+    """What a register holds, before registers are shared."""
+
+    number: int
+    code: int
+
+
+class Assembler:
+    """Each operation rounds to its own dtype, so results have the bits of separate calls."""
+
+    def __init__(self, arrays: Sequence[int], values: Sequence[int]) -> None:
+        self.counts = len(arrays), len(values)
+        self.inputs = [Value(place, code) for place, code in enumerate((*arrays, *values), 1)]
+        self.sizes = [0, *[SIZES[value.code] for value in self.inputs]]
+        self.calls: list[Call] = []
+        self.guards: dict[int, Refusal] = {}
+        self.converted: dict[tuple[Value, int, int], Value] = {}
+
+    def _emit(self, kernel: int, size: int, *inputs: int) -> int:
+        self.calls.append(Call(kernel, len(self.sizes), inputs))
+        self.sizes.append(size)
+        return len(self.sizes) - 1
+
+    def cast(self, value: Value, via: int, target: int) -> Value:
+        if value.code == via == target:
+            return value
+        if (value, via, target) not in self.converted:
+            number = value.number
+            for kernel, size in _conversion(value.code, via, target):
+                number = self._emit(kernel, size, number)
+            self.converted[value, via, target] = Value(number, target)
+        return self.converted[value, via, target]
+
+    def apply(self, row: str, operands: Sequence[Value], requested: int) -> Value:
+        loop = resolve(row, tuple([value.code for value in operands]), requested)
+        inputs = [
+            value.number for value in map(self.cast, operands, loop.dtypes[1:], loop.computed[1:])
+        ]
+        if loop.guard:
+            formula = OPERATIONS[row].formula(ALL[loop.dtypes[-1]])
+            assert formula is not None
+            assert formula.guard is not None
+            message = f"{row}: {formula.guard.message} in {OPERATIONS[row].inputs[-1]}"
+            self.guards[self._emit(loop.guard, 1, inputs[-1])] = partial(
+                getattr(errors, formula.guard.error), message
+            )
+        number = self._emit(loop.kernel, SIZES[loop.computed[0]], *inputs)
+        return self.cast(Value(number, loop.computed[0]), loop.dtypes[0], loop.dtypes[0])
+
+    def finish(self, result: Value) -> Listing:
+        if not self.calls or self.calls[-1].out != result.number:
+            result = self.apply("positive", [result], -1)
+        calls, fixed = self.calls, len(self.inputs) + 1
+        last_uses = {number: i for i, call in enumerate(calls) for number in call.inputs}
+        registers = {number: number for number in range(fixed)} | {result.number: 0}
+        count, instructions = fixed, []
+        free: list[int] = []
+        for i, call in enumerate(calls):
+            dead = [n for n in dict.fromkeys(call.inputs) if last_uses[n] == i and n >= fixed]
+            # A kernel may write over an input only element for element.
+            free += [registers[n] for n in dead if self.sizes[n] == self.sizes[call.out]]
+            if call.out not in registers:
+                registers[call.out] = free.pop() if free else count
+                count = max(count, registers[call.out] + 1)
+            free += [registers[n] for n in dead if self.sizes[n] != self.sizes[call.out]]
+            if call.out not in last_uses and call.out != result.number:
+                free.append(registers[call.out])
+            inputs = tuple([registers[n] for n in call.inputs])
+            instructions.append(Call(call.kernel, registers[call.out], inputs))
+        refusals = {i: self.guards[c.out] for i, c in enumerate(calls) if c.out in self.guards}
+        return Listing(instructions, refusals, *self.counts, count, max(self.sizes), result.code)

@@ -1,0 +1,18 @@
+cimport numpy as cnp
+
+
+cdef class Recorded:
+    cdef object elementwise(self, object operation, object a, object b, object c, object out, object dtype)
+    cpdef object call(self, object function, tuple arguments, dict keywords)
+
+
+cpdef Recorded find_recorder(object values, int depth=*)
+cpdef object answer(object out, tuple shape, object dtype)
+
+
+cdef inline bint is_recorded(object value) noexcept:
+    return not cnp.PyArray_CheckExact(value) and value is not None and isinstance(value, Recorded)
+
+
+cdef inline object hand_over(object function, tuple arguments, dict keywords):
+    return find_recorder((arguments, keywords), 3).call(function, arguments, keywords)

@@ -1,0 +1,289 @@
+"""BinMiniOp's operators, each a row of the elementwise table."""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from tenprim._kernels.dtypes import ALL
+from tenprim._kernels.table import OPERATIONS
+from tenprim._ops.map.dispatch import apply
+from tenprim._ops.map.forms import astype
+from tenprim._runtime.arrays import as_array, as_output, dtype_code
+from tenprim.errors import ArgumentTypeError, ValidationError
+from tenprim.graph.nodes import ModelPatch, Node
+from tenprim.graph.pointwise import Cast, Map, operation
+from tenprim.graph.rules import simplify
+from tenprim.traits.operators import BinMiniOp, BinOp, Cost, Validation, broadcast_shape
+from tenprim.traits.tensor import DType, Tensor
+
+__all__ = [
+    "Add", "And", "BitAnd", "BitOr", "BitXor", "Div", "Equals", "Greater", "GreaterEqual", "Less",
+    "LessEqual", "Max", "Min", "Mul", "NotEquals", "Or", "Pow", "Rem", "Scale", "ShiftLeft",
+    "ShiftRight", "Sub", "Xor",
+]  # fmt: skip
+
+ABSORBED = {member.value: member for member in BinOp}
+
+
+class TableOp(BinMiniOp):
+    row: ClassVar[str]
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"{self.name()} is immutable")
+
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other)
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+    def __repr__(self) -> str:
+        return f"{self.name()}()"
+
+    def name(self) -> str:
+        return type(self).__name__
+
+    def operating_datum_type(self, a: DTypeLike, b: DTypeLike) -> DType:
+        return np.result_type(*[ALL[dtype_code(dtype, self.name())] for dtype in (a, b)])
+
+    def result_datum_type(self, a: DTypeLike, b: DTypeLike) -> DType:
+        dtype, row = self.operating_datum_type(a, b), OPERATIONS[self.row]
+        if row.promotion != "truth" and not row.formula(ALL[dtype_code(dtype, self.row)]):
+            raise ArgumentTypeError(
+                f"{self.name()}: cannot take {np.dtype(a)} and {np.dtype(b)}; "
+                f"it runs in {', '.join(row.dtypes)}"
+            )
+        return np.dtype(bool) if row.promotion == "compare" else dtype
+
+    def eval_unicast_in_place(self, a: Tensor, b: Tensor) -> None:
+        a = as_array(a, self.name(), "a")
+        if a.shape != as_output(b, self.name(), "b").shape:
+            raise ValidationError(f"{self.name()}: a has shape {a.shape}; expected b's, {b.shape}")
+        self._write(b, "b", a, b)
+
+    def eval_uniform_in_place(self, a: Tensor, b: Tensor) -> None:
+        a = as_array(a, self.name(), "a")
+        if a.size != 1:
+            raise ValidationError(f"{self.name()}: a has shape {a.shape}; expected one element")
+        self._write(b, "b", a, b)
+
+    def eval_in_a(self, a: Tensor, b: Tensor) -> None:
+        self._write(a, "a", a, b)
+
+    def eval_out_of_place(self, c: Tensor, a: Tensor, b: Tensor) -> None:
+        self._write(c, "c", a, b)
+
+    def cost_per_element(self, dt: DTypeLike) -> tuple[tuple[Cost, int], ...]:
+        kind = np.dtype(ALL[dtype_code(dt, self.name())]).kind
+        count = math.ceil(OPERATIONS[self.row].cost) * (2 if kind == "c" else 1)
+        if self.row in ("truncating_divide", "fmod"):
+            return ((Cost.DIV, 1 if kind == "f" and self.row != "fmod" else count // 2),)
+        return ((Cost.FMA, count),)
+
+    def as_linalg_binop(self) -> BinOp | None:
+        return ABSORBED.get(self.row)
+
+    def may_raise(self, node: Node) -> bool:
+        return Map(self.row).may_raise(node)
+
+    def declutter(self, model: Any, node: Node) -> ModelPatch | None:
+        return simplify(self.row, node, op_for)
+
+    def codegen(self, model: Any, node: Node) -> ModelPatch | None:
+        """The form that a fused region can take in."""
+        patch = ModelPatch("")
+        cost = self.flops(node) / max(node.fact.size, 1)
+        new = patch.add(Map(self.row, cost=cost), *node.inputs)
+        return patch.replace(node, new if new.fact == node.fact else patch.add(Cast(node.fact.dtype), new))
+
+    def _write(self, target: Tensor, argument: str, a: Any, b: Any) -> None:
+        name = self.name()
+        target, (a, b) = as_output(target, name, argument), self._arrays(a, b)
+        dtype, shape = self.result_datum_type(a.dtype, b.dtype), broadcast_shape(name, a.shape, b.shape)
+        if target.dtype.newbyteorder("=") != dtype or target.shape != shape:
+            raise ValidationError(
+                f"{name}: {argument} is {target.dtype} of shape {target.shape}; "
+                f"expected the result's {dtype} and {shape}"
+            )
+        apply(operation(self.row, name, ("a", "b")), a, b, None, target, None)
+
+    def _arrays(self, a: Any, b: Any) -> tuple[Tensor, Tensor]:
+        """A Python number takes on the precision of the array that it meets."""
+        pair = [x if type(x) in (int, float, complex) else as_array(x, self.name(), n) for x, n in ((a, "a"), (b, "b"))]
+        for i, x in enumerate(pair):
+            if type(x) in (int, float, complex):
+                pair[i] = self._number(x, i, pair[1 - i])
+        return pair[0], pair[1]
+
+    def _number(self, value: complex, place: int, other: Any) -> Tensor:
+        like = np.zeros((), getattr(other, "dtype", bool))
+        return np.asarray(apply(operation("where", self.name()), True, value, like, None, None))
+
+    def _cast(self, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+        return a, b  # the engine casts a block at a time
+
+    def _fresh(self, a: Tensor, b: Tensor, shape: tuple[int, ...], dtype: DType) -> Tensor:
+        result = apply(operation(self.row, self.name(), ("a", "b")), a, b, None, None, None)
+        return np.asarray(astype(result, dtype, copy=False))
+
+
+class Add(TableOp):
+    """a + b."""
+
+    row = "add"
+
+
+class Sub(TableOp):
+    """a - b."""
+
+    row = "subtract"
+
+
+class Mul(TableOp):
+    """a * b."""
+
+    row = "multiply"
+
+
+class Div(TableOp):
+    """a / b. An integer quotient is rounded toward zero."""
+
+    row = "truncating_divide"
+
+
+class Rem(TableOp):
+    """The remainder of a / b, with the sign of a."""
+
+    row = "fmod"
+
+
+class Pow(TableOp):
+    """a ** b."""
+
+    row = "pow"
+
+    def validation(self) -> Validation:
+        return Validation.ROUNDING
+
+
+class Min(TableOp):
+    """The smaller, or NaN."""
+
+    row = "minimum"
+
+
+class Max(TableOp):
+    """The larger, or NaN."""
+
+    row = "maximum"
+
+
+class Scale(TableOp):
+    """b times a float32 a, in the dtype of b. An integer is rounded half to even, and saturates."""
+
+    row = "scale"
+
+    def result_datum_type(self, a: DTypeLike, b: DTypeLike) -> DType:
+        if ALL[dtype_code(a, "Scale")] != "float32" or ALL[dtype_code(b, "Scale")] == "bool":
+            raise ArgumentTypeError(
+                f"Scale: cannot take {np.dtype(a)} and {np.dtype(b)}; expected float32 and numbers"
+            )
+        return np.dtype(b).newbyteorder("=")
+
+    def _number(self, value: complex, place: int, other: Any) -> Tensor:
+        return super()._number(value, place, None if place else np.float32(0))
+
+
+class And(TableOp):
+    """1 where both are nonzero, and 0 elsewhere."""
+
+    row = "logical_and"
+
+
+class Or(TableOp):
+    """1 where either is nonzero, and 0 elsewhere."""
+
+    row = "logical_or"
+
+
+class Xor(TableOp):
+    """1 where just one is nonzero, and 0 elsewhere."""
+
+    row = "logical_xor"
+
+
+class BitAnd(TableOp):
+    """a & b."""
+
+    row = "bitwise_and"
+
+
+class BitOr(TableOp):
+    """a | b."""
+
+    row = "bitwise_or"
+
+
+class BitXor(TableOp):
+    """a ^ b."""
+
+    row = "bitwise_xor"
+
+
+class ShiftLeft(TableOp):
+    """a << b."""
+
+    row = "left_shift"
+
+
+class ShiftRight(TableOp):
+    """a >> b."""
+
+    row = "right_shift"
+
+
+class Equals(TableOp):
+    """a == b."""
+
+    row = "equal"
+
+
+class NotEquals(TableOp):
+    """a != b."""
+
+    row = "not_equal"
+
+
+class Less(TableOp):
+    """a < b."""
+
+    row = "less"
+
+
+class LessEqual(TableOp):
+    """a <= b."""
+
+    row = "less_equal"
+
+
+class Greater(TableOp):
+    """a > b."""
+
+    row = "greater"
+
+
+class GreaterEqual(TableOp):
+    """a >= b."""
+
+    row = "greater_equal"
+
+
+# These take every dtype that their functions do, and give the same one.
+LIKE_FUNCTIONS = {op.row: op for op in (Add(), Sub(), Mul(), Min(), Max())}
+
+
+def op_for(row: str, dtype: Any = None) -> TableOp | Map:
+    """The operator for a call of an elementwise function."""
+    return LIKE_FUNCTIONS[row] if dtype is None and row in LIKE_FUNCTIONS else Map(row, dtype)

@@ -1,0 +1,28 @@
+"""The pass that lets a step write over an intermediate that nothing needs afterwards."""
+
+from typing import TYPE_CHECKING
+
+from tenprim.graph.calls import NORMS, Call
+from tenprim.graph.nodes import Node
+from tenprim.graph.regions import Region
+from tenprim.traits.operators import BinMiniOp
+
+if TYPE_CHECKING:
+    from tenprim.graph.model import Graph
+
+
+def _may_overwrite(node: Node) -> tuple[Node, ...]:
+    if isinstance(node.op, Region | BinMiniOp):
+        return node.inputs
+    return node.inputs[:1] if isinstance(node.op, Call) and node.op.function in NORMS else ()
+
+
+def reuse_dead_buffers(graph: "Graph") -> None:
+    """A view may outlive its base, so the plan also checks that it holds the only reference."""
+    users, outputs = graph.users(), set(graph.outputs)
+    for node in graph.nodes:
+        for source in _may_overwrite(node):
+            dead = users[source][-1] is node and source not in outputs
+            if dead and source.inputs and source.fact == node.fact and node.fact.size > 1:
+                node.donor = source
+                break

@@ -1,0 +1,6 @@
+from tenprim.graph.model import Graph
+from tenprim.traits.tensor import Tensor
+
+class Plan:
+    def __init__(self, graph: Graph) -> None: ...
+    def run(self, inputs: list[Tensor], out: Tensor | None) -> list[Tensor]: ...

@@ -1,0 +1,12 @@
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+__all__ = ["fuse"]
+
+_Result = TypeVar("_Result")
+
+class Fused(Generic[_Result]):
+    def __call__(self, *arguments: Any, **keywords: Any) -> _Result: ...
+    def explain(self, *arguments: Any, **keywords: Any) -> str: ...
+
+def fuse(function: Callable[..., _Result]) -> Fused[_Result]: ...

@@ -1,0 +1,229 @@
+"""tp.fuse."""
+
+cimport cython
+cimport numpy as cnp
+from cpython.ref cimport PyObject
+
+from tenprim._ops.map.dispatch cimport check_cast, copy_as, copy_into
+from tenprim._runtime.arrays cimport as_output, given_output, refuse_output_shape, scalar_if_0d
+from tenprim._runtime.constants cimport constant_buffer
+from tenprim._runtime.dtypes cimport UNSUPPORTED, code_of
+from tenprim.graph.recorder cimport *
+from tenprim.graph.tape cimport ARGUMENT, FOLDABLE, Entry, Tape, Tree, new_tape
+
+import functools
+import sys
+
+import numpy as np
+
+from tenprim.errors import ArgumentTypeError, UnsupportedError, ValidationError
+
+cnp.import_array()
+
+__all__ = ["fuse"]
+
+cdef enum:
+    DEEPEST = 32
+
+cdef object MEMMAP = np.memmap
+
+
+cdef inline bint is_container(object value) noexcept:
+    return type(value) in (tuple, list, dict) or isinstance(value, tuple) and hasattr(value, "_make")
+
+
+cdef list items_of(object container, int depth):
+    if depth > DEEPEST:
+        raise ValidationError(f"fuse: tuples, lists and dicts are nested over {DEEPEST} deep")
+    return list((<dict>container).values() if type(container) is dict else container)
+
+
+cdef object like(object container, list items):
+    if type(container) is dict:
+        return dict(zip(<dict>container, items))
+    if type(container) is list:
+        return items
+    return tuple(items) if type(container) is tuple else container._make(items)
+
+
+cdef bint are_same(list ours, list theirs) except -1:
+    cdef Py_ssize_t i
+    if len(ours) != len(theirs):
+        return False
+    for i in range(len(ours)):
+        if ours[i] is not theirs[i]:
+            return False
+    return True
+
+
+cdef object with_recorders(object value, Tape tape, list lent, int depth):
+    """A container is copied only if it holds an array. Those that can change are listed in `lent`."""
+    cdef Recorder recorder
+    if type(value) is MEMMAP:
+        value = np.asarray(value)
+    if cnp.PyArray_CheckExact(value) and code_of(<cnp.ndarray>value) != UNSUPPORTED:
+        kind = ARGUMENT if constant_buffer(<cnp.ndarray>value) is None else FOLDABLE
+        recorder = new_recorder(tape, tape.take_array(<cnp.ndarray>value, kind))
+        recorder.given = True
+        return recorder
+    if not is_container(value):
+        return value
+    cdef list items = items_of(value, depth)
+    cdef list recorded = [with_recorders(item, tape, lent, depth + 1) for item in items]
+    if are_same(items, recorded):
+        return value
+    copy = like(value, recorded.copy())
+    lent.append((copy, recorded))
+    return copy
+
+
+cdef int collect(object value, dict recorders, int depth) except -1:
+    if type(value) is Recorder:
+        require_recording(<Recorder>value)
+        recorders[id(value)] = value
+    elif is_container(value):
+        for item in items_of(value, depth):
+            collect(item, recorders, depth + 1)
+    return 0
+
+
+cdef inline object returned(Recorder recorder, cnp.ndarray array):
+    return array if recorder.given else scalar_if_0d(array)
+
+
+cdef object with_arrays(object value, dict arrays):
+    if type(value) is Recorder:
+        return returned(<Recorder>value, arrays[id(value)])
+    if cnp.PyArray_CheckExact(value):
+        return value.copy("K")
+    if is_container(value):
+        return like(value, [with_arrays(item, arrays) for item in items_of(value, 0)])
+    return value
+
+
+cdef object run_into(Tape tape, object result, object out):
+    cdef cnp.ndarray target = as_output(out, "fuse"), array
+    if type(result) is not Recorder and not isinstance(result, (cnp.ndarray, cnp.generic)):
+        raise ValidationError(f"fuse: out is given, but the result is a {type(result).__name__}; expected one array")
+    if result.shape != (<object>target).shape:
+        refuse_output_shape(target, result.shape, "fuse")
+    cdef Entry entry = (<Recorder>result).entry if type(result) is Recorder else None
+    array = None if entry else np.array(result)
+    check_cast(entry.code if entry else code_of(array), target, "fuse")
+    arrays = tape.run([entry] if entry else [], target)
+    array = arrays[0] if entry else array
+    if array is not target:
+        copy_into(target, array)
+    return given_output(out)
+
+
+@cython.final
+cdef class Cache:
+    cdef Tree tree
+
+
+@cython.final
+cdef class Fused:
+    """A function that records its array operations on every call, and runs them as a plan."""
+
+    cdef object function
+    cdef Cache cache
+    cdef dict __dict__
+    cdef object __weakref__
+
+    def __init__(self, function):
+        if not callable(function):
+            raise ArgumentTypeError(f"fuse: function is {function!r}; expected a callable")
+        self.function = function
+        self.cache = Cache()
+        functools.update_wrapper(self, function)
+
+    cdef object record(self, Tape tape, tuple arguments, dict keywords, dict recorders):
+        cdef list lent = []
+        arguments = tuple([with_recorders(value, tape, lent, 0) for value in arguments])
+        if keywords:
+            keywords = {name: with_recorders(value, tape, lent, 0) for name, value in keywords.items()}
+        cdef PyObject* before = exchange_tape(<PyObject*>tape)
+        try:
+            result = self.function(*arguments, **keywords) if keywords else self.function(*arguments)
+            if type(result) is Recorder:
+                require_recording(<Recorder>result)
+            else:
+                collect(result, recorders, 0)
+        finally:
+            exchange_tape(before)
+        for container, items in lent:
+            if not are_same(items_of(container, 0), items):
+                raise UnsupportedError(
+                    "fuse: a fused function cannot change a list or dict of arrays that it is given; "
+                    "return a new one"
+                )
+        return result
+
+    cdef Tape new_tape(self):
+        if self.cache.tree is None or self.cache.tree.spent:
+            self.cache.tree = Tree()
+        return new_tape(self.cache.tree)
+
+    def __call__(self, *arguments, **keywords):
+        out = keywords.pop("out", None) if keywords else None
+        if is_recording():
+            return inlined(self.function(*arguments, **keywords), out)
+        cdef Tape tape = self.new_tape()
+        cdef dict recorders = {}
+        cdef Recorder recorder
+        try:
+            result = self.record(tape, arguments, keywords, recorders)
+            if out is not None:
+                return run_into(tape, result, out)
+            if type(result) is Recorder:
+                return returned(<Recorder>result, tape.run([(<Recorder>result).entry], None)[0])
+            arrays = tape.run([recorder.entry for recorder in recorders.values()], None)
+            return with_arrays(result, dict(zip(recorders, arrays)))
+        finally:
+            tape.inputs = None  # a recorder that escaped must not keep them alive
+
+    def explain(self, *arguments, **keywords):
+        """The plan for these arguments as text: copies, regions, rewrites, flops and bytes."""
+        cdef Tape tape = self.new_tape()
+        cdef dict recorders = {}
+        cdef Recorder recorder
+        result = self.record(tape, arguments, keywords, recorders)
+        results = [result] if type(result) is Recorder else recorders.values()
+        return tape.graph_of([recorder.entry for recorder in results]).explain()
+
+    def __get__(self, instance, owner):
+        if instance is None or not hasattr(self.function, "__get__"):
+            return self
+        cdef Fused method = Fused.__new__(Fused)
+        method.function, method.cache = self.function.__get__(instance, owner), self.cache
+        return functools.update_wrapper(method, method.function)
+
+    def __reduce__(self):
+        """By name if it has taken its function's name in a module, and otherwise by that function."""
+        name = getattr(self.function, "__qualname__", "")
+        if getattr(sys.modules.get(getattr(self.function, "__module__", None)), name, None) is self:
+            return name
+        return fuse, (self.function,)
+
+    def __repr__(self):
+        return f"<fused {self.function!r}>"
+
+
+cdef object inlined(object result, object out):
+    """Inside another fused function, the operations are simply that one's."""
+    if out is None:
+        return result
+    if type(result) is not Recorder or type(out) is not Recorder:
+        raise UnsupportedError("fuse: a nested call can take only one of its caller's intermediates as out")
+    return out.assign(result)
+
+
+def fuse(function):
+    """Make a function of arrays run its operations together, with few passes and few temporaries.
+
+    It returns what the plain function would, or raises. The function runs on every call, with
+    recorders in place of its arrays, so it is never stale. Pass large arrays as arguments or as
+    `tp.constant`: any other that it uses is copied. `out=` takes a single result.
+    """
+    return Fused(function)

@@ -1,0 +1,178 @@
+"""How NumPy's functions and methods, and tenprim's unusual ones, reach a recorder's tape."""
+
+import inspect
+import operator
+from collections.abc import Callable
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tenprim import linalg
+from tenprim._ops.contract import matmul
+from tenprim._ops.einsum import function as einsum
+from tenprim._ops.einsum import plans
+from tenprim._ops.index import gather, scatter
+from tenprim._ops.layout import joining, repeating, triangles, views
+from tenprim._ops.map import forms, functions
+from tenprim._ops.reduce import functions as reductions
+from tenprim._runtime.arrays import as_array
+from tenprim._runtime.recording import Recorded, answer, recordable
+from tenprim.errors import ArgumentTypeError, TenprimError, UnsupportedError
+from tenprim.traits.tensor import Tensor
+
+if TYPE_CHECKING:
+    from tenprim.graph.recorder import Recorder
+
+# The parameters that take tensors. Every other argument is part of a plan.
+TENSORS = frozenset(
+    "A a arr array arrays b bias indices m mask mean operands subset target values var w weight "
+    "x x1 x2".split()
+)
+
+
+@cache
+def positional_names(function: Callable[..., Any], count: int) -> tuple[str, ...]:
+    names: list[str] = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind is not parameter.KEYWORD_ONLY:
+            names += [name] * (count if parameter.kind is parameter.VAR_POSITIONAL else 1)
+    if count > len(names):
+        raise ArgumentTypeError(f"{function.__name__}: there are too many positional arguments")
+    return tuple(names)
+
+
+def _astype(_: "Recorder", x: "Recorder", dtype: Any, *, copy: bool, out: Any) -> Any:
+    result = x.cast(dtype)
+    if not np.dtype(dtype).isnative:
+        raise UnsupportedError("astype: a fused function keeps the native byte order; swap its result")
+    if out is not None:
+        return functions.where(True, result, result, out=out)
+    return x if not copy and x.dtype == dtype else result
+
+
+def _masked_select(recorder: "Recorder", x: Any, mask: Any) -> "Recorder":
+    return recorder.adopt(gather.masked_select(*recorder.computed(x, mask)))
+
+
+@recordable
+def updated(update: Any, target: Any, indices: Any, values: Any, *, out: Any = None, **options: Any) -> Tensor:
+    """A copy of the target, after `scatter_into` or `put_along_axis`."""
+    array = as_array(target, update.__name__, "target")
+    answer(out, array.shape, array.dtype)
+    result: Tensor = forms.astype(array, array.dtype)
+    update(result, indices, values, **options)
+    return result
+
+
+def _update(update: Any, _: "Recorder", *arguments: Any, **keywords: Any) -> None:
+    given = inspect.signature(update).bind(*arguments, **keywords).arguments
+    updated(update, **given, out=given["target"])
+
+
+SPECIAL: dict[Callable[..., Any], Callable[..., Any]] = {
+    forms.astype: _astype,
+    gather.masked_select: _masked_select,
+    scatter.scatter_into: partial(_update, scatter.scatter_into),
+    scatter.put_along_axis: partial(_update, scatter.put_along_axis),
+}
+# These may return their input, or a view of it.
+ALIASING = (forms.ascontiguousarray, einsum.einsum, plans.EinsumPlan.__call__)
+
+
+def _reshape(x: "Recorder", shape: Any, *more: Any) -> "Recorder":
+    return x.view_by(views.reshape, (shape, *more) if more else shape)
+
+
+def _transpose(x: "Recorder", axes: Any = None, *more: Any) -> "Recorder":
+    return x.view_by(views.transpose, (axes, *more) if more else axes)
+
+
+def _swapaxes(x: "Recorder", axis1: int, axis2: int) -> "Recorder":
+    return x.view_by(np.swapaxes, axis1, axis2)
+
+
+def _astype_method(x: "Recorder", dtype: Any, *, copy: bool = True) -> Any:
+    return _astype(x, x, dtype, copy=copy, out=None)
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    name: getattr(module, name)
+    for module in (
+        einsum, forms, functions, gather, joining, matmul, plans, reductions, repeating, scatter,
+        triangles, views,
+    )
+    for name in module.__all__
+} | {
+    "absolute": functions.abs,
+    "amax": reductions.max,
+    "amin": reductions.min,
+    "conjugate": functions.conj,
+    "copy": operator.pos,
+    "imag": lambda x: x.view_by(np.imag),
+    "ndim": lambda x: x.ndim,
+    "positive": operator.pos,
+    "real": lambda x: x.view_by(np.real),
+    "reshape": _reshape,
+    "shape": lambda x: x.shape,
+    "size": lambda x: x.size,
+    "swapaxes": _swapaxes,
+}  # fmt: skip
+METHODS = FUNCTIONS | {"astype": _astype_method, "transpose": _transpose}
+PROPERTIES: dict[str, Callable[..., Any]] = {
+    "T": _transpose,
+    "mT": lambda x: _swapaxes(x, -1, -2),
+    "real": FUNCTIONS["real"],
+    "imag": FUNCTIONS["imag"],
+    "itemsize": lambda x: x.dtype.itemsize,
+    "nbytes": lambda x: x.size * x.dtype.itemsize,
+}
+
+
+def _refusal(name: str) -> UnsupportedError:
+    return UnsupportedError(
+        f"fuse: {name} is not one of tenprim's functions; use those, or call it outside the fused function"
+    )
+
+
+def _forward(name: str, function: Callable[..., Any] | None, /, *arguments: Any, **keywords: Any) -> Any:
+    if function is None:
+        raise _refusal(name)
+    try:
+        return function(*arguments, **keywords)
+    except TenprimError:
+        raise
+    except TypeError as error:
+        raise UnsupportedError(f"fuse: tenprim's {name} does not take these arguments: {error}") from None
+
+
+def numpy_call(function: Any, method: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    name, module = function.__name__, getattr(function, "__module__", None) or "numpy"
+    if method != "__call__":
+        raise _refusal(f"{name}.{method}")
+    if module == "numpy.linalg":
+        ours = getattr(linalg, name) if name in linalg.__all__ else None
+    else:
+        ours = FUNCTIONS.get(name) if module == "numpy" or isinstance(function, np.ufunc) else None
+    return _forward(name, ours, *arguments, **keywords)
+
+
+def attribute(recorder: "Recorder", name: str) -> Any:
+    if name in PROPERTIES:
+        return PROPERTIES[name](recorder)
+    if name.startswith("_") or not hasattr(np.ndarray, name):
+        raise AttributeError(f"a recorder has no attribute {name!r}")
+    if not callable(getattr(np.ndarray, name)):
+        raise UnsupportedError(f"fuse: a recorder has no {name}; it has shape, ndim, size and dtype")
+    return partial(_forward, name, METHODS.get(name), recorder)
+
+
+def subscript(recorder: "Recorder", index: Any) -> "Recorder":
+    for entry in index if type(index) is tuple else (index,):
+        basic = entry is None or entry is ... or isinstance(entry, slice | int | np.integer)
+        if not basic or isinstance(entry, bool | Recorded):
+            raise UnsupportedError(
+                "fuse: a recorder takes only integers, slices, None and ... as indices; "
+                "use tp.take, tp.where or tp.masked_select"
+            )
+    return recorder.view_by(operator.getitem, index)

@@ -1,0 +1,24 @@
+from cpython.ref cimport PyObject
+
+from tenprim._runtime.recording cimport Recorded
+from tenprim.graph.tape cimport Entry, Tape
+
+
+cdef class Memory:
+    cdef Py_ssize_t holders
+
+
+cdef class Recorder(Recorded):
+    cdef Tape tape
+    cdef Entry entry
+    cdef Memory memory  # shared with its views; None if it never had one
+    cdef bint given  # it is an argument, or a view of one
+
+    cdef Recorder record(self, object key, object make, list inputs)
+    cdef Entry entry_of(self, object value, str operation, str argument)
+
+
+cdef Recorder new_recorder(Tape tape, Entry entry)
+cdef PyObject* exchange_tape(PyObject* tape) noexcept
+cdef bint is_recording() noexcept
+cdef int require_recording(Recorder recorder) except -1

@@ -1,0 +1,19 @@
+from collections.abc import Callable
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from tenprim._runtime.recording import Recorded
+from tenprim.traits.tensor import DType, Tensor
+
+class Recorder(Recorded):
+    shape: tuple[int, ...]
+    dtype: DType
+    ndim: int
+    size: int
+    def view_by(self, function: Callable[..., Any], *options: Any) -> Recorder: ...
+    def as_view(self, view: Recorder) -> Recorder: ...
+    def cast(self, dtype: DTypeLike) -> Recorder: ...
+    def computed(self, *values: Any) -> list[Tensor]: ...
+    def adopt(self, fresh: Tensor) -> Recorder: ...
+    def assign(self, result: Recorder) -> Recorder: ...

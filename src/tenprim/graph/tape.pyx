@@ -1,0 +1,220 @@
+"""What the calls of a fused function have recorded.
+
+Every tape is a path in one tree. A call that does what an earlier one did only walks down it, and finds
+each result's dtype and shape on the way and the plan at the end. Graph objects are made only for a new
+branch.
+"""
+
+cimport cython
+from libc.math cimport fabs, frexp, signbit
+
+from tenprim._ops.map.dispatch cimport Elementwise, copy_as, number_array
+from tenprim._ops.shapes cimport shape_is
+from tenprim._runtime.arrays cimport dtype_code
+from tenprim._runtime.constants cimport constant_buffer
+from tenprim._runtime.dtypes cimport *
+from tenprim._runtime.memory cimport new_array
+
+import weakref
+
+from tenprim._kernels.dtypes import ALL
+from tenprim.graph import explain
+from tenprim.graph.model import Graph
+from tenprim.graph.nodes import CONSTANT, MOST_NODES, Given, Node, too_large
+from tenprim.traits.operators import TypedFact
+
+cnp.import_array()
+
+cdef enum:
+    MOST_PLANS = 256
+    MOST_ENTRIES = 200_000
+
+# The classes of Python numbers. Each before POWER_OF_TWO is one value.
+cdef enum:
+    PLUS_ZERO
+    MINUS_ZERO
+    ONE
+    MINUS_ONE
+    TWO
+    HALF
+    POWER_OF_TWO
+    OTHER
+
+cdef Py_ssize_t[3] NO_OPERANDS = [0, 0, 0]
+cdef tuple ORIGINS = ("argument", "constant argument", explain.COPY, "constant")
+
+
+@cython.final
+@cython.no_gc
+cdef class Entry:
+    pass
+
+
+@cython.final
+cdef class Tree:
+    """Once it is `spent`, its function starts a new one."""
+
+    def __init__(self):
+        self.entries = [Entry()]
+        self.watched = []
+
+
+def _spend(tree_reference):
+    cdef Tree tree = tree_reference()
+    if tree is not None:
+        tree.spent = True
+
+
+cdef Tape new_tape(Tree tree):
+    cdef Tape tape = Tape.__new__(Tape)
+    tape.tree = tree
+    tape.last = <Entry>tree.entries[0]
+    tape.inputs = []
+    return tape
+
+
+cdef int class_of(object number, int code) except -1:
+    if type(number) is complex or type(number) is int and not -(1 << 62) < number < 1 << 62:
+        return OTHER
+    cdef double value = number
+    cdef int exponent
+    if value == 0:
+        return MINUS_ZERO if signbit(value) else PLUS_ZERO
+    if fabs(value) == 1 or value == 2 or value == 0.5:
+        return ONE if value == 1 else MINUS_ONE if value == -1 else TWO if value == 2 else HALF
+    if FLOAT16 <= code <= FLOAT64 and fabs(frexp(value, &exponent)) == 0.5:
+        if abs(exponent) < (14 if code == FLOAT16 else 126 if code == FLOAT32 else 1022):
+            return POWER_OF_TWO
+    return OTHER
+
+
+cdef cnp.ndarray typed_number(Elementwise operation, int place, object number, int code):
+    cdef cnp.ndarray array
+    if code == FLOAT32 and type(number) is float:
+        array = new_array(0, NULL, NULL, code, "fuse")
+        (<float*>cnp.PyArray_DATA(array))[0] = <float><double>number
+        return array
+    array = number_array(operation, place, number, code)
+    return array if code_of(array) == code else copy_as(array, code, True, "fuse")
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(8)
+cdef class Tape:
+    """One call's way through the tree, and the arrays that its plan will take."""
+
+    cdef Entry find(self, Kind kind, int detail, object key, const Py_ssize_t* operands):
+        """Step on to a matching entry, if there is one."""
+        cdef PyObject* entry = self.last.child
+        while entry:
+            if (
+                (<Entry>entry).kind == kind and (<Entry>entry).detail == detail
+                and (<Entry>entry).operands[0] == operands[0] and (<Entry>entry).operands[1] == operands[1]
+                and (<Entry>entry).operands[2] == operands[2]
+                and ((<Entry>entry).key is key or kind != ELEMENTWISE and (<Entry>entry).key == key)
+            ):
+                self.last = <Entry>entry
+                return self.last
+            entry = (<Entry>entry).sibling
+        return None
+
+    cdef Entry append(self, Kind kind, int detail, object key, const Py_ssize_t* operands, op, list inputs, fact):
+        """Step on to a new entry. With no fact, its operator gives one."""
+        cdef Entry entry = Entry(), source
+        if self.last.place >= MOST_NODES:
+            raise too_large()
+        entry.kind, entry.detail, entry.key, entry.op = kind, detail, key, op
+        entry.operands[:] = [operands[0], operands[1], operands[2]]
+        entry.inputs = tuple([source.place for source in inputs])
+        if kind != RESULTS:
+            entry.fact = fact or op.output_fact(*[source.fact for source in inputs])
+            entry.shape, entry.code = entry.fact.shape, dtype_code(entry.fact.dtype, "fuse")
+        entry.place = self.last.place + 1
+        self.tree.entries.append(entry)
+        self.tree.spent |= len(self.tree.entries) > MOST_ENTRIES
+        entry.parent, entry.sibling = <PyObject*>self.last, self.last.child
+        self.last.child = <PyObject*>entry
+        self.last = entry
+        return entry
+
+    cdef Entry take_array(self, cnp.ndarray array, Kind kind):
+        cdef PyObject* entry = self.last.child
+        key = None
+        if kind == FOLDABLE:
+            # No other buffer can have this one's address until the tree has been spent.
+            key = id(constant_buffer(array)), <size_t>cnp.PyArray_DATA(array), (<object>array).strides
+        while entry and not (
+            (<Entry>entry).kind == kind and (<Entry>entry).code == code_of(array)
+            and shape_is(array, (<Entry>entry).shape) and (key is None or (<Entry>entry).key == key)
+        ):
+            entry = (<Entry>entry).sibling
+        if entry and not (kind == FOLDABLE and self.tree.spent):
+            self.last = <Entry>entry
+        else:
+            fact = TypedFact(array.dtype, (<object>array).shape)
+            self.append(kind, 0, key, NO_OPERANDS, Given(ORIGINS[<int>kind]), [], fact)
+            if kind == FOLDABLE:
+                watch(self.tree, constant_buffer(array))
+        self.inputs.append(array)
+        return self.last
+
+    cdef Entry take_number(self, object operation, int place, object number, int code):
+        """A Python number, in the dtype that an operation takes it in."""
+        cdef int kind = class_of(number, code), detail = kind * DTYPES + code
+        cdef cnp.ndarray array
+        if kind < POWER_OF_TWO:
+            if self.find(NUMBER, detail, None, NO_OPERANDS) is None:
+                array = typed_number(<Elementwise>operation, place, number, code)
+                self.append(NUMBER, detail, None, NO_OPERANDS, CONSTANT, [], TypedFact(ALL[code], (), array))
+            return self.last
+        array = typed_number(<Elementwise>operation, place, number, code)
+        if self.find(NUMBER, detail, None, NO_OPERANDS) is None:
+            op = Given("number", kind == POWER_OF_TWO)
+            self.append(NUMBER, detail, None, NO_OPERANDS, op, [], TypedFact(ALL[code], ()))
+        self.inputs.append(array)
+        return self.last
+
+    cdef Entry take_call(self, object key, object make, list inputs):
+        """`make` gives the operator that `key` stands for."""
+        cdef Entry source
+        key = key, [source.place for source in inputs]
+        return self.find(CALL, 0, key, NO_OPERANDS) or self.append(CALL, 0, key, NO_OPERANDS, make(), inputs, None)
+
+    cdef object graph_of(self, list results):
+        cdef Entry entry = self.last
+        cdef list entries = []
+        while entry.parent:
+            entries.append(entry)
+            entry = <Entry>entry.parent
+        graph = Graph()
+        for entry in reversed(entries):
+            node = graph.keep(Node(entry.op, tuple([graph.nodes[i - 1] for i in entry.inputs]), entry.fact))
+            if entry.kind == FOLDABLE:
+                node.fact = TypedFact(entry.fact.dtype, entry.shape, self.inputs[len(graph.inputs)])
+            if entry.kind <= NUMBER and entry.op is not CONSTANT:
+                graph.inputs.append(node)
+        graph.outputs = [graph.nodes[entry.place - 1] for entry in results]
+        return graph.optimise()
+
+    cdef list run(self, list results, cnp.ndarray out):
+        """Compute some entries. The tape stays where it was."""
+        cdef Entry last = self.last, source
+        cdef Py_ssize_t[3] operands = [(<Entry>results[0]).place if results else 0, 0, 0]
+        key = [source.place for source in results] if len(results) > 1 else None
+        cdef Entry end = self.find(RESULTS, 0, key, operands)
+        if end is None:
+            plan = Plan(self.graph_of(results))
+            end = self.append(RESULTS, 0, key, operands, None, results, None)
+            end.plan = plan
+            self.tree.plans += 1
+            self.tree.spent |= self.tree.plans >= MOST_PLANS
+        self.last = last
+        return end.plan.run(self.inputs, out)
+
+
+cdef int watch(Tree tree, object buffer) except -1:
+    """Plans hold what they have folded, so they go soon after a constant does."""
+    reference = weakref.ref(tree)
+    tree.watched.append(weakref.ref(buffer, lambda _: _spend(reference)))
+    return 0
