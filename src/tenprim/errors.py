@@ -21,6 +21,10 @@ __all__ = [
 class TenprimError(Exception):
     """The base of every error that tenprim raises."""
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # Otherwise tblib, which Dask's clusters install, rebuilds an error without its constructor.
+        return type(self), self.args, vars(self)
+
 
 class ValidationError(TenprimError, ValueError):
     """An argument has the wrong shape, value or layout."""
