@@ -14,6 +14,7 @@ MAY_IMPORT = {
     "_ops": {"_kernels", "_runtime", "errors", "traits"},
     "linalg": {"_ops", "errors"},
     "cpu": {"_ops", "_kernels", "_runtime", "errors", "traits"},
+    "dask": {"_ops", "_kernels", "_runtime", "cpu", "errors", "graph", "linalg", "traits"},
 }
 IMPORT = re.compile(
     r"^\s*(?:from tenprim c?import ([\w, ]+)|(?:from|c?import) tenprim\b\.?(\w*))", re.M

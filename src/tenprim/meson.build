@@ -82,7 +82,7 @@ configure_file(
 )
 
 caches = ['__pycache__']
-foreach package : [modules.keys(), '_kernels', '_kernels/folds', '_kernels/products', 'cpu', 'traits'].flatten()
+foreach package : [modules.keys(), '_kernels', '_kernels/folds', '_kernels/products', 'cpu', 'dask', 'traits'].flatten()
   caches += package / '__pycache__'
 endforeach
 install_subdir(

@@ -31,7 +31,7 @@ def refusal(value: Any, depth: int = 0) -> str | None:
     if hasattr(value, "todense") or "sparse" in str(getattr(value, "layout", "")):
         return "a sparse array; make it dense first"
     if hasattr(value, "__dask_graph__") and value.__dask_graph__() is not None:
-        return "a Dask array; call its .compute() first"
+        return "a Dask array; call its .compute() first, or use tenprim.dask"
     if hasattr(value, "__cuda_array_interface__") or (
         hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] != DLPACK_CPU
     ):
