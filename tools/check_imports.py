@@ -15,6 +15,7 @@ MAY_IMPORT = {
     "linalg": {"_ops", "errors"},
     "graph": {"_ops", "_kernels", "_runtime", "errors", "traits", "linalg"},
     "cpu": {"_ops", "_kernels", "_runtime", "errors", "traits"},
+    "dask": {"_ops", "_kernels", "_runtime", "cpu", "errors", "graph", "linalg", "traits"},
 }
 IMPORT = re.compile(
     r"^\s*(?:from tenprim c?import ([\w, ]+)|(?:from|c?import) tenprim\b\.?(\w*))", re.M
