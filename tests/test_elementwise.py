@@ -29,7 +29,8 @@ OURS_ALONE = {
     "relu": relu,
     "add_relu": lambda a, b: relu(a + b),
 }
-EXACT = [*(operation.name for operation in ARITHMETIC + LOGIC), "relu"]
+# The tests of Scale check its row against exact arithmetic.
+EXACT = [*(row.name for row in ARITHMETIC + LOGIC if row.name != "scale"), "relu"]
 ROUNDED_IF_COMPLEX = (
     "multiply",
     "divide",

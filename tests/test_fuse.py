@@ -72,7 +72,7 @@ def draw_expression(rng, inputs, length, rows=ROWS):
         return function(*[values[x[0]] if type(x) is tuple else x for x in operands])
 
     for _ in range(length):
-        row, kind, latest = rng.choice(rows), rng.random(), len(values) - 1
+        row, kind, latest = str(rng.choice(rows)), rng.random(), len(values) - 1
         function, arity = table.function(row), len(OPERATIONS[row].inputs)
         if kind < 0.1:
             function, arity = VIEWS[rng.integers(len(VIEWS))], 1
@@ -117,9 +117,9 @@ def test_a_reduction_after_a_random_expression(name, data, rng):
     x = np.asarray(expression(*inputs)[0])
     axes = tuple(np.flatnonzero(rng.random(x.ndim) < 0.5).tolist())
     axis = None if not axes or rng.random() < 0.2 else axes[0] if "arg" in name else axes
-    if x.size == 0 or name == "prod" and x.dtype.kind == "f":
-        x, expression, inputs = np.tanh(inputs[0].ravel()[:9].astype(float)), lambda x: [x + 1], None
-        inputs, axis = [np.append(x, 0.5)], None
+    if x.size == 0 or (name == "prod" and x.dtype.kind == "f"):
+        x, axis = rng.random(9000), None
+        expression, inputs = lambda x: [tp.where(x > 0.99, -2.0, 1)], [x]
     options = {"axis": axis, "keepdims": bool(rng.integers(2))}
 
     def check(result, plain):

@@ -44,4 +44,5 @@ else:
         return globals().setdefault(name, fuse)
 
     def __dir__() -> list[str]:
+        """With the names that are not loaded yet."""
         return sorted({*globals(), "fuse", "graph"})

@@ -1,4 +1,4 @@
-cimport numpy as cnp
+from cpython.object cimport Py_TYPE, PyTypeObject
 
 
 cdef class Recorded:
@@ -11,7 +11,7 @@ cpdef object answer(object out, tuple shape, object dtype)
 
 
 cdef inline bint is_recorded(object value) noexcept:
-    return not cnp.PyArray_CheckExact(value) and value is not None and isinstance(value, Recorded)
+    return Py_TYPE(value).tp_base == <PyTypeObject*>Recorded
 
 
 cdef inline object hand_over(object function, tuple arguments, dict keywords):

@@ -9,8 +9,6 @@ import functools
 
 import numpy as np
 
-cnp.import_array()
-
 INQUIRY = object()
 
 
@@ -19,7 +17,7 @@ class Answer(Exception):
 
 
 cdef class Recorded:
-    """Stands for an array inside a fused function."""
+    """Its one direct subclass stands for an array inside a fused function."""
 
     cdef object elementwise(self, object operation, object a, object b, object c, object out, object dtype):
         raise NotImplementedError

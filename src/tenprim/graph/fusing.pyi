@@ -1,12 +1,15 @@
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
+from tenprim.graph.model import Graph
+
 __all__ = ["fuse"]
 
 _Result = TypeVar("_Result")
 
 class Fused(Generic[_Result]):
     def __call__(self, *arguments: Any, **keywords: Any) -> _Result: ...
+    def graph(self, *arguments: Any, **keywords: Any) -> Graph: ...
     def explain(self, *arguments: Any, **keywords: Any) -> str: ...
 
 def fuse(function: Callable[..., _Result]) -> Fused[_Result]: ...

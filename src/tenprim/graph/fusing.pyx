@@ -185,12 +185,16 @@ cdef class Fused:
 
     def explain(self, *arguments, **keywords):
         """The plan for these arguments as text: copies, regions, rewrites, flops and bytes."""
+        return self.graph(*arguments, **keywords).optimise().explain()
+
+    def graph(self, *arguments, **keywords):
+        """The Graph that the function records for these arguments, before any pass."""
         cdef Tape tape = self.new_tape()
         cdef dict recorders = {}
         cdef Recorder recorder
         result = self.record(tape, arguments, keywords, recorders)
         results = [result] if type(result) is Recorder else recorders.values()
-        return tape.graph_of([recorder.entry for recorder in results]).explain()
+        return tape.graph_of([recorder.entry for recorder in results])
 
     def __get__(self, instance, owner):
         if instance is None or not hasattr(self.function, "__get__"):

@@ -195,7 +195,7 @@ cdef class Tape:
             if entry.kind <= NUMBER and entry.op is not CONSTANT:
                 graph.inputs.append(node)
         graph.outputs = [graph.nodes[entry.place - 1] for entry in results]
-        return graph.optimise()
+        return graph
 
     cdef list run(self, list results, cnp.ndarray out):
         """Compute some entries. The tape stays where it was."""
@@ -204,7 +204,7 @@ cdef class Tape:
         key = [source.place for source in results] if len(results) > 1 else None
         cdef Entry end = self.find(RESULTS, 0, key, operands)
         if end is None:
-            plan = Plan(self.graph_of(results))
+            plan = Plan(self.graph_of(results).optimise())
             end = self.append(RESULTS, 0, key, operands, None, results, None)
             end.plan = plan
             self.tree.plans += 1
