@@ -18,7 +18,10 @@ coefficients = custom_target(
   command: [generate, 'coefficients', '@OUTPUT@'],
   depend_files: [generator_inputs, 'coefficients.json'],
 )
-kernel_sources = {'epilogues': files('epilogues.pyx'), 'factor': files('factor.pyx'), 'movement': files('movement.pyx')}
+kernel_sources = {}
+foreach name : ['chains', 'epilogues', 'factor', 'movement']
+  kernel_sources += {name: files(name + '.pyx')}
+endforeach
 foreach name : ['arithmetic', 'logic', 'math', 'activations', 'casts', 'folds', 'products', 'indexing', 'windows']
   kernel_sources += {
     name: custom_target(

@@ -1,11 +1,12 @@
 """From rows of the table to a list of kernel calls on numbered registers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
+from itertools import groupby
 from typing import NamedTuple
 
 from tenprim import errors
-from tenprim._kernels.dtypes import ALL, item_size
+from tenprim._kernels.dtypes import ALL, FLOATS, item_size
 from tenprim._kernels.table import OPERATIONS
 from tenprim._ops import kernels
 from tenprim._ops.map import promotion
@@ -18,6 +19,7 @@ class Call(NamedTuple):
     kernel: int
     out: int
     inputs: tuple[int, ...]
+    chain: tuple[tuple[int, int], ...] = ()  # actions and their operands, for a chain's kernel
 
 
 class Listing(NamedTuple):
@@ -56,6 +58,7 @@ class Assembler:
         self.sizes = [0, *[SIZES[value.code] for value in self.inputs]]
         self.calls: list[Call] = []
         self.guards: dict[int, Refusal] = {}
+        self.arithmetic: dict[int, tuple[str, str]] = {}  # the row and dtype, if a chain can do it
         self.converted: dict[tuple[Value, int, int], Value] = {}
 
     def _emit(self, kernel: int, size: int, *inputs: int) -> int:
@@ -87,27 +90,62 @@ class Assembler:
                 getattr(errors, formula.guard.error), message
             )
         number = self._emit(loop.kernel, SIZES[loop.computed[0]], *inputs)
+        if row in kernels.module("chains").ACTIONS and ALL[loop.computed[0]] in FLOATS:
+            self.arithmetic[number] = row, ALL[loop.computed[0]]
         return self.cast(Value(number, loop.computed[0]), loop.dtypes[0], loop.dtypes[0])
+
+    def _share_registers(self, result: int, last_uses: dict[int, int]) -> dict[int, int]:
+        fixed = count = len(self.inputs) + 1
+        registers = {number: number for number in range(fixed)} | {result: 0}
+        free: list[int] = []
+        for i, call in enumerate(self.calls):
+            dead = [n for n in dict.fromkeys(call.inputs) if last_uses[n] == i and n >= fixed]
+            # A kernel may write over an input only element for element.
+            free += [registers[n] for n in dead if self.sizes[n] == self.sizes[call.out]]
+            if call.out != result:
+                registers[call.out] = free.pop() if free else count
+                count = max(count, registers[call.out] + 1)
+            free += [registers[n] for n in dead if self.sizes[n] != self.sizes[call.out]]
+            if call.out not in last_uses and call.out != result:
+                free.append(registers[call.out])
+        return registers
+
+    def _chain(self, places: list[int], last_uses: dict[int, int]) -> Iterator[tuple[int, int]]:
+        """A value that only the next call uses is never stored."""
+        chains = kernels.module("chains")
+        load, store, finish = chains.MOVES
+        running = -1
+        for i in places:
+            call = self.calls[i]
+            side = call.inputs.index(running) if running in call.inputs else 0
+            if running not in call.inputs:
+                yield load, call.inputs[0]
+            if call.inputs == (running, running):
+                yield store, running
+            yield chains.ACTIONS[self.arithmetic[call.out][0]][side], call.inputs[-1 - side]
+            running = call.out
+            if i == places[-1]:
+                yield finish, running
+            elif last_uses.get(running) != i + 1:
+                yield store, running
 
     def finish(self, result: Value) -> Listing:
         if not self.calls or self.calls[-1].out != result.number:
             result = self.apply("positive", [result], -1)
-        calls, fixed = self.calls, len(self.inputs) + 1
+        calls = self.calls
         last_uses = {number: i for i, call in enumerate(calls) for number in call.inputs}
-        registers = {number: number for number in range(fixed)} | {result.number: 0}
-        count, instructions = fixed, []
-        free: list[int] = []
-        for i, call in enumerate(calls):
-            dead = [n for n in dict.fromkeys(call.inputs) if last_uses[n] == i and n >= fixed]
-            # A kernel may write over an input only element for element.
-            free += [registers[n] for n in dead if self.sizes[n] == self.sizes[call.out]]
-            if call.out not in registers:
-                registers[call.out] = free.pop() if free else count
-                count = max(count, registers[call.out] + 1)
-            free += [registers[n] for n in dead if self.sizes[n] != self.sizes[call.out]]
-            if call.out not in last_uses and call.out != result.number:
-                free.append(registers[call.out])
-            inputs = tuple([registers[n] for n in call.inputs])
-            instructions.append(Call(call.kernel, registers[call.out], inputs))
-        refusals = {i: self.guards[c.out] for i, c in enumerate(calls) if c.out in self.guards}
+        registers = self._share_registers(result.number, last_uses)
+        instructions, refusals = [], {}
+        dtypes = [self.arithmetic.get(call.out, ("", ""))[1] for call in calls]
+        for dtype, group in groupby(range(len(calls)), dtypes.__getitem__):
+            places = list(group)
+            if dtype and len(places) > 1:
+                steps = tuple((action, registers[n]) for action, n in self._chain(places, last_uses))
+                instructions.append(Call(kernels.address("chains", dtype), 0, (), steps))
+                continue
+            for kernel, out, inputs, _ in map(calls.__getitem__, places):
+                if out in self.guards:
+                    refusals[len(instructions)] = self.guards[out]
+                instructions.append(Call(kernel, registers[out], tuple([registers[n] for n in inputs])))
+        count = max(registers.values()) + 1
         return Listing(instructions, refusals, *self.counts, count, max(self.sizes), result.code)

@@ -6,6 +6,7 @@ from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
 
 from tenprim._kernels.abi cimport Copy, MapKernel
+from tenprim._kernels.chain_steps cimport ChainStep
 from tenprim._ops.fused.region cimport *
 from tenprim._ops.map.engine cimport BEYOND_CACHE, crosses, cut_crossed
 from tenprim._ops.shapes cimport broadcast_stride, memory_order
@@ -21,7 +22,7 @@ from tenprim.errors import ValidationError
 cnp.import_array()
 
 cdef enum:
-    L1_BYTES = 20480  # for the blocks of all registers
+    L1_BYTES = 32768  # for the blocks of all registers
     BLOCK_BYTES = 2048
     DIRECT_TILE = 65536
     STAGED_TILE = 16384
@@ -105,14 +106,22 @@ cdef class Program:
 
     def __init__(self, listing, tuple shape, double cost):
         """`cost` counts the work on an element, in additions."""
-        self.code.length = len(listing.instructions)
-        self.code.instructions = <Instruction*>PyMem_Malloc(self.code.length * sizeof(Instruction))
+        cdef Py_ssize_t count = len(listing.instructions), steps = sum([len(x.chain) for x in listing.instructions])
+        self.code.length = count
+        self.code.instructions = <Instruction*>PyMem_Malloc(count * sizeof(Instruction) + steps * sizeof(ChainStep))
         if not self.code.instructions:
             raise MemoryError
-        for i, (kernel, out, inputs) in enumerate(listing.instructions):
-            self.code.instructions[i].kernel = <MapKernel><size_t>kernel
-            self.code.instructions[i].out = out
-            self.code.instructions[i].inputs = (*inputs, 0, 0)[:3]
+        cdef Instruction* instruction = self.code.instructions
+        cdef ChainStep* step = <ChainStep*>(instruction + count)
+        for kernel, out, inputs, chain in listing.instructions:
+            instruction.kernel = <MapKernel><size_t>kernel
+            instruction.out = out
+            instruction.inputs = (*inputs, 0, 0, 0)[:3]
+            instruction.chain = step if chain else NULL
+            instruction += 1
+            for action, operand in chain:
+                step[0] = ChainStep(action, operand)
+                step += 1
         self.code.arrays = listing.arrays + 1
         self.code.values = listing.values
         self.code.registers = listing.registers
@@ -163,9 +172,9 @@ cdef class Program:
                 return None
         array = new_array(self.shape.ndim, self.shape.extent, NULL, self.result, "fuse")
         registers[0] = cnp.PyArray_BYTES(array)
-        i = run_block(code, registers, self.size)
-        if i >= 0:
-            raise self.refusals[i]()
+        for i in range(code.length):
+            if execute(&code.instructions[i], registers, self.size):
+                raise self.refusals[i]()
         return array
 
     cdef int bind(self, Region* region, list arrays, const int* places, cnp.ndarray result, int* order) except -1:

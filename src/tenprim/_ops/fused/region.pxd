@@ -1,6 +1,7 @@
 cimport numpy as cnp
 
 from tenprim._kernels.abi cimport MapKernel
+from tenprim._kernels.chain_steps cimport ChainKernel, ChainStep
 from tenprim._ops.staging cimport Box, Operand
 from tenprim._ops.tiling cimport MAX_AXES
 
@@ -13,6 +14,7 @@ cdef struct Instruction:
     MapKernel kernel
     int out
     int[3] inputs
+    const ChainStep* chain  # if set, the kernel is a ChainKernel
 
 cdef struct Code:
     Instruction* instructions
@@ -53,16 +55,13 @@ cdef int reserve(Region* region, int workers, Py_ssize_t tile) except -1
 cdef void evaluate(Region* region, int worker, const Box* box, char* buffer) noexcept nogil
 
 
-cdef inline int run_block(const Code* code, char** registers, Py_ssize_t n) noexcept nogil:
-    """Returns the instruction whose guard has fired, or -1."""
-    cdef const Instruction* step
+cdef inline bint execute(const Instruction* step, char** registers, Py_ssize_t n) noexcept nogil:
+    """Returns whether it is a guard that has fired."""
     cdef char* inputs[3]
-    cdef int i
-    for i in range(code.length):
-        step = &code.instructions[i]
-        inputs[0] = registers[step.inputs[0]]
-        inputs[1] = registers[step.inputs[1]]
-        inputs[2] = registers[step.inputs[2]]
-        if step.kernel(n, registers[step.out], inputs):
-            return i
-    return -1
+    if step.chain:
+        (<ChainKernel>step.kernel)(n, step.chain, registers)
+        return False
+    inputs[0] = registers[step.inputs[0]]
+    inputs[1] = registers[step.inputs[1]]
+    inputs[2] = registers[step.inputs[2]]
+    return step.kernel(n, registers[step.out], inputs)

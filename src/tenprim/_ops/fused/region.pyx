@@ -13,7 +13,12 @@ from tenprim._ops import kernels
 cnp.import_array()
 
 cdef extern from * nogil:
-    void prefetch "__builtin_prefetch"(const void* p)
+    void prefetch "__builtin_prefetch"(const void* p, int writes, int locality)
+
+cdef enum:
+    AHEAD = 4096
+    HINT = 3
+    FAR_BYTES = 262144  # of an array that is not likely to be in L2
 
 cdef StreamKernel stream_bytes = <StreamKernel><size_t>kernels.address("movement", "stream_bytes")
 
@@ -25,6 +30,7 @@ cdef enum Access:
 # Where one array's part of a box lies.
 cdef struct Walk:
     Access access
+    bint fetches
     char* start
     char* row
     Py_ssize_t[MAX_AXES] stride
@@ -119,12 +125,27 @@ cdef inline void hold(
         held.source = NULL
 
 
+cdef inline void look_ahead(
+    const Region* region, const Walk* walks, char** registers, Py_ssize_t start, Py_ssize_t stop
+) noexcept nogil:
+    """Fetch a part of later blocks, so that memory keeps busy while the kernels work in L1."""
+    cdef Py_ssize_t at, size
+    cdef int leaf
+    for leaf in range(region.streams, region.code.arrays):
+        if walks[leaf].fetches:
+            size = region.leaves[leaf].operand.size
+            at = start * size & -64
+            while at < stop * size & -64:
+                prefetch(registers[leaf] + AHEAD + at, 0, HINT)
+                at += 64
+
+
 cdef inline void run_row(
     Region* region, const Walk* walks, char** registers, char* tiles, Py_ssize_t length
 ) noexcept nogil:
     cdef const Code* code = region.code
     cdef Py_ssize_t done = 0, n
-    cdef int leaf, refused, size = region.leaves[0].operand.size
+    cdef int leaf, i, size = region.leaves[0].operand.size
     while done < length:
         n = min(code.block, length - done)
         for leaf in range(code.arrays):
@@ -132,9 +153,10 @@ cdef inline void run_row(
                 registers[leaf] = walks[leaf].row + done * region.leaves[leaf].operand.size
         if region.streams:
             registers[0] = tiles
-        refused = run_block(code, registers, n)
-        if refused >= 0:
-            region.refused = refused
+        for i in range(code.length):
+            look_ahead(region, walks, registers, n * i // code.length, n * (i + 1) // code.length)
+            if execute(&code.instructions[i], registers, n):
+                region.refused = i
         if region.streams:
             stream_bytes(walks[0].row + done * size, tiles, n * size)
         done += n
@@ -171,8 +193,10 @@ cdef void evaluate(Region* region, int worker, const Box* box, char* buffer) noe
         own_box(box, walk, &own)
         walk.row = walk.start
         walk.access = STAGED
+        walk.fetches = False
         if (by_rows or own.ndim < 2) and walk.stride[0] == operand.size and is_plain(operand):
             walk.access = IN_PLACE
+            walk.fetches = operand.length >= FAR_BYTES and own.ndim < 2
         elif (by_rows or own.ndim < 2) and walk.stride[0] == 0 and leaf:
             walk.access = REPEATED
             registers[leaf] = tiles + leaf * region.tile_bytes
