@@ -17,5 +17,6 @@ cdef enum Action:
 cdef struct ChainStep:
     Action action
     int operand
+    bint uniform  # it is added, multiplied or subtracted, and all its elements are equal
 
 ctypedef void (*ChainKernel)(Py_ssize_t n, const ChainStep* steps, char** registers) noexcept nogil

@@ -11,6 +11,19 @@ cdef enum:
     GROUP = REGISTERS // 2  # vectors that take each step together
 
 
+cdef inline void apply_uniform(vreal* x, int vectors, Action action, vreal y) noexcept nogil:
+    cdef int j
+    if action == MULTIPLY:
+        for j in range(vectors):
+            x[j] = x[j] * y
+    elif action == ADD:
+        for j in range(vectors):
+            x[j] = x[j] + y
+    else:
+        for j in range(vectors):
+            x[j] = x[j] - y
+
+
 cdef inline void run_group(
     vreal like, int vectors, const ChainStep* step, char** registers, Py_ssize_t at, Py_ssize_t left
 ) noexcept nogil:
@@ -21,7 +34,9 @@ cdef inline void run_group(
         x[j] = like
     while True:
         p = registers[step.operand] + at
-        if step.action == LOAD:
+        if step.uniform:
+            apply_uniform(x, vectors, step.action, broadcast(like, p - at))
+        elif step.action == LOAD:
             for j in range(vectors):
                 x[j] = read(like, p + j * VECTOR_BYTES, left)
         elif step.action == ADD:

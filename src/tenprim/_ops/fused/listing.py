@@ -117,9 +117,11 @@ class Assembler:
         running = -1
         for i in places:
             call = self.calls[i]
-            side = call.inputs.index(running) if running in call.inputs else 0
-            if running not in call.inputs:
-                yield load, call.inputs[0]
+            if running in call.inputs:
+                side = call.inputs.index(running)
+            else:  # a single value is better as the operand, which need not be loaded
+                side = int(len(call.inputs) > 1 and 0 < call.inputs[0] - self.counts[0] <= self.counts[1])
+                yield load, call.inputs[side]
             if call.inputs == (running, running):
                 yield store, running
             yield chains.ACTIONS[self.arithmetic[call.out][0]][side], call.inputs[-1 - side]

@@ -6,7 +6,7 @@ from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
 
 from tenprim._kernels.abi cimport Copy, MapKernel
-from tenprim._kernels.chain_steps cimport ChainStep
+from tenprim._kernels.chain_steps cimport ADD, SUBTRACT, ChainStep
 from tenprim._ops.fused.region cimport *
 from tenprim._ops.map.engine cimport BEYOND_CACHE, crosses, cut_crossed
 from tenprim._ops.shapes cimport broadcast_stride, memory_order
@@ -120,7 +120,8 @@ cdef class Program:
             instruction.chain = step if chain else NULL
             instruction += 1
             for action, operand in chain:
-                step[0] = ChainStep(action, operand)
+                step[0] = ChainStep(action, operand, 0 < operand - listing.arrays <= listing.values)
+                step.uniform &= ADD <= step.action <= SUBTRACT
                 step += 1
         self.code.arrays = listing.arrays + 1
         self.code.values = listing.values
