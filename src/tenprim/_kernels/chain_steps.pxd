@@ -18,5 +18,8 @@ cdef struct ChainStep:
     Action action
     int operand
     bint uniform  # it is added, multiplied or subtracted, and all its elements are equal
+    # The step prefetches these pieces of a later group, counted through the registers from 1 on.
+    unsigned int first_piece
+    unsigned int stop_piece
 
 ctypedef void (*ChainKernel)(Py_ssize_t n, const ChainStep* steps, char** registers) noexcept nogil

@@ -9,6 +9,9 @@ from tenprim._kernels.simd cimport *
 
 cdef enum:
     GROUP = REGISTERS // 2  # vectors that take each step together
+    PIECE = 256  # bytes
+    PIECES = 1 + 3 * (VECTOR_BYTES == 64)  # that cover a group
+    AHEAD = 3072
 
 
 cdef inline void apply_uniform(vreal* x, int vectors, Action action, vreal y) noexcept nogil:
@@ -29,11 +32,15 @@ cdef inline void run_group(
 ) noexcept nogil:
     cdef vreal[GROUP] x
     cdef char* p
+    cdef unsigned int piece
     cdef int j
     for j in range(vectors):
         x[j] = like
     while True:
         p = registers[step.operand] + at
+        for piece in range(step.first_piece, step.stop_piece if vectors == GROUP else 0):
+            for j in range(PIECE // 64):
+                prefetch(registers[1 + piece // PIECES] + at + AHEAD + piece % PIECES * PIECE + 64 * j)
         if step.uniform:
             apply_uniform(x, vectors, step.action, broadcast(like, p - at))
         elif step.action == LOAD:
@@ -104,3 +111,4 @@ ACTIONS = {
     "negative": (NEGATE,),
 }
 MOVES = LOAD, STORE, FINISH
+PIECES_OF_A_GROUP = PIECES

@@ -5,6 +5,8 @@ passes INQUIRY as `out`: the function checks its arguments as usual, and raises 
 computing.
 """
 
+cimport cython
+
 import functools
 
 import numpy as np
@@ -16,6 +18,7 @@ class Answer(Exception):
     """Its arguments are a shape and a dtype."""
 
 
+@cython.no_gc
 cdef class Recorded:
     """Its one direct subclass stands for an array inside a fused function."""
 

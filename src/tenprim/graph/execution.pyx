@@ -34,6 +34,16 @@ cdef inline bint is_sole_holder(list arrays, Py_ssize_t place) noexcept:
     return False
 
 
+cdef inline cnp.ndarray copied(cnp.ndarray array):
+    return copy_as(array, code_of(array), True, "fuse")
+
+
+cdef inline cnp.ndarray fresh(list arrays, Py_ssize_t place):
+    if not is_sole_holder(arrays, place):
+        arrays[place] = copied(<cnp.ndarray>arrays[place])
+    return <cnp.ndarray>arrays[place]
+
+
 cdef bint is_dense(cnp.ndarray array) noexcept:
     """Plain and with no gaps, in any order of its axes. Its elements must be distinct."""
     cdef char* low
@@ -112,6 +122,12 @@ cdef class Step:
             )
         return target
 
+    cdef int take(self, list arrays) except -1:
+        arrays[self.result] = self.run(arrays)
+        for place in self.dead:
+            arrays[<Py_ssize_t>place] = None
+        return 0
+
     cdef bint run_into(self, list arrays, cnp.ndarray out) except -1:
         """False if the result must be computed aside."""
         cdef int i
@@ -141,28 +157,36 @@ cdef class Plan:
                 (<Step>steps[last]).dead.append(places[node])
         self.steps = list(steps.values())
 
-    cpdef list run(self, list inputs, cnp.ndarray out):
-        """Fresh results. If there is one, and the last step can put it straight into `out`, it is that."""
+    cdef int check(self, list inputs) except -1:
         cdef Py_ssize_t i
-        cdef Step step
         for i in range(len(inputs)):
             if not (<Expected>self.inputs[i]).fits(<cnp.ndarray>inputs[i]):
                 raise ValidationError(
                     f"run: array {i} is {TypedFact(inputs[i].dtype, inputs[i].shape)}; "
                     f"expected {(<Expected>self.inputs[i]).fact}"
                 )
+        return 0
+
+    cpdef list run(self, list inputs):
+        """A fresh array for each output."""
+        cdef Py_ssize_t i
         cdef list arrays = inputs + self.rest
-        for i in range(len(self.steps)):
-            step = <Step>self.steps[i]
-            if out is not None and i == len(self.steps) - 1 and self.outputs == [step.result]:
-                if step.run_into(arrays, out):
-                    return [out]
-            arrays[step.result] = step.run(arrays)
-            for place in step.dead:
-                arrays[<Py_ssize_t>place] = None
+        self.check(inputs)
+        for step in self.steps:
+            (<Step>step).take(arrays)
         cdef list results = [arrays[<Py_ssize_t>place] for place in self.outputs]
         arrays = None
-        for i in range(len(results)):
-            if not is_sole_holder(results, i):
-                results[i] = copy_as(<cnp.ndarray>results[i], code_of(<cnp.ndarray>results[i]), True, "fuse")
-        return results
+        return [fresh(results, i) for i in range(len(results))]
+
+    cdef cnp.ndarray run_one(self, list arrays, cnp.ndarray out):
+        """The only output, which is `out` if the last step can write it there. The list is used up."""
+        cdef Py_ssize_t i, last = len(self.steps) - 1, place = self.outputs[0]
+        cdef Step step
+        self.check(arrays)
+        arrays.extend(self.rest)
+        for i in range(last + 1):
+            step = <Step>self.steps[i]
+            if out is not None and i == last and step.result == place and step.run_into(arrays, out):
+                return out
+            step.take(arrays)
+        return fresh(arrays, place)

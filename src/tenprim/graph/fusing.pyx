@@ -2,10 +2,11 @@
 
 cimport cython
 cimport numpy as cnp
-from cpython.ref cimport PyObject
+from cpython.ref cimport Py_INCREF, PyObject
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 
-from tenprim._ops.map.dispatch cimport check_cast, copy_as, copy_into
-from tenprim._runtime.arrays cimport as_output, given_output, refuse_output_shape, scalar_if_0d
+from tenprim._ops.map.dispatch cimport check_cast, copy_into
+from tenprim._runtime.arrays cimport as_output, dtype_code, given_output, refuse_output_shape, scalar_if_0d
 from tenprim._runtime.constants cimport constant_buffer
 from tenprim._runtime.dtypes cimport UNSUPPORTED, code_of
 from tenprim.graph.recorder cimport *
@@ -56,8 +57,8 @@ cdef bint are_same(list ours, list theirs) except -1:
     return True
 
 
-cdef object with_recorders(object value, Tape tape, list lent, int depth):
-    """A container is copied only if it holds an array. Those that can change are listed in `lent`."""
+cdef object with_recorders(object value, Tape tape, int depth):
+    """A container is copied only if it holds an array."""
     cdef Recorder recorder
     if type(value) is MEMMAP:
         value = np.asarray(value)
@@ -69,22 +70,28 @@ cdef object with_recorders(object value, Tape tape, list lent, int depth):
     if not is_container(value):
         return value
     cdef list items = items_of(value, depth)
-    cdef list recorded = [with_recorders(item, tape, lent, depth + 1) for item in items]
+    cdef list recorded = [with_recorders(item, tape, depth + 1) for item in items]
     if are_same(items, recorded):
         return value
     copy = like(value, recorded.copy())
-    lent.append((copy, recorded))
+    tape.lent = tape.lent or []
+    tape.lent.append((copy, recorded))
     return copy
 
 
-cdef int collect(object value, dict recorders, int depth) except -1:
+cdef dict collect(object value, dict recorders, int depth):
     if type(value) is Recorder:
-        require_recording(<Recorder>value)
         recorders[id(value)] = value
     elif is_container(value):
         for item in items_of(value, depth):
             collect(item, recorders, depth + 1)
-    return 0
+    return recorders
+
+
+cdef inline Entry own_entry(Recorder recorder, Tape tape):
+    if recorder.tape is not tape:
+        require_recording(recorder)
+    return recorder.entry
 
 
 cdef inline object returned(Recorder recorder, cnp.ndarray array):
@@ -107,14 +114,25 @@ cdef object run_into(Tape tape, object result, object out):
         raise ValidationError(f"fuse: out is given, but the result is a {type(result).__name__}; expected one array")
     if result.shape != (<object>target).shape:
         refuse_output_shape(target, result.shape, "fuse")
-    cdef Entry entry = (<Recorder>result).entry if type(result) is Recorder else None
-    array = None if entry else np.array(result)
-    check_cast(entry.code if entry else code_of(array), target, "fuse")
-    arrays = tape.run([entry] if entry else [], target)
-    array = arrays[0] if entry else array
+    check_cast(dtype_code(result.dtype, "fuse"), target, "fuse")
+    if type(result) is Recorder:
+        array = tape.run_one(own_entry(<Recorder>result, tape), target)
+    else:
+        array = np.array(result)
+        tape.run([])
     if array is not target:
         copy_into(target, array)
     return given_output(out)
+
+
+cdef int require_unchanged(Tape tape) except -1:
+    for container, items in tape.lent:
+        if not are_same(items_of(container, 0), items):
+            raise UnsupportedError(
+                "fuse: a fused function cannot change a list or dict of arrays that it is given; "
+                "return a new one"
+            )
+    return 0
 
 
 @cython.final
@@ -138,26 +156,22 @@ cdef class Fused:
         self.cache = Cache()
         functools.update_wrapper(self, function)
 
-    cdef object record(self, Tape tape, tuple arguments, dict keywords, dict recorders):
-        cdef list lent = []
-        arguments = tuple([with_recorders(value, tape, lent, 0) for value in arguments])
+    cdef object record(self, Tape tape, tuple arguments, dict keywords):
+        cdef tuple recorded = PyTuple_New(len(arguments))
+        cdef Py_ssize_t i
+        for i in range(len(arguments)):
+            value = with_recorders(arguments[i], tape, 0)
+            Py_INCREF(value)
+            PyTuple_SET_ITEM(recorded, i, value)
         if keywords:
-            keywords = {name: with_recorders(value, tape, lent, 0) for name, value in keywords.items()}
+            keywords = {name: with_recorders(value, tape, 0) for name, value in keywords.items()}
         cdef PyObject* before = exchange_tape(<PyObject*>tape)
         try:
-            result = self.function(*arguments, **keywords) if keywords else self.function(*arguments)
-            if type(result) is Recorder:
-                require_recording(<Recorder>result)
-            else:
-                collect(result, recorders, 0)
+            result = self.function(*recorded, **keywords) if keywords else self.function(*recorded)
         finally:
             exchange_tape(before)
-        for container, items in lent:
-            if not are_same(items_of(container, 0), items):
-                raise UnsupportedError(
-                    "fuse: a fused function cannot change a list or dict of arrays that it is given; "
-                    "return a new one"
-                )
+        if tape.lent is not None:
+            require_unchanged(tape)
         return result
 
     cdef Tape new_tape(self):
@@ -170,18 +184,17 @@ cdef class Fused:
         if is_recording():
             return inlined(self.function(*arguments, **keywords), out)
         cdef Tape tape = self.new_tape()
-        cdef dict recorders = {}
-        cdef Recorder recorder
         try:
-            result = self.record(tape, arguments, keywords, recorders)
+            result = self.record(tape, arguments, keywords)
             if out is not None:
                 return run_into(tape, result, out)
             if type(result) is Recorder:
-                return returned(<Recorder>result, tape.run([(<Recorder>result).entry], None)[0])
-            arrays = tape.run([recorder.entry for recorder in recorders.values()], None)
+                return returned(<Recorder>result, tape.run_one(own_entry(<Recorder>result, tape), None))
+            recorders = collect(result, {}, 0)
+            arrays = tape.run([own_entry(recorder, tape) for recorder in recorders.values()])
             return with_arrays(result, dict(zip(recorders, arrays)))
         finally:
-            tape.inputs = None  # a recorder that escaped must not keep them alive
+            tape.inputs = tape.lent = None  # a recorder that escaped must not keep them alive
 
     def explain(self, *arguments, **keywords):
         """The plan for these arguments as text: copies, regions, rewrites, flops and bytes."""
@@ -190,11 +203,11 @@ cdef class Fused:
     def graph(self, *arguments, **keywords):
         """The Graph that the function records for these arguments, before any pass."""
         cdef Tape tape = self.new_tape()
-        cdef dict recorders = {}
-        cdef Recorder recorder
-        result = self.record(tape, arguments, keywords, recorders)
-        results = [result] if type(result) is Recorder else recorders.values()
-        return tape.graph_of([recorder.entry for recorder in results])
+        try:
+            recorders = collect(self.record(tape, arguments, keywords), {}, 0)
+            return tape.graph_of([own_entry(recorder, tape) for recorder in recorders.values()])
+        finally:
+            tape.inputs = tape.lent = None
 
     def __get__(self, instance, owner):
         if instance is None or not hasattr(self.function, "__get__"):

@@ -99,7 +99,7 @@ class Graph(Builder):
         ends, planned = (*self.nodes[-1:], *self.outputs), self._planned
         if planned is None or planned[0] != ends:
             planned = self._planned = ends, Plan(self)
-        return planned[1].run([as_array(x, "run", "an array") for x in arrays], None)
+        return planned[1].run([as_array(x, "run", "an array") for x in arrays])
 
     def explain(self) -> str:
         """The steps with their flops and bytes, and the rewrites that led to them."""

@@ -1,13 +1,16 @@
+cimport cython
 from cpython.ref cimport PyObject
 
 from tenprim._runtime.recording cimport Recorded
 from tenprim.graph.tape cimport Entry, Tape
 
 
+@cython.final
 cdef class Memory:
     cdef Py_ssize_t holders
 
 
+@cython.final
 cdef class Recorder(Recorded):
     cdef Tape tape
     cdef Entry entry

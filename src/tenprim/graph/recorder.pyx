@@ -121,7 +121,10 @@ cdef class Recorder(Recorded):
         for i in range(operation.arity):
             codes[i] = number_code(<object>values[i])
             if codes[i] < 0:
-                entry = self.entry_of(<object>values[i], operation.name, <str>operation.arguments[i])
+                if type(<object>values[i]) is Recorder and (<Recorder>values[i]).tape is self.tape:
+                    entry = (<Recorder>values[i]).entry
+                else:
+                    entry = self.entry_of(<object>values[i], operation.name, <str>operation.arguments[i])
                 entries[i], codes[i], operands[i] = <PyObject*>entry, entry.code, entry.place
         for i in range(operation.arity):
             if codes[i] < DTYPES:
@@ -193,7 +196,7 @@ cdef class Recorder(Recorded):
     def computed(self, *values):
         """The arrays that some values stand for, for a result whose shape depends on them."""
         require_recording(self)
-        return self.tape.run([self.entry_of(value, "fuse", "an input") for value in values], None)
+        return self.tape.run([self.entry_of(value, "fuse", "an input") for value in values])
 
     def adopt(self, cnp.ndarray fresh not None):
         require_recording(self)

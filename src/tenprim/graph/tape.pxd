@@ -1,3 +1,4 @@
+cimport cython
 cimport numpy as cnp
 from cpython.ref cimport PyObject
 
@@ -14,6 +15,7 @@ cdef enum Kind:
     RESULTS
 
 
+@cython.final
 cdef class Entry:
     cdef Kind kind
     cdef int detail
@@ -32,6 +34,7 @@ cdef class Entry:
     cdef PyObject* sibling
 
 
+@cython.final
 cdef class Tree:
     cdef list entries
     cdef int plans
@@ -40,10 +43,12 @@ cdef class Tree:
     cdef object __weakref__
 
 
+@cython.final
 cdef class Tape:
     cdef Tree tree
     cdef Entry last
     cdef list inputs
+    cdef list lent  # copies of the containers among the arguments, with what they held; or None
 
     cdef Entry find(self, Kind kind, int detail, object key, const Py_ssize_t* operands)
     cdef Entry append(self, Kind kind, int detail, object key, const Py_ssize_t* operands, op, list inputs, fact)
@@ -51,7 +56,9 @@ cdef class Tape:
     cdef Entry take_number(self, object operation, int place, object number, int code)
     cdef Entry take_call(self, object key, object make, list inputs)
     cdef object graph_of(self, list results)
-    cdef list run(self, list results, cnp.ndarray out)
+    cdef Plan plan_for(self, list results, object key, const Py_ssize_t* operands)
+    cdef list run(self, list results)
+    cdef cnp.ndarray run_one(self, Entry result, cnp.ndarray out)
 
 
 cdef Tape new_tape(Tree tree)

@@ -197,12 +197,9 @@ cdef class Tape:
         graph.outputs = [graph.nodes[entry.place - 1] for entry in results]
         return graph
 
-    cdef list run(self, list results, cnp.ndarray out):
-        """Compute some entries. The tape stays where it was."""
-        cdef Entry last = self.last, source
-        cdef Py_ssize_t[3] operands = [(<Entry>results[0]).place if results else 0, 0, 0]
-        key = [source.place for source in results] if len(results) > 1 else None
-        cdef Entry end = self.find(RESULTS, 0, key, operands)
+    cdef Plan plan_for(self, list results, object key, const Py_ssize_t* operands):
+        """The tape stays where it was."""
+        cdef Entry last = self.last, end = self.find(RESULTS, 0, key, operands)
         if end is None:
             plan = Plan(self.graph_of(results).optimise())
             end = self.append(RESULTS, 0, key, operands, None, results, None)
@@ -210,7 +207,18 @@ cdef class Tape:
             self.tree.plans += 1
             self.tree.spent |= self.tree.plans >= MOST_PLANS
         self.last = last
-        return end.plan.run(self.inputs, out)
+        return end.plan
+
+    cdef list run(self, list results):
+        cdef Entry entry
+        return self.plan_for(results, [entry.place for entry in results], NO_OPERANDS).run(self.inputs)
+
+    cdef cnp.ndarray run_one(self, Entry result, cnp.ndarray out):
+        """This ends the tape."""
+        cdef Py_ssize_t[3] operands = [result.place, 0, 0]
+        cdef Entry end = self.find(RESULTS, 0, None, operands)
+        cdef Plan plan = self.plan_for([result], None, operands) if end is None else end.plan
+        return plan.run_one(self.inputs, out)
 
 
 cdef int watch(Tree tree, object buffer) except -1:

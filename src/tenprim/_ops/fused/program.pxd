@@ -1,9 +1,11 @@
+cimport cython
 cimport numpy as cnp
 
 from tenprim._ops.fused.region cimport Code, Region
 from tenprim._ops.shapes cimport Shape
 
 
+@cython.final
 cdef class Program:
     cdef Code code
     cdef Shape shape

@@ -17,6 +17,7 @@ from tenprim._runtime.dtypes cimport *
 from tenprim._runtime.memory cimport new_array, new_view, return_scratch, take_scratch
 from tenprim._runtime.team cimport *
 
+from tenprim._ops import kernels
 from tenprim.errors import ValidationError
 
 cnp.import_array()
@@ -111,6 +112,9 @@ cdef class Program:
         self.code.instructions = <Instruction*>PyMem_Malloc(count * sizeof(Instruction) + steps * sizeof(ChainStep))
         if not self.code.instructions:
             raise MemoryError
+        # A chain that is all of the code spreads its prefetches more evenly than the driver could.
+        self.code.prefetches = count == 1 and steps > 0
+        pieces = self.code.prefetches and listing.arrays * kernels.module("chains").PIECES_OF_A_GROUP
         cdef Instruction* instruction = self.code.instructions
         cdef ChainStep* step = <ChainStep*>(instruction + count)
         for kernel, out, inputs, chain in listing.instructions:
@@ -119,8 +123,9 @@ cdef class Program:
             instruction.inputs = (*inputs, 0, 0, 0)[:3]
             instruction.chain = step if chain else NULL
             instruction += 1
-            for action, operand in chain:
-                step[0] = ChainStep(action, operand, 0 < operand - listing.arrays <= listing.values)
+            for i, (action, operand) in enumerate(chain):
+                uniform = 0 < operand - listing.arrays <= listing.values
+                step[0] = ChainStep(action, operand, uniform, pieces * i // steps, pieces * (i + 1) // steps)
                 step.uniform &= ADD <= step.action <= SUBTRACT
                 step += 1
         self.code.arrays = listing.arrays + 1

@@ -19,6 +19,7 @@ cdef struct Instruction:
 cdef struct Code:
     Instruction* instructions
     int length
+    bint prefetches
     int arrays
     int values
     int registers

@@ -5,7 +5,7 @@ from libc.string cimport memcmp, memset
 
 from tenprim._kernels.abi cimport StreamKernel
 from tenprim._ops.staging cimport is_plain, stage, unstage
-from tenprim._ops.tiling cimport round_up
+from tenprim._ops.tiling cimport ceil_div, round_up
 from tenprim._runtime.memory cimport take_scratch
 
 from tenprim._ops import kernels
@@ -13,11 +13,10 @@ from tenprim._ops import kernels
 cnp.import_array()
 
 cdef extern from * nogil:
-    void prefetch "__builtin_prefetch"(const void* p, int writes, int locality)
+    void prefetch "__builtin_prefetch"(const void* p)
 
 cdef enum:
     AHEAD = 4096
-    HINT = 3
     FAR_BYTES = 262144  # of an array that is not likely to be in L2
 
 cdef StreamKernel stream_bytes = <StreamKernel><size_t>kernels.address("movement", "stream_bytes")
@@ -128,23 +127,22 @@ cdef inline void hold(
 cdef inline void look_ahead(
     const Region* region, const Walk* walks, char** registers, Py_ssize_t start, Py_ssize_t stop
 ) noexcept nogil:
-    """Fetch a part of later blocks, so that memory keeps busy while the kernels work in L1."""
-    cdef Py_ssize_t at, size
+    """Fetch a part of a later block, so that memory keeps busy while the kernels work in L1."""
+    cdef Py_ssize_t size, line
     cdef int leaf
-    for leaf in range(region.streams, region.code.arrays):
+    for leaf in range(1, region.code.arrays):
         if walks[leaf].fetches:
             size = region.leaves[leaf].operand.size
-            at = start * size & -64
-            while at < stop * size & -64:
-                prefetch(registers[leaf] + AHEAD + at, 0, HINT)
-                at += 64
+            for line in range(start * size >> 7, stop * size >> 7):
+                prefetch(registers[leaf] + AHEAD + 128 * line)
+                prefetch(registers[leaf] + AHEAD + 128 * line + 64)
 
 
 cdef inline void run_row(
     Region* region, const Walk* walks, char** registers, char* tiles, Py_ssize_t length
 ) noexcept nogil:
     cdef const Code* code = region.code
-    cdef Py_ssize_t done = 0, n
+    cdef Py_ssize_t done = 0, n, share = ceil_div(code.block, code.length)
     cdef int leaf, i, size = region.leaves[0].operand.size
     while done < length:
         n = min(code.block, length - done)
@@ -154,7 +152,8 @@ cdef inline void run_row(
         if region.streams:
             registers[0] = tiles
         for i in range(code.length):
-            look_ahead(region, walks, registers, n * i // code.length, n * (i + 1) // code.length)
+            if not code.prefetches:
+                look_ahead(region, walks, registers, min(share * i, n), min(share * (i + 1), n))
             if execute(&code.instructions[i], registers, n):
                 region.refused = i
         if region.streams:
