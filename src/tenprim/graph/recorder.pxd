@@ -6,15 +6,10 @@ from tenprim.graph.tape cimport Entry, Tape
 
 
 @cython.final
-cdef class Memory:
-    cdef Py_ssize_t holders
-
-
-@cython.final
 cdef class Recorder(Recorded):
     cdef Tape tape
     cdef Entry entry
-    cdef Memory memory  # shared with its views; None if it never had one
+    cdef object memory  # a token that it shares with its views; None if it never had one
     cdef bint given  # it is an argument, or a view of one
 
     cdef Recorder record(self, object key, object make, list inputs)

@@ -27,6 +27,7 @@ cnp.import_array()
 cdef extern from *:
     """static _Thread_local PyObject* tp_open_tape;"""
     PyObject* open_tape "tp_open_tape"
+    Py_ssize_t references "Py_REFCNT"(PyObject*)
 
 cdef Elementwise ADD = Elementwise("add"), SUBTRACT = Elementwise("subtract")
 cdef Elementwise MULTIPLY = Elementwise("multiply"), DIVIDE = Elementwise("divide")
@@ -81,21 +82,11 @@ cdef object updated(Recorder target, object result):
 
 @cython.final
 @cython.no_gc
-cdef class Memory:
-    """What some recorders would share if they were arrays."""
-
-
-@cython.final
-@cython.no_gc
 cdef class Recorder(Recorded):
     """Has an array's shape, dtype and operators, but no values yet."""
 
     def __init__(self):
         raise ArgumentTypeError("only tp.fuse makes recorders")
-
-    def __dealloc__(self):
-        if self.memory is not None:
-            self.memory.holders -= 1
 
     cdef Entry entry_of(self, object value, str operation, str argument):
         """Any array counts with the value that it has now."""
@@ -184,10 +175,8 @@ cdef class Recorder(Recorded):
     def as_view(self, Recorder view not None):
         """Note that another recorder may share this one's memory."""
         if self.memory is None:
-            self.memory = Memory()
-            self.memory.holders = 1
+            self.memory = object()
         view.memory, view.given = self.memory, self.given
-        self.memory.holders += 1
         return view
 
     def cast(self, dtype):
@@ -207,7 +196,7 @@ cdef class Recorder(Recorded):
         require_recording(self)
         if self.given:
             raise UnsupportedError("fuse: a fused function cannot write to an argument; use x = x + y, not x += y")
-        if self.memory is not None and self.memory.holders > 1:
+        if self.memory is not None and references(<PyObject*>self.memory) > 1:
             raise UnsupportedError(
                 "fuse: cannot write to an array that has a view, or is one; use x = x + y, not x += y"
             )

@@ -141,7 +141,7 @@ class Assembler:
         dtypes = [self.arithmetic.get(call.out, ("", ""))[1] for call in calls]
         for dtype, group in groupby(range(len(calls)), dtypes.__getitem__):
             places = list(group)
-            if dtype and len(places) > 1:
+            if dtype:
                 steps = tuple((action, registers[n]) for action, n in self._chain(places, last_uses))
                 instructions.append(Call(kernels.address("chains", dtype), 0, (), steps))
                 continue

@@ -124,25 +124,11 @@ cdef inline void hold(
         held.source = NULL
 
 
-cdef inline void look_ahead(
-    const Region* region, const Walk* walks, char** registers, Py_ssize_t start, Py_ssize_t stop
-) noexcept nogil:
-    """Fetch a part of a later block, so that memory keeps busy while the kernels work in L1."""
-    cdef Py_ssize_t size, line
-    cdef int leaf
-    for leaf in range(1, region.code.arrays):
-        if walks[leaf].fetches:
-            size = region.leaves[leaf].operand.size
-            for line in range(start * size >> 7, stop * size >> 7):
-                prefetch(registers[leaf] + AHEAD + 128 * line)
-                prefetch(registers[leaf] + AHEAD + 128 * line + 64)
-
-
 cdef inline void run_row(
     Region* region, const Walk* walks, char** registers, char* tiles, Py_ssize_t length
 ) noexcept nogil:
     cdef const Code* code = region.code
-    cdef Py_ssize_t done = 0, n, share = ceil_div(code.block, code.length)
+    cdef Py_ssize_t done = 0, n, step, line, fetched, until, share = ceil_div(code.block, code.length)
     cdef int leaf, i, size = region.leaves[0].operand.size
     while done < length:
         n = min(code.block, length - done)
@@ -151,9 +137,16 @@ cdef inline void run_row(
                 registers[leaf] = walks[leaf].row + done * region.leaves[leaf].operand.size
         if region.streams:
             registers[0] = tiles
+        fetched = 0
         for i in range(code.length):
-            if not code.prefetches:
-                look_ahead(region, walks, registers, min(share * i, n), min(share * (i + 1), n))
+            until = min(fetched + share, n)
+            # A part of a later block is fetched before each kernel, so that memory keeps busy.
+            for leaf in range(1, 0 if code.prefetches else code.arrays):
+                step = region.leaves[leaf].operand.size * walks[leaf].fetches
+                for line in range(fetched * step >> 7, until * step >> 7):
+                    prefetch(registers[leaf] + AHEAD + 128 * line)
+                    prefetch(registers[leaf] + AHEAD + 128 * line + 64)
+            fetched = until
             if execute(&code.instructions[i], registers, n):
                 region.refused = i
         if region.streams:
