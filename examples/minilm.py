@@ -43,36 +43,34 @@ class MiniLM:
 
     def norm(self, name: str, x: Array) -> Array:
         weight, bias = (self.weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
-        return tp.layer_norm(x, weight, bias, eps=1e-12, out=x)
+        return tp.layer_norm(x, weight, bias, eps=1e-12)
 
     def attend(self, name: str, x: Array, penalty: Array) -> Array:
         q, k, v = (
             self.linear(f"{name}.{part}", x).reshape(*x.shape[:2], HEADS, -1).swapaxes(1, 2)
             for part in ("query", "key", "value")
         )
-        scores = tp.matmul(tp.multiply(q, q.shape[-1] ** -0.5, out=q), k.mT)
-        shares = tp.softmax(tp.add(scores, penalty, out=scores), out=scores)
-        tp.matmul(shares, v, out=q)
-        return q.swapaxes(1, 2).reshape(x.shape)
+        shares = tp.softmax(q * q.shape[-1] ** -0.5 @ k.mT + penalty)
+        return (shares @ v).swapaxes(1, 2).reshape(x.shape)
 
+    @tp.fuse
     def __call__(self, tokens: NDArray[np.int64], present: NDArray[np.bool_]) -> Array:
         """From padded rows of tokens to a unit vector for each."""
         words, places, kinds = (
             self.weights[f"embeddings.{table}_embeddings.weight"]
             for table in ("word", "position", "token_type")
         )
-        x = tp.add(tp.take(words, tokens, axis=0), tp.add(places[: tokens.shape[1]], kinds[0]))
+        x = tp.take(words, tokens, axis=0) + places[: tokens.shape[1]] + kinds[0]
         x = self.norm("embeddings", x)
         penalty = tp.where(present, np.float32(0), -np.inf)[:, None, None]
         for layer in (f"encoder.layer.{i}" for i in range(LAYERS)):
             y = self.attend(f"{layer}.attention.self", x, penalty)
             y = self.linear(f"{layer}.attention.output.dense", y)
-            x = self.norm(f"{layer}.attention.output", tp.add(x, y, out=y))
-            y = self.linear(f"{layer}.intermediate.dense", x)
-            y = self.linear(f"{layer}.output.dense", tp.gelu(y, out=y))
-            x = self.norm(f"{layer}.output", tp.add(x, y, out=y))
+            x = self.norm(f"{layer}.attention.output", x + y)
+            y = tp.gelu(self.linear(f"{layer}.intermediate.dense", x))
+            x = self.norm(f"{layer}.output", x + self.linear(f"{layer}.output.dense", y))
         total = tp.einsum("st,stf->sf", present, x)
-        return tp.divide(total, tp.sqrt(tp.sum(tp.square(total), axis=1, keepdims=True)))
+        return total / tp.sqrt(tp.sum(total**2, axis=1, keepdims=True))
 
 
 def encode(

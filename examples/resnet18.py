@@ -31,7 +31,7 @@ def load_weights(model: str) -> dict[str, Array]:
 
 class ResNet18:
     def __init__(self, weights: dict[str, Array]) -> None:
-        self.layers = {"fc": (tp.constant(weights["fc.weight"].T), weights["fc.bias"])}
+        self.layers = {"fc": (tp.constant(weights["fc.weight"].T), tp.constant(weights["fc.bias"]))}
         # A batch norm is a scale and a shift, which fold into the convolution before it.
         for name in (key.removesuffix(".weight") for key, w in weights.items() if w.ndim == 4):
             norm = name.replace("conv", "bn").replace("downsample.0", "downsample.1")
@@ -39,7 +39,7 @@ class ResNet18:
             shift = weights[f"{norm}.bias"] - weights[f"{norm}.running_mean"] * scale
             self.layers[name] = (
                 tp.constant(weights[f"{name}.weight"] * scale[:, None, None, None]),
-                shift,
+                tp.constant(shift),
             )
 
     def convolve(self, name: str, x: Array, stride: int = 1) -> Array:
@@ -47,11 +47,11 @@ class ResNet18:
         return tp.conv2d(x, w, b, stride=stride, padding=w.shape[-1] // 2)
 
     def block(self, name: str, x: Array, stride: int) -> Array:
-        y = self.convolve(f"{name}.conv1", x, stride)
-        y = self.convolve(f"{name}.conv2", tp.relu(y, out=y))
+        y = tp.relu(self.convolve(f"{name}.conv1", x, stride))
         shortcut = x if stride == 1 else self.convolve(f"{name}.downsample.0", x, stride)
-        return tp.add_relu(y, shortcut, out=y)
+        return tp.relu(self.convolve(f"{name}.conv2", y) + shortcut)
 
+    @tp.fuse
     def __call__(self, images: Array) -> Array:
         """From (image, row, column, colour) to a score for each class."""
         # A transposed view keeps the channels last in memory, through every layer.

@@ -1,11 +1,14 @@
-"""Check and time the two example networks against the same ones in eager PyTorch.
+"""Check and time the two example networks against the same ones in eager PyTorch and ONNX Runtime.
 
 Needs the `benchmark` extra, and downloads the models. Each library is timed in its own process.
 """
 
+import io
 import multiprocessing
+import os
 import sys
 import timeit
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -71,9 +74,26 @@ def torch_minilm(weights: dict, tokens, present):
     return F.normalize((x * present[..., None]).sum(1))
 
 
+def exported(network: Callable, inputs: list) -> Callable[[], object]:
+    """PyTorch's network, with its weights as constants, in an ONNX Runtime session."""
+    import onnxruntime
+    import torch
+
+    module, file = torch.nn.Module(), io.BytesIO()
+    module.forward = network
+    names = [f"input{i}" for i in range(len(inputs))]
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(module, tuple(inputs), file, input_names=names, opset_version=20, dynamo=False)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = len(os.sched_getaffinity(0))
+    session = onnxruntime.InferenceSession(file.getvalue(), options)
+    feed = {name: x.numpy() for name, x in zip(names, inputs, strict=True)}
+    return lambda: session.run(None, feed)[0]
+
+
 def forward_passes(library: str, network: str, batch: int) -> list[Callable[[], object]]:
     """The ways to run a network, of which the fastest counts."""
-    if library == "torch":
+    if library != "tenprim":
         import torch  # before tenprim, so that it keeps its own OpenMP settings
     import minilm
     import resnet18
@@ -96,9 +116,13 @@ def forward_passes(library: str, network: str, batch: int) -> list[Callable[[], 
     torch.set_grad_enabled(False)
     tensors = {name: torch.tensor(w) for name, w in weights.items()}
     inputs = list(map(torch.tensor, inputs))
+    if library == "onnxruntime" and network == "minilm":
+        return [exported(partial(torch_minilm, tensors), inputs)]
     if network == "minilm":
         return [partial(torch_minilm, tensors, *inputs)]
     images = inputs[0].permute(0, 3, 1, 2)
+    if library == "onnxruntime":
+        return [exported(partial(torch_resnet, tensors), [images.contiguous()])]
     last = {
         k: w.to(memory_format=torch.channels_last) if w.ndim == 4 else w for k, w in tensors.items()
     }
@@ -119,16 +143,13 @@ def main() -> int:
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         for network in ("resnet18", "minilm"):
             for batch in (1, 16):
-                (ours, time), (theirs, torch_time) = (
-                    pool.apply(measure, (library, network, batch))
-                    for library in ("tenprim", "torch")
-                )
-                error = abs(ours - theirs).max() / abs(theirs).max()
-                agree &= error <= TOLERANCE
-                print(
-                    f"{network:9} batch {batch:2}: tenprim {time * 1e3:.2f} ms, PyTorch "
-                    f"{torch_time * 1e3:.2f} ms, {torch_time / time:.2f}x; error {error:.1e}"
-                )
+                ours, time = pool.apply(measure, ("tenprim", network, batch))
+                print(f"{network}, batch {batch}: tenprim {time * 1e3:.2f} ms")
+                for peer in ("torch", "onnxruntime"):
+                    theirs, own = pool.apply(measure, (peer, network, batch))
+                    error = abs(ours - theirs).max() / abs(theirs).max()
+                    agree &= error <= TOLERANCE
+                    print(f"  {peer:12}{own * 1e3:7.2f} ms, {own / time:.2f}x; error {error:.1e}")
     return 0 if agree else 1
 
 
