@@ -156,7 +156,7 @@ def test_results_beyond_the_caches_and_sums_beyond_the_range(rng):
 
 @pytest.mark.parametrize(
     "name",
-    "add sub mul truediv floordiv mod pow and_ or_ xor lshift rshift lt le eq ne gt ge matmul".split(),
+    ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and_", "or_", "xor", "lshift", "rshift", "lt", "le", "eq", "ne", "gt", "ge", "matmul"],
 )
 def test_operators_have_numpys_meaning(name, rng):
     function = getattr(operator, name)

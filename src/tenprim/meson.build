@@ -26,7 +26,7 @@ modules = {
   '_ops/fused': ['epilogue', 'program', 'region'],
   '_ops/index': ['engine'],
   '_ops/layout': ['borders', 'columns'],
-  '_ops/window': ['dense', 'engine'],
+  '_ops/window': ['channels', 'dense', 'engine'],
   '_ops/map': ['dispatch', 'engine', 'forms', 'functions'],
   '_ops/reduce': ['dispatch', 'engine', 'functions', 'norms', 'plan', 'spread'],
   '_ops/contract': ['dispatch', 'engine', 'matmul', 'plan', 'views'],

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tenprim._kernels.dtypes import ALL
-from tenprim._ops.map.dispatch import check_cast, copy_as, copy_into
+from tenprim._ops.map.dispatch import check_cast, copy_into, is_usable
 from tenprim._runtime.arrays import as_output, dtype_code, refuse_output_shape, share_elements
 from tenprim._runtime.memory import empty
 from tenprim._runtime.recording import answer
@@ -14,15 +14,6 @@ from tenprim.traits.tensor import Tensor
 
 # A dtype's own `name` takes microseconds to work out.
 NAMES = {dtype: name for name in ALL for dtype in (np.dtype(name), np.dtype(name).newbyteorder())}
-
-
-def is_usable(x: Tensor, dtype: Any) -> bool:
-    """Whether kernels for this dtype can read x where it lies."""
-    return x.dtype == NAMES[np.dtype(dtype)] and x.flags.aligned
-
-
-def usable(x: Tensor, dtype: Any, operation: str) -> Tensor:
-    return x if is_usable(x, dtype) else copy_as(x, dtype_code(dtype, operation), True, operation)
 
 
 def checked_output(out: Any, shape: Sequence[int], dtype: Any, operation: str) -> Tensor:

@@ -48,7 +48,7 @@ def as_array(value, str operation, str argument):
 
 cpdef int dtype_code(object dtype, str operation) except -1:
     try:
-        dtype = np.dtype(dtype)
+        dtype = dtype if isinstance(dtype, cnp.dtype) else np.dtype(dtype)
     except (TypeError, ValueError, SyntaxError):
         raise ArgumentTypeError(f"{operation}: dtype is {dtype!r}; expected {SUPPORTED}") from None
     cdef int code = code_of_type((<cnp.dtype>dtype).type_num)

@@ -14,7 +14,7 @@ from dask.array.core import Array
 from dask.array.overlap import ensure_minimum_chunksize, overlap
 
 from tenprim._ops.window import convolution, pooling
-from tenprim._ops.window.geometry import Sweep, sweeps
+from tenprim._ops.window.geometry import Sweep, hashable_options, sweeps
 from tenprim._runtime.arguments import integer
 from tenprim.dask._arrays import lazy, outline, require_whole, select_chunks
 from tenprim.dask._products import add_up, finish_product, working_dtype
@@ -145,7 +145,8 @@ def _convolve(
     convolution._check_channels(
         name, rank, outline(x), outline(w), None if b is None else outline(b), groups
     )
-    axes = sweeps(name, x.shape[-rank:], w.shape[2:], steps["stride"], padding, steps["dilation"])
+    options = hashable_options(name, steps["stride"], padding, steps["dilation"])
+    axes = sweeps(name, x.shape[-rank:], w.shape[2:], *options)
     require_whole(w, range(2, w.ndim), name, "w", "a window needs all of its weights")
     dtype = np.result_type(*[v.dtype for v in (x, w, b) if v is not None])
 

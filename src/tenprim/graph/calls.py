@@ -63,6 +63,7 @@ class Call(Op):
         self.keywords = {name: _own(value) for name, value in keywords.items()}
         values = [*self.arguments, *self.keywords.values()]
         self.slots = sum(len(v) if _is_slots(v) else type(v) is Slot for v in values)
+        self._leading = sum(value is INPUT for value in self.arguments[: self.slots]) == self.slots
         self._key: Hashable = (type(self), function, frozen(values), tuple(keywords))
 
     def __eq__(self, other: object) -> bool:
@@ -75,8 +76,8 @@ class Call(Op):
         return str(self.arguments[0].name if self.function is dispatch.reduce else self.function.__name__)
 
     def run(self, inputs: Sequence[Any], **extra: Any) -> Any:
-        if not self.slots:
-            return self.function(*inputs, *self.arguments, **self.keywords, **extra)
+        if self._leading:
+            return self.function(*inputs, *self.arguments[self.slots :], **self.keywords, **extra)
         rest = iter(inputs)
         arguments = [_filled(value, rest) for value in self.arguments]
         for name, value in self.keywords.items():

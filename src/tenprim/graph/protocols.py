@@ -26,8 +26,7 @@ if TYPE_CHECKING:
 
 # The parameters that take tensors. Every other argument is part of a plan.
 TENSORS = frozenset(
-    "A a arr array arrays b bias indices m mask mean operands subset target values var w weight "
-    "x x1 x2".split()
+    ["A", "a", "arr", "array", "arrays", "b", "bias", "indices", "m", "mask", "mean", "operands", "subset", "target", "values", "var", "w", "weight", "x", "x1", "x2"]
 )
 
 

@@ -99,6 +99,7 @@ cdef inline void multiply_tiles(
             if windowed:
                 a = <const char*>taps[k]
                 prefetch_far(ahead)
+                prefetch_far(ahead + 64)
                 ahead += pace
             elif height == 2 and not ragged:  # so few rows wait on b alone
                 look_ahead(b, vectors)

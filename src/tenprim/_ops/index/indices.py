@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tenprim._ops.map.dispatch import usable
 from tenprim._ops.reduce import functions as reductions
-from tenprim._ops.results import usable
 from tenprim._runtime.arrays import as_array
 from tenprim.errors import ArgumentTypeError, IndexRangeError, ValidationError
 from tenprim.traits.operators import broadcast_shape

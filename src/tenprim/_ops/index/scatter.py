@@ -10,8 +10,8 @@ from tenprim._ops.einsum.plans import tensordot
 from tenprim._ops.index import engine
 from tenprim._ops.index.indices import Indexing, by_elements, by_slices, check_range
 from tenprim._ops.map import functions as elementwise
-from tenprim._ops.map.dispatch import copy_as, copy_into
-from tenprim._ops.results import NAMES, delivered, is_usable, usable
+from tenprim._ops.map.dispatch import copy_as, copy_into, is_usable, usable
+from tenprim._ops.results import NAMES, delivered
 from tenprim._runtime.arguments import integers
 from tenprim._runtime.arrays import as_array, as_output, axis_index, dtype_code, share_elements
 from tenprim._runtime.memory import empty

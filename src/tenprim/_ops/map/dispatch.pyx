@@ -379,6 +379,16 @@ cdef cnp.ndarray empty_like(cnp.ndarray model, int code, bint keep_order, str op
     return new_like(&shape, &models, keep_order, code, operation)
 
 
+def is_usable(cnp.ndarray x not None, dtype):
+    """Whether kernels for this dtype can read x where it lies."""
+    return storage_of(x) == dtype_code(dtype, "") and cnp.PyArray_ISALIGNED(x)
+
+
+def usable(cnp.ndarray x not None, dtype, str operation):
+    cdef int code = dtype_code(dtype, operation)
+    return x if storage_of(x) == code and cnp.PyArray_ISALIGNED(x) else copy_as(x, code, True, operation)
+
+
 cpdef cnp.ndarray copy_as(cnp.ndarray source, int code, bint keep_order, str operation):
     cdef cnp.ndarray result = empty_like(source, code, keep_order, operation)
     copy_into(result, source)

@@ -3,18 +3,19 @@
 import math
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tenprim._kernels.products import computed_in
 from tenprim._ops.fused.epilogue import Epilogue
-from tenprim._ops.map.dispatch import copy_into
-from tenprim._ops.results import NAMES, checked_output, delivered, is_usable
+from tenprim._ops.map.dispatch import copy_into, is_usable
+from tenprim._ops.results import checked_output, delivered
 from tenprim._ops.window import methods
+from tenprim._ops.window.channels import channels_are_last, new_images
 from tenprim._ops.window.filters import ZERO
-from tenprim._ops.window.geometry import sweeps
-from tenprim._ops.window.images import channels_are_last, chunks, new_images
+from tenprim._ops.window.geometry import hashable_options, sweeps
+from tenprim._ops.window.images import chunks
 from tenprim._ops.window.sliding import runs_along_channels
 from tenprim._runtime.arguments import integer
 from tenprim._runtime.arrays import as_array, share_elements
@@ -25,26 +26,35 @@ from tenprim.traits.tensor import DType, Tensor
 
 __all__ = ["conv1d", "conv2d", "conv3d"]
 
+Shape = tuple[int, ...]
 FEW_OUTPUTS = 3  # channels of a group; fewer would leave most of the micro-kernel's lanes idle
 # Output positions that pay for Winograd's larger weights, and for making them anew.
 WINOGRAD_KEPT, WINOGRAD_ANEW = 40, 600
-COMPUTED_IN = {dtype: np.dtype(computed_in(name)) for dtype, name in NAMES.items()}
 FEW_POSITIONS = 256  # too few to pay for packing the weights at all
 
 
-@lru_cache(512)
+class Setup(NamedTuple):
+    """What the shapes, dtypes and options of a call settle."""
+
+    axes: methods.Axes
+    shape: tuple[int, ...]
+    dtype: DType
+    computed: DType
+    method: Callable[[methods.Filters], methods.Run]
+
+
 def _method(
-    images: int, shape: tuple[int, ...], axes: methods.Axes, groups: int, dtype: DType, kept: bool
+    images: int, shape: Shape, axes: methods.Axes, groups: int, kind: str, kept: bool
 ) -> Callable[[methods.Filters], methods.Run]:
-    """The way to convolve with weights of this shape."""
+    """The way to convolve with weights of this shape, which are `kept` if they are a constant."""
     outputs, inputs = shape[0] // groups, shape[1]
     positions = images * math.prod([a.outputs for a in axes])
-    if dtype.kind != "c" and outputs <= FEW_OUTPUTS and inputs <= 8:
+    if kind != "c" and outputs <= FEW_OUTPUTS and inputs <= 8:
         return methods.by_sliding
     if outputs <= FEW_OUTPUTS or any(a.dilation > 1 for a in axes):
         return methods.by_contraction
     if (
-        dtype.kind == "f"
+        kind == "f"
         and min(outputs, inputs) >= 16
         and shape[2:][-2:] in ((3,), (1, 3), (3, 3))
         and all(a.stride == 1 for a in axes)
@@ -54,38 +64,45 @@ def _method(
     return methods.by_windows if kept or positions > FEW_POSITIONS else methods.by_plain_weights
 
 
-def _fill(out: Tensor, x: Tensor, axes: methods.Axes, filters: methods.Filters) -> None:
-    kept = constant_buffer(filters.w) is not None
-    method = _method(len(x), filters.w.shape, axes, filters.groups, out.dtype, kept)
-    run, dtype = method(filters), filters.dtype
+def _check_channels(name: str, rank: int, x: Shape, w: Shape, b: Shape | None, groups: int) -> None:
+    if len(x) - rank not in (1, 2) or len(w) != rank + 2:
+        raise ValidationError(
+            f"{name}: x has shape {x} and w has shape {w}; expected ([images,] channels) "
+            f"and (output channels, channels of a group), each with {rank} spatial axes after that"
+        )
+    channels = x[-rank - 1]
+    if groups < 1 or w[0] % groups:
+        raise ValidationError(f"{name}: groups is {groups}, which does not divide w's {w[0]} outputs")
+    if channels != groups * w[1]:
+        raise ValidationError(
+            f"{name}: x has {channels} channels; expected {groups * w[1]}, "
+            f"as w takes {w[1]} in each of {groups} groups"
+        )
+    if b is not None and b != w[:1]:
+        raise ValidationError(f"{name}: b has shape {b}; expected {w[:1]}")
+
+
+@lru_cache(512)
+def _setup(
+    rank: int, x: Shape, w: Shape, b: Shape | None, dtypes: Any, options: Any, groups: int, kept: bool
+) -> Setup:
+    name = f"conv{rank}d"
+    _check_channels(name, rank, x, w, b, groups)
+    axes = sweeps(name, x[-rank:], w[2:], *options)
+    dtype, lead = np.result_type(*dtypes), x[: -rank - 1]
+    method = _method(math.prod(lead), w, axes, groups, dtype.kind, kept)
+    shape = (*lead, w[0], *[a.outputs for a in axes])
+    return Setup(axes, shape, dtype, np.dtype(computed_in(dtype.name)), method)
+
+
+def _fill(out: Tensor, x: Tensor, setup: Setup, filters: methods.Filters) -> None:
+    axes, _, _, dtype, method = setup
+    run = method(filters)
     copies = method is methods.by_contraction or not (is_usable(x, dtype) and is_usable(out, dtype))
     if method is methods.by_sliding:
         copies |= runs_along_channels(x, axes, dtype) or out.strides[-1] != out.itemsize
     for chunk in chunks(x, out, axes) if copies else [(x, out, axes)]:
         run(*chunk)
-
-
-def _check_channels(
-    name: str, rank: int, x: Tensor, w: Tensor, b: Tensor | None, groups: int
-) -> None:
-    if x.ndim - rank not in (1, 2) or w.ndim != rank + 2:
-        raise ValidationError(
-            f"{name}: x has shape {x.shape} and w has shape {w.shape}; "
-            "expected ([images,] channels) "
-            f"and (output channels, channels of a group), each with {rank} spatial axes after that"
-        )
-    channels = x.shape[-rank - 1]
-    if groups < 1 or len(w) % groups:
-        raise ValidationError(
-            f"{name}: groups is {groups}, which does not divide w's {len(w)} outputs"
-        )
-    if channels != groups * w.shape[1]:
-        raise ValidationError(
-            f"{name}: x has {channels} channels; expected {groups * w.shape[1]}, "
-            f"as w takes {w.shape[1]} in each of {groups} groups"
-        )
-    if b is not None and b.shape != w.shape[:1]:
-        raise ValidationError(f"{name}: b has shape {b.shape}; expected {w.shape[:1]}")
 
 
 def _of_rank(rank: int) -> Any:
@@ -109,33 +126,38 @@ def _of_rank(rank: int) -> Any:
         """
         x, w = as_array(x, name, "x"), as_array(w, name, "w")
         b = None if b is None else as_array(b, name, "b")
-        groups = integer(groups, name, "groups")
-        _check_channels(name, rank, x, w, b, groups)
-        axes = sweeps(name, x.shape[-rank:], w.shape[2:], stride, padding, dilation)
-        inputs = [x, w] if b is None else [x, w, b]
-        dtype = np.result_type(*inputs)
-        shape = (*x.shape[: -rank - 1], len(w), *[a.outputs for a in axes])
+        groups = groups if type(groups) is int else integer(groups, name, "groups")
+        setup = _setup(
+            rank,
+            x.shape,
+            w.shape,
+            None if b is None else b.shape,
+            (x.dtype, w.dtype, w.dtype if b is None else b.dtype),
+            hashable_options(name, stride, padding, dilation),
+            groups,
+            constant_buffer(w) is not None,
+        )
         channel = x.ndim - rank - 1
-        epilogue, out = (out, None) if isinstance(out, Epilogue) else (None, out)
-        result = None if out is None else checked_output(out, shape, dtype, name)
+        epilogue, out = (out, None) if type(out) is Epilogue else (None, out)
+        result = None if out is None else checked_output(out, setup.shape, setup.dtype, name)
         if (
             result is None
-            or result.dtype != dtype
-            or any(share_elements(result, a) for a in inputs)
+            or result.dtype != setup.dtype
+            or any(a is not None and share_elements(result, a) for a in (x, w, b))
         ):
-            result = new_images(shape, dtype, channels_are_last(x, channel), name, channel)
-
-        images, results = (x, result) if channel else (x[None], result[None])
+            last = channels_are_last(x, channel)
+            result = new_images(setup.shape, setup.dtype, last, name, channel)
         if epilogue:
             epilogue.bind(result)
-        filters = methods.Filters(name, w, b, groups, COMPUTED_IN[dtype], epilogue)
+
+        images, results = (x, result) if channel else (x[None], result[None])
         if x.size == 0:
             copy_into(results, ZERO if b is None else b.reshape(-1, *[1] * rank))
             if epilogue:
                 epilogue.finish(result)
         elif result.size:
-            _fill(results, images, axes, filters)
-        return delivered(result, out, name)
+            _fill(results, images, setup, methods.Filters(name, w, b, groups, setup.computed, epilogue))
+        return result if out is None else delivered(result, out, name)
 
     convolve.__name__ = convolve.__qualname__ = name
     return recordable(convolve)

@@ -131,7 +131,7 @@ cdef inline void multiply(
 ) noexcept nogil:
     """Go through the depth with the weights at an offset, and prefetch those that come `after`."""
     cdef Py_ssize_t start = 0, chain = ceil_div(plan.depth, ceil_div(plan.depth, DEPTH))
-    product.pace = min(ceil_div(plan.pitch, max(product.rows // TILE_ROWS, 1)), 64)
+    product.pace = min(ceil_div(plan.pitch, max(product.rows // TILE_ROWS, 1)), 128)
     while start < plan.depth:
         product.depth = min(chain, plan.depth - start)
         product.taps = plan.taps + start

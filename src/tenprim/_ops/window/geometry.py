@@ -65,15 +65,16 @@ def _paddings(padding: Any, axes: Sequence[Sweep], name: str) -> list[tuple[int,
 
 
 @lru_cache(512)
-def _sweeps(
+def sweeps(
     name: str,
     lengths: Sequence[int],
     windows: Sequence[int],
     stride: Any,
     padding: Any,
     dilation: Any,
-    ceil_mode: bool,
+    ceil_mode: bool = False,
 ) -> tuple[Sweep, ...]:
+    """The options are those that `hashable_options` gives."""
     rank = len(lengths)
     steps = per_axis(stride, rank, "stride", name), per_axis(dilation, rank, "dilation", name)
     axes = list(map(Sweep, lengths, windows, *steps))
@@ -103,18 +104,14 @@ def _frozen(value: Any, name: str, argument: str, depth: int = 0) -> Any:
     return integers(value, name, argument)
 
 
-def sweeps(
-    name: str,
-    lengths: tuple[int, ...],
-    windows: tuple[int, ...],
-    stride: Any,
-    padding: Any,
-    dilation: Any,
-    ceil_mode: bool = False,
-) -> tuple[Sweep, ...]:
-    stride, dilation = _frozen(stride, name, "stride"), _frozen(dilation, name, "dilation")
-    padding = _frozen(padding, name, "padding")
-    return _sweeps(name, lengths, windows, stride, padding, dilation, ceil_mode)
+def hashable_options(name: str, stride: Any, padding: Any, dilation: Any) -> tuple[Any, Any, Any]:
+    if type(stride) is type(padding) is type(dilation) is int:
+        return stride, padding, dilation
+    return (
+        _frozen(stride, name, "stride"),
+        _frozen(padding, name, "padding"),
+        _frozen(dilation, name, "dilation"),
+    )
 
 
 def windows_of(padded: Tensor, axes: Sequence[Sweep]) -> Tensor:

@@ -1,31 +1,15 @@
-"""Arrays of (image, channel, *space), whose channels may lie first or last in memory."""
+"""Parts and padded copies of arrays of (image, channel, *space)."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from tenprim._ops.layout.borders import pad_into
+from tenprim._ops.window.channels import new_images
 from tenprim._ops.window.geometry import Sweep
-from tenprim._runtime.memory import empty
 from tenprim.traits.tensor import Tensor
 
 CHUNK_BYTES = 4 << 20
-
-
-def channels_are_last(x: Tensor, axis: int = 1) -> bool:
-    """Whether the channels, which `axis` is, lie closer in memory than any later axis does."""
-    shape, strides = x.shape, x.strides
-    later = [abs(strides[i]) for i in range(axis + 1, len(shape)) if shape[i] > 1]
-    return shape[axis] > 1 and bool(later) and abs(strides[axis]) < min(later)
-
-
-def new_images(shape: Sequence[int], dtype: Any, last: bool, name: str, axis: int = 1) -> Tensor:
-    if not last:
-        return empty(shape, dtype, name)
-    ndim = len(shape)
-    memory = empty((*shape[:axis], *shape[axis + 1 :], shape[axis]), dtype, name)
-    return memory.transpose(*range(axis), ndim - 1, *range(axis, ndim - 1))
 
 
 def chunks(

@@ -8,13 +8,13 @@ import numpy as np
 
 from tenprim._ops.contract.views import contract_views
 from tenprim._ops.fused.epilogue import Epilogue
-from tenprim._ops.map.dispatch import copy_into
+from tenprim._ops.map.dispatch import copy_into, is_usable, usable
 from tenprim._ops.map.forms import ascontiguousarray
-from tenprim._ops.results import is_usable, usable
 from tenprim._ops.window import dense
+from tenprim._ops.window.channels import channels_are_last, new_images
 from tenprim._ops.window.filters import point_panels, tap_panels
 from tenprim._ops.window.geometry import Sweep, windows_of
-from tenprim._ops.window.images import channels_are_last, new_images, padded
+from tenprim._ops.window.images import padded
 from tenprim._ops.window.sliding import runs_along_channels, slide
 from tenprim._runtime.constants import constant_form
 from tenprim.traits.tensor import DType, Tensor

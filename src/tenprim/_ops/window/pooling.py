@@ -10,8 +10,8 @@ from tenprim._kernels.dtypes import computed_in
 from tenprim._ops.map import functions as elementwise
 from tenprim._ops.reduce import functions as reductions
 from tenprim._ops.results import NAMES, delivered
-from tenprim._ops.window.geometry import Sweep, per_axis, sweeps, windows_of
-from tenprim._ops.window.images import channels_are_last, new_images
+from tenprim._ops.window.channels import channels_are_last, new_images
+from tenprim._ops.window.geometry import Sweep, hashable_options, per_axis, sweeps, windows_of
 from tenprim._ops.window.sliding import runs_along_channels, slide
 from tenprim._runtime.arguments import flag
 from tenprim._runtime.arrays import as_array
@@ -41,7 +41,7 @@ def _prepare(
         )
     windows = per_axis(size, rank, "kernel_size", name)
     stride = windows if stride is None else stride
-    axes = sweeps(name, array.shape[-rank:], windows, stride, padding, dilation, flag(ceil_mode, name, "ceil_mode"))
+    axes = sweeps(name, array.shape[-rank:], windows, *hashable_options(name, stride, padding, dilation), flag(ceil_mode, name, "ceil_mode"))
     if any(max(a.before, a.after) >= a.reach for a in axes):
         raise ValidationError(f"{name}: padding is {padding}; expected less than the window spans")
     return array, axes

@@ -6,11 +6,11 @@ import numpy as np
 
 from tenprim._ops import kernels
 from tenprim._ops.fused.epilogue import Epilogue
-from tenprim._ops.map.dispatch import copy_into
-from tenprim._ops.results import NAMES, is_usable, usable
+from tenprim._ops.map.dispatch import copy_into, is_usable, usable
+from tenprim._ops.results import NAMES
 from tenprim._ops.window import engine
+from tenprim._ops.window.channels import channels_are_last, new_images
 from tenprim._ops.window.geometry import Sweep
-from tenprim._ops.window.images import channels_are_last, new_images
 from tenprim.traits.tensor import DType, Tensor
 
 
