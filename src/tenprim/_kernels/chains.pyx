@@ -83,6 +83,9 @@ cdef inline void run(vreal like, Py_ssize_t n, const ChainStep* steps, char** re
     while at + GROUP * VECTOR_BYTES <= length:
         run_group(like, GROUP, steps, registers, at, lanes(like))
         at += GROUP * VECTOR_BYTES
+    if GROUP > 8 and at + 8 * VECTOR_BYTES <= length:
+        run_group(like, 8, steps, registers, at, lanes(like))
+        at += 8 * VECTOR_BYTES
     while at + 4 * VECTOR_BYTES <= length:
         run_group(like, 4, steps, registers, at, lanes(like))
         at += 4 * VECTOR_BYTES

@@ -142,9 +142,7 @@ def _convolve(
     x, w = lazy(x, name, "x"), lazy(w, name, "w")
     b = None if b is None else lazy(b, name, "b")
     groups = integer(groups, name, "groups")
-    convolution._check_channels(
-        name, rank, outline(x), outline(w), None if b is None else outline(b), groups
-    )
+    convolution.check_channels(name, rank, x.shape, w.shape, None if b is None else b.shape, groups)
     options = hashable_options(name, steps["stride"], padding, steps["dilation"])
     axes = sweeps(name, x.shape[-rank:], w.shape[2:], *options)
     require_whole(w, range(2, w.ndim), name, "w", "a window needs all of its weights")

@@ -17,6 +17,8 @@ import sys
 
 import numpy as np
 
+from tenprim._kernels.table import FAMILIES
+from tenprim._ops import kernels
 from tenprim.errors import ArgumentTypeError, UnsupportedError, ValidationError
 
 cnp.import_array()
@@ -27,6 +29,7 @@ cdef enum:
     DEEPEST = 32
 
 cdef object MEMMAP = np.memmap
+FAMILIES_LOADED_AHEAD = (*FAMILIES, "casts", "chains", "folds")  # so that a first call need not wait
 
 
 cdef inline bint is_container(object value) noexcept:
@@ -194,7 +197,7 @@ cdef class Fused:
             arrays = tape.run([own_entry(recorder, tape) for recorder in recorders.values()])
             return with_arrays(result, dict(zip(recorders, arrays)))
         finally:
-            tape.inputs = tape.lent = None  # a recorder that escaped must not keep them alive
+            tape.close()
 
     def explain(self, *arguments, **keywords):
         """The plan for these arguments as text: copies, regions, rewrites, flops and bytes."""
@@ -207,7 +210,7 @@ cdef class Fused:
             recorders = collect(self.record(tape, arguments, keywords), {}, 0)
             return tape.graph_of([own_entry(recorder, tape) for recorder in recorders.values()])
         finally:
-            tape.inputs = tape.lent = None
+            tape.close()
 
     def __get__(self, instance, owner):
         if instance is None or not hasattr(self.function, "__get__"):
@@ -243,4 +246,6 @@ def fuse(function):
     recorders in place of its arrays, so it is never stale. Pass large arrays as arguments or as
     `tp.constant`: any other that it uses is copied. `out=` takes a single result.
     """
+    for family in FAMILIES_LOADED_AHEAD:
+        kernels.module(family)
     return Fused(function)

@@ -65,7 +65,10 @@ cdef int require_recording(Recorder recorder) except -1:
 
 
 cdef Recorder new_recorder(Tape tape, Entry entry):
-    cdef Recorder recorder = Recorder.__new__(Recorder)
+    if entry.recorder is None or references(<PyObject*>entry.recorder) > 1:
+        entry.recorder = Recorder.__new__(Recorder)
+    cdef Recorder recorder = <Recorder>entry.recorder
+    recorder.given = False
     recorder.tape = tape
     recorder.entry = entry
     return recorder
@@ -174,6 +177,7 @@ cdef class Recorder(Recorded):
 
     def as_view(self, Recorder view not None):
         """Note that another recorder may share this one's memory."""
+        self.entry.recorder = view.entry.recorder = None  # each must die when its user drops it
         if self.memory is None:
             self.memory = object()
         view.memory, view.given = self.memory, self.given
@@ -206,6 +210,7 @@ cdef class Recorder(Recorded):
             if not np.can_cast(result.dtype, self.dtype, "same_kind"):
                 raise ArgumentTypeError(f"fuse: a {self.dtype} target cannot hold a {result.dtype} result")
             result = result.cast(self.dtype)
+        self.entry.recorder = None
         self.entry = result.entry
         return self
 

@@ -28,6 +28,7 @@ cdef class Entry:
     cdef tuple shape
     cdef int code
     cdef Plan plan
+    cdef object recorder  # the last one made for it, to use again if nothing else holds it
     # The tree owns its entries, so that freeing a long tape needs no recursion.
     cdef PyObject* parent
     cdef PyObject* child
@@ -55,6 +56,7 @@ cdef class Tape:
     cdef Entry take_array(self, cnp.ndarray array, Kind kind)
     cdef Entry take_number(self, object operation, int place, object number, int code)
     cdef Entry take_call(self, object key, object make, list inputs)
+    cdef void close(self) noexcept
     cdef object graph_of(self, list results)
     cdef Plan plan_for(self, list results, object key, const Py_ssize_t* operands)
     cdef list run(self, list results)

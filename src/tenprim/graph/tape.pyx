@@ -51,12 +51,17 @@ cdef class Entry:
 
 
 @cython.final
+@cython.no_gc
 cdef class Tree:
     """Once it is `spent`, its function starts a new one."""
 
     def __init__(self):
         self.entries = [Entry()]
         self.watched = []
+
+    def __dealloc__(self):
+        for entry in self.entries or ():
+            (<Entry>entry).recorder = None
 
 
 def _spend(tree_reference):
@@ -180,6 +185,12 @@ cdef class Tape:
         cdef Entry source
         key = key, [source.place for source in inputs]
         return self.find(CALL, 0, key, NO_OPERANDS) or self.append(CALL, 0, key, NO_OPERANDS, make(), inputs, None)
+
+    cdef void close(self) noexcept:
+        """Recorders outlive their call, and must keep nothing alive."""
+        self.inputs = self.lent = None
+        self.last = None
+        self.tree = None
 
     cdef object graph_of(self, list results):
         cdef Entry entry = self.last

@@ -64,7 +64,7 @@ def _method(
     return methods.by_windows if kept or positions > FEW_POSITIONS else methods.by_plain_weights
 
 
-def _check_channels(name: str, rank: int, x: Shape, w: Shape, b: Shape | None, groups: int) -> None:
+def check_channels(name: str, rank: int, x: Shape, w: Shape, b: Shape | None, groups: int) -> None:
     if len(x) - rank not in (1, 2) or len(w) != rank + 2:
         raise ValidationError(
             f"{name}: x has shape {x} and w has shape {w}; expected ([images,] channels) "
@@ -87,7 +87,7 @@ def _setup(
     rank: int, x: Shape, w: Shape, b: Shape | None, dtypes: Any, options: Any, groups: int, kept: bool
 ) -> Setup:
     name = f"conv{rank}d"
-    _check_channels(name, rank, x, w, b, groups)
+    check_channels(name, rank, x, w, b, groups)
     axes = sweeps(name, x[-rank:], w[2:], *options)
     dtype, lead = np.result_type(*dtypes), x[: -rank - 1]
     method = _method(math.prod(lead), w, axes, groups, dtype.kind, kept)
