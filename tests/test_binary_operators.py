@@ -171,6 +171,7 @@ def test_donation_takes_the_first_form_that_fits(a_shape, b_shape, donate, form,
         assert_identical(result, expected)
         assert [result is x for x in pair] == [target == 0, target == 1]
     assert mine.forms == [form]
+    assert mine.eval(result, result, donate="ab") is not result
 
 
 def test_a_graph_donates_only_its_dead_intermediates(rng):

@@ -13,6 +13,7 @@ from distributed import Client, LocalCluster, as_completed
 
 import tenprim as tp
 import tenprim.dask as td
+from support.arrays import assert_identical
 from tenprim._kernels.table import OPERATIONS
 from tenprim._runtime import team
 from tenprim._runtime.memory import pooled_bytes
@@ -429,3 +430,20 @@ def test_a_job_survives_the_loss_of_a_worker(client, rng):
     client.sync(nanny.process.process.kill)
     np.testing.assert_allclose(job.result(timeout=60), tp.softmax(tp.tanh(x), axis=0), rtol=1e-14)
     assert holder not in client.nthreads()
+
+
+def test_a_fused_elementwise_function(rng):
+    def function(x, row, *, rate):
+        return tp.where(tp.greater(x, row), tp.multiply(x, rate), tp.tanh(row))
+
+    x, row = rng.standard_normal((50, 33), np.float32), rng.standard_normal(33)
+    lazy = da.from_array(x, chunks=((7, 43), (30, 3)))
+    assert_identical(td.fuse(function)(lazy, row, rate=0.3).compute(), function(x, row, rate=0.3))
+    for refused, message in (
+        (lambda x: x - x.sum(), "sum is not elementwise"),
+        (lambda x: x[::-1], "getitem is not elementwise"),
+        (lambda x: (x, x + 1), "2 results"),
+        (lambda x: x + row[:1], "captured array"),
+    ):
+        with pytest.raises(tp.UnsupportedError, match=message):
+            td.fuse(refused)(lazy)

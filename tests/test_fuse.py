@@ -5,8 +5,9 @@ import operator
 import pickle
 import sys
 import weakref
-from collections import namedtuple
+from collections import OrderedDict, namedtuple
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -39,7 +40,9 @@ def same(function, *inputs, check=assert_identical):
     for _ in range(2):
         results = fused(*inputs)
         assert type(results) is type(expected)
-        pairs = (results, expected) if isinstance(expected, list | tuple) else ([results], [expected])
+        pairs = (
+            (results, expected) if isinstance(expected, list | tuple) else ([results], [expected])
+        )
         for result, plain in zip(*pairs, strict=True):
             check(result, plain)
             assert not any(np.may_share_memory(result, x) for x in inputs)
@@ -79,7 +82,9 @@ def draw_expression(rng, inputs, length, rows=ROWS):
         elif kind < 0.2 and rows is ROWS:
             function, arity = lambda x, dtype=rng.choice(arrays.ALL): tp.astype(x, dtype), 1  # noqa: B008
         operands = [
-            NUMBERS[rng.integers(len(NUMBERS) if rows is ROWS else 12)] if rng.random() < 0.4 else (rng.integers(latest + 1),)
+            NUMBERS[rng.integers(len(NUMBERS) if rows is ROWS else 12)]
+            if rng.random() < 0.4
+            else (rng.integers(latest + 1),)
             for _ in range(arity)
         ]
         operands[rng.integers(arity)] = (max(latest - rng.integers(3), 0),)
@@ -101,7 +106,9 @@ def draw_expression(rng, inputs, length, rows=ROWS):
     return function
 
 
-@pytest.mark.parametrize("dtypes", [["float32"], ["float64", "float32", "int32"], arrays.ALL], ids=len)
+@pytest.mark.parametrize(
+    "dtypes", [["float32"], ["float64", "float32", "int32"], arrays.ALL], ids=len
+)
 @given(st.data(), arrays.generators)
 def test_random_expressions_give_the_same_bits(dtypes, data, rng):
     inputs = draw_inputs(data, rng, dtypes, 0.1)
@@ -125,7 +132,9 @@ def test_a_reduction_after_a_random_expression(name, data, rng):
     def check(result, plain):
         if plain.dtype.kind != "f" or name in ("max", "min"):
             return assert_identical(result, plain, signed_zeros=False)
-        sizes = tp.sum(abs(x.astype(float)), **options) if name == "sum" else abs(x.astype(float)).max()
+        sizes = (
+            tp.sum(abs(x.astype(float)), **options) if name == "sum" else abs(x.astype(float)).max()
+        )
         assert_within(result, plain, abs(plain) + sizes, 8)
 
     same(lambda *xs: getattr(tp, name)(expression(*xs)[0], **options), *inputs, check=check)
@@ -141,7 +150,9 @@ def test_large_arrays_at_any_thread_count(shape, rng):
 
     fused, inputs = tp.fuse(function), (x, y, y[-1])
     first, *others = arrays.at_thread_counts(lambda: fused(*inputs))
-    for result, plain, check in zip(first, function(*inputs), [assert_identical] * 2 + [close], strict=True):
+    for result, plain, check in zip(
+        first, function(*inputs), [assert_identical] * 2 + [close], strict=True
+    ):
         check(result, plain)
     for other in others:
         list(map(assert_identical, other, first))
@@ -156,7 +167,27 @@ def test_results_beyond_the_caches_and_sums_beyond_the_range(rng):
 
 @pytest.mark.parametrize(
     "name",
-    ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and_", "or_", "xor", "lshift", "rshift", "lt", "le", "eq", "ne", "gt", "ge", "matmul"],
+    [
+        "add",
+        "sub",
+        "mul",
+        "truediv",
+        "floordiv",
+        "mod",
+        "pow",
+        "and_",
+        "or_",
+        "xor",
+        "lshift",
+        "rshift",
+        "lt",
+        "le",
+        "eq",
+        "ne",
+        "gt",
+        "ge",
+        "matmul",
+    ],
 )
 def test_operators_have_numpys_meaning(name, rng):
     function = getattr(operator, name)
@@ -206,7 +237,16 @@ def plans(monkeypatch):
 
 def test_a_number_makes_a_new_plan_only_for_a_new_class(plans):
     fused, x = tp.fuse(lambda x, step: x / step), np.float32([1, 3e38, 1e-44])
-    classes = [(0.1, 0.3, 7, 2.0**-140), (4, 0.125, -8.0), (0.0,), (-0.0,), (1,), (-1,), (2,), (0.5,)]
+    classes = [
+        (0.1, 0.3, 7, 2.0**-140),
+        (4, 0.125, -8.0),
+        (0.0,),
+        (-0.0,),
+        (1,),
+        (-1,),
+        (2,),
+        (0.5,),
+    ]
     for count, steps in enumerate(classes, 1):
         for step in steps:
             assert_identical(fused(x, step), tp.divide(x, step))
@@ -235,27 +275,83 @@ def test_the_cache_is_bounded_and_lets_constants_go(plans):
 
 X, W = np.arange(24.0).reshape(2, 3, 4) % 7, np.arange(27.0).reshape(3, 3, 3) % 5
 CALLS = {
-    "views": lambda x: [x.T, x[1, ::2, None], x.reshape(6, -1), x.mT, tp.flip(x, 1), *np.split(x, 2), *x[0]],
-    "methods": lambda x: [x.sum(0), x.clip(1, 3), x.astype("i1"), x.transpose(2, 0, 1), x.take([1], 2), x.copy()],
-    "numpy": lambda x: [np.where(x > 2, x, 0), np.absolute(x), np.amax(x), np.std(x, ddof=1), np.reshape(x, -1)],
+    "views": lambda x: [
+        x.T,
+        x[1, ::2, None],
+        x.reshape(6, -1),
+        x.mT,
+        tp.flip(x, 1),
+        *np.split(x, 2),
+        *x[0],
+    ],
+    "methods": lambda x: [
+        x.sum(0),
+        x.clip(1, 3),
+        x.astype("i1"),
+        x.transpose(2, 0, 1),
+        x.take([1], 2),
+        x.copy(),
+    ],
+    "numpy": lambda x: [
+        np.where(x > 2, x, 0),
+        np.absolute(x),
+        np.amax(x),
+        np.std(x, ddof=1),
+        np.reshape(x, -1),
+    ],
     "casts": lambda x: [tp.ascontiguousarray(x.T, "f4"), tp.add(x, x, dtype="f4"), (x * 1j).imag],
     "joins": lambda x: [np.concatenate([x, X, x], 1), tp.stack((x, x * 2), -1), tp.stack(x)],
-    "repeats": lambda x: [np.tile(x, 2), tp.repeat(x, [1, 2], 0), np.roll(x, 1), np.pad(x, 1, "edge")],
+    "repeats": lambda x: [
+        np.tile(x, 2),
+        tp.repeat(x, [1, 2], 0),
+        np.roll(x, 1),
+        np.pad(x, 1, "edge"),
+    ],
     "triangles": lambda x: [np.tril(x), tp.triu(x[0, 0], 1)],
-    "gathers": lambda x: [tp.take(W, x.argmax(0)), np.take_along_axis(x, x.argmin(2, keepdims=True), 2)],
+    "gathers": lambda x: [
+        tp.take(W, x.argmax(0)),
+        np.take_along_axis(x, x.argmin(2, keepdims=True), 2),
+    ],
     "scatters": lambda x: [tp.scatter((4,), x.argmax(2), v, mode="add") for v in (0.5, x[..., 0])],
     "selection": lambda x: [tp.masked_select(x + 1, x > 3) * 2, tp.masked_select(X, x < 2).sum()],
-    "norms": lambda x: [tp.softmax(x), tp.log_softmax(x + 1, 0), tp.layer_norm(x, X[0, 1]), tp.rms_norm(x, 2.0), tp.batch_norm(x)],
-    "products": lambda x: [tp.linear(x, x[0].T, 1.5), np.einsum("ijk,ljk", x, x), np.tensordot(x, W, (1, 0)), tp.einsum_plan("ij->ji", (3, 4))(x[0])],
-    "algebras": lambda x: [tp.matmul(x, x.mT, algebra=tp.traits.MaxPlus), tp.einsum("ijk->ij", x, mask=x[..., 0] > 1)],
-    "windows": lambda x: [tp.conv1d(x, W, padding=[1]), tp.max_pool2d(x, 2), tp.avg_pool1d(x, (3,), stride=1)],
-    "linalg": lambda x: [tp.linalg.det(a := x[..., :3] + 9 * np.eye(3)), tp.linalg.inv(a), np.linalg.solve(a, x), *tp.linalg.slogdet(a)],
-}  # fmt: skip
+    "norms": lambda x: [
+        tp.softmax(x),
+        tp.log_softmax(x + 1, 0),
+        tp.layer_norm(x, X[0, 1]),
+        tp.rms_norm(x, 2.0),
+        tp.batch_norm(x),
+    ],
+    "products": lambda x: [
+        tp.linear(x, x[0].T, 1.5),
+        np.einsum("ijk,ljk", x, x),
+        np.tensordot(x, W, (1, 0)),
+        tp.einsum_plan("ij->ji", (3, 4))(x[0]),
+    ],
+    "algebras": lambda x: [
+        tp.matmul(x, x.mT, algebra=tp.traits.MaxPlus),
+        tp.einsum("ijk->ij", x, mask=x[..., 0] > 1),
+    ],
+    "windows": lambda x: [
+        tp.conv1d(x, W, padding=[1]),
+        tp.max_pool2d(x, 2),
+        tp.avg_pool1d(x, (3,), stride=1),
+    ],
+    "linalg": lambda x: [
+        tp.linalg.det(a := x[..., :3] + 9 * np.eye(3)),
+        tp.linalg.inv(a),
+        np.linalg.solve(a, x),
+        *tp.linalg.slogdet(a),
+    ],
+}
 
 
 @pytest.mark.parametrize("name", CALLS)
 def test_every_kind_of_function_may_appear(name):
-    same(CALLS[name], X, check=lambda a, b: close(a, b) if b.dtype.kind == "f" else assert_identical(a, b))
+    same(
+        CALLS[name],
+        X,
+        check=lambda a, b: close(a, b) if b.dtype.kind == "f" else assert_identical(a, b),
+    )
 
 
 @given(st.data(), st.sampled_from(["float32", "float64"]), arrays.generators)
@@ -267,7 +363,12 @@ def test_epilogues_give_the_bits_of_separate_calls(data, dtype, rng):
         groups, inputs, outputs = [(1, 16, 70), (20, 1, 1), (2, 3, 9), (1, 12, 2)][rng.integers(4)]
         x = random(rng, (2, groups * inputs, *rng.integers(5, 30, 2)), dtype)
         w = random(rng, (groups * outputs, inputs, 3, 3), dtype)
-        options = {"groups": groups, "padding": 1, "stride": rng.choice([1, 1, 3]), "dilation": rng.choice([1, 1, 2])}
+        options = {
+            "groups": groups,
+            "padding": 1,
+            "stride": rng.choice([1, 1, 3]),
+            "dilation": rng.choice([1, 1, 2]),
+        }
         x = np.moveaxis(np.moveaxis(x, 1, -1).copy(), -1, 1) if rng.random() < 0.5 else x
 
         def function(x, w):
@@ -276,7 +377,10 @@ def test_epilogues_give_the_bits_of_separate_calls(data, dtype, rng):
     w = tp.constant(w) if rng.random() < 0.5 else w
     shape = function(x, w).shape
     bias = random(rng, (shape[1], *[1] * (len(shape) - 2)), dtype)
-    residual, row = (laid_out(random(rng, s, dtype, 0.01), data.draw(arrays.layouts), rng) for s in (shape, shape[-1]))
+    residual, row = (
+        laid_out(random(rng, s, dtype, 0.01), data.draw(arrays.layouts), rng)
+        for s in (shape, shape[-1])
+    )
 
     def block(x, bias, residual, row):
         return tp.minimum(row, tp.subtract(residual, tp.gelu(tp.add(function(x, w), bias))))
@@ -315,6 +419,52 @@ def test_updates_of_intermediates():
         return alias, total, kept
 
     same(function, X)
+
+
+def test_scalars_are_told_from_0d_arrays():
+    def function(v, z):
+        y = v + 1
+        y /= y[0]
+        first = v[0]
+        first += v[1]
+        held = alias = z.copy()
+        held += v.sum()
+        sums = np.einsum("i->", v) + np.einsum("ij->i", v[:, None])
+        sums += 1
+        return [y, first, alias, sums, v[1], v[1, ...], z.astype("f8"), z + 1]
+
+    v, z = np.arange(1.0, 4), np.array(2, "f4")
+    results = same(function, v, z)(v, z)
+    assert list(map(type, results)) == list(map(type, function(v, z)))
+
+
+def test_tests_of_identity_and_type_go_the_same_way():
+    def function(x, y):
+        return [x is y, isinstance(x, np.ndarray), np.isscalar(x), np.isscalar(x.sum())]
+
+    for y in (X, X.copy()):
+        assert tp.fuse(function)(X, y) == function(X, y)
+
+
+def test_an_argument_cannot_be_changed_under_another_name():
+    state = np.ones(3)
+
+    @tp.fuse
+    def step(u):
+        doubled = u * 2
+        state[0] = 9
+        return doubled
+
+    with pytest.raises(ValueError, match="read-only"):
+        step(state)
+    assert state.flags.writeable
+    assert step(state.copy()).tolist() == [2, 2, 2]
+
+
+def test_a_constant_is_known_by_its_byte_order_too():
+    fused, c = tp.fuse(lambda x: x + 1), tp.constant(np.int32([1, 2]))
+    for view in (c, c.view(c.dtype.newbyteorder()), c[::-1]):
+        assert_identical(fused(view), view + 1)
 
 
 @pytest.mark.parametrize("count", [1, 100_001])
@@ -363,6 +513,10 @@ def with_view(x):
         (lambda x: operator.iadd(x[0], 1), "write to an argument"),
         (lambda x: tp.scatter_into(x, [0], 1), "write to an argument"),
         (with_view, "has a view"),
+        (lambda x: operator.iadd((y := x + 1)[0, 0, 0, ...], y.max()), "has a view"),
+        (lambda x: OrderedDict(y=x + 1), "in a OrderedDict"),
+        (lambda x: [SimpleNamespace(y=[x])], "in a SimpleNamespace"),
+        (lambda x: tp.sum(x, 0, out=x[0].astype(complex)), "pass dtype="),
         (lambda x: operator.iadd(X.copy(), x), "from outside"),
         (lambda x: operator.setitem(x + 1, 0, 1), "tp.where"),
         (lambda x: 1 if x.sum() > 0 else 2, "tp.where"),
@@ -390,15 +544,25 @@ def test_a_list_of_arrays_cannot_be_changed_but_others_can():
     log = []
     tp.fuse(lambda x, log: log.append(x.shape))(X, log)
     assert log == [X.shape]
-    with pytest.raises(tp.UnsupportedError, match="cannot change a list"):
-        tp.fuse(lambda state: state.update(x=state["x"] + 1))({"x": X})
+    for change in (lambda d: d.update(x=d["x"] + 1), lambda d: d.update(y=d.pop("x"))):
+        with pytest.raises(tp.UnsupportedError, match="cannot change a list"):
+            tp.fuse(change)({"x": X})
+    assert_identical(tp.fuse(lambda x, out: x + out)(X, out=X), 2 * X)
 
 
 def test_an_escaped_recorder_raises():
     escaped = []
     tp.fuse(lambda x: escaped.append(x + 1))(X)
     (late,) = escaped
-    for use in (tp.exp, tp.sum, np.asarray, bool, lambda r: r.T, tp.fuse(lambda r: r), lambda r: tp.fuse(lambda x: x + r)(X)):
+    for use in (
+        tp.exp,
+        tp.sum,
+        np.asarray,
+        bool,
+        lambda r: r.T,
+        tp.fuse(lambda r: r),
+        lambda r: tp.fuse(lambda x: x + r)(X),
+    ):
         with pytest.raises(tp.UnsupportedError, match="outside the call"):
             use(late)
 

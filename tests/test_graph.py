@@ -66,7 +66,9 @@ def test_algebra_minds_sides_and_shapes(rng):
     assert not optimised(lambda g, x: g.add(graph.Sub(), 0, x), x).rewrites
     assert not optimised(lambda g, x: g.add(graph.Mul(), x, np.ones((1, 1), "f4")), x).rewrites
     assert steps(optimised(lambda g, x: g.add(graph.Cast("f4"), x), x)) == []
-    assert steps(optimised(lambda g, x: g.add(graph.Cast("f2"), x), x)) == ["region [astype(float16)]"]
+    assert steps(optimised(lambda g, x: g.add(graph.Cast("f2"), x), x)) == [
+        "region [astype(float16)]"
+    ]
 
 
 class Noise(Op):
@@ -140,7 +142,11 @@ def test_epilogues_take_what_as_linalg_binop_offers(rng):
     assert plan(graph.Sub()) == ["matmul with epilogue subtract, relu"]
     assert plan(graph.Max(), x[:, :1]) == ["matmul with epilogue maximum, relu"]
     assert plan(graph.Div()) == ["matmul", "region [truncating_divide, relu]"]
-    for options in ({"other": b.astype(float)}, {"other": np.ones((2, 1, 1), "f4") * 3}, {"outputs": 2}):
+    for options in (
+        {"other": b.astype(float)},
+        {"other": np.ones((2, 1, 1), "f4") * 3},
+        {"outputs": 2},
+    ):
         assert plan(graph.Add(), **options) == ["matmul", "region [add, relu]"]
 
 
@@ -190,10 +196,16 @@ def test_an_operators_own_rule_joins_the_rest(rng):
     [
         ("eval", lambda self, x: x[:1], "eval gave float64.1.; expected float64.3."),
         ("declutter", lambda self, g, node: "patch", "expected a patch"),
-        ("declutter", lambda self, g, node: ModelPatch("loop").replace(node, node), "not before it"),
+        (
+            "declutter",
+            lambda self, g, node: ModelPatch("loop").replace(node, node),
+            "not before it",
+        ),
         (
             "codegen",
-            lambda self, g, node: (p := ModelPatch("again")).replace(node, p.add(self, *node.inputs)),
+            lambda self, g, node: (p := ModelPatch("again")).replace(
+                node, p.add(self, *node.inputs)
+            ),
             "without end",
         ),
     ],

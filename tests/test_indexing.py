@@ -203,3 +203,24 @@ def test_one_odd_index_in_a_long_line(dtype, place, rng):
         tp.take(x, indices, axis=1)
     with pytest.raises(IndexError, match="90"):
         tp.scatter((90,), indices, x[0, :67], mode="add")
+
+
+@pytest.mark.parametrize("width", [(), (2,), (40,)])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64"])
+def test_a_sum_overflows_only_if_its_answer_does(width, dtype):
+    most = np.finfo(dtype).max
+    values = np.zeros((200_000, *width), dtype)
+    values.T[..., :5] = -most * 2.0**-23, most, most, -most, -most / 2
+    indices, target = np.zeros(len(values), int), np.ones((2, *width), dtype)
+    tp.scatter_into(target, indices, values, mode="add")
+    for total in arrays.at_thread_counts(
+        lambda: tp.scatter((2, *width), indices, values, mode="add")
+    ):
+        assert np.allclose([total[0] / most, target[0] / most], 0.5)
+    assert (target[1] == 1).all()
+
+
+def test_many_axes():
+    x = np.arange(3.0).reshape(*[1] * 39, 3)
+    assert tp.take_along_axis(x, x.astype(int)[..., ::-1], -1).ravel().tolist() == [2, 1, 0]
+    assert tp.scatter([1] * 62, np.zeros(200_000, int), 1j, mode="add").item() == 200_000j

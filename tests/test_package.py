@@ -15,6 +15,7 @@ import tenprim as tp
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "src"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+GRAPH = [name for name, x in vars(tp.graph).items() if not inspect.ismodule(x)]
 
 
 @pytest.mark.parametrize("stub", sorted(SOURCE.rglob("*.pyi")), ids=lambda stub: stub.stem)
@@ -37,7 +38,7 @@ def test_a_stub_matches_its_module(stub):
 
 def test_every_public_name_is_in_the_docs():
     words = set(re.findall(r"\w+", "".join(page.read_text() for page in PAGES)))
-    names = {name for name in dir(tp) + tp.traits.__all__ if not name.startswith("_")}
+    names = {name for name in dir(tp) + tp.traits.__all__ + GRAPH if not name.startswith("_")}
     assert names - words == set()
 
 
@@ -53,6 +54,7 @@ def test_the_examples_in_a_page_run(page):
     [
         ("digits", "1797 of 1797 predictions match"),
         ("ising_chain", "tenprim agrees"),
+        ("gaussian_mixture", "the fits agree"),
         ("shortest_paths", "640000 of 640000 distances match"),
     ],
 )

@@ -204,6 +204,38 @@ def test_pooling_does_not_leak_its_start_value(windows, dtype):
     assert (tp.avg_pool1d(np.full(8, np.finfo(dtype).max), 2) == np.finfo(dtype).max).all()
 
 
+@pytest.mark.parametrize("layout", ["c", "channels last"])
+@pytest.mark.parametrize(("window", "stride"), [(2, 2), (3, 1), (3, 2), (5, 1), (5, 2), (7, 1)])
+def test_square_windows_that_are_read_in_place(window, stride, layout, rng):
+    for dtype, shape in (("float32", (2, 37, 21, 45)), ("float64", (1, 9, 150, 301))):
+        x, w, b = (random(rng, s, dtype) for s in (shape, (shape[1], 1, window, window), shape[1]))
+        padding = [(window // 2, window - 1), (window - 1, 0)]
+        options = {"stride": [stride] * 2, "padding": padding, "dilation": [1, 1]}
+        result = tp.conv2d(arranged(x, layout, rng), w, b, groups=len(w), **options)
+        check_convolution(result, x, w, b, groups=len(w), **options)
+        x = random(rng, shape, dtype, 0.002)
+        expected = np.max([view for _, view in taps(x, [window] * 2, *options.values(), -inf)], 0)
+        result = tp.max_pool2d(arranged(x, layout, rng), window, **options)
+        assert_identical(result, expected, signed_zeros=False)
+
+
+def test_partial_windows_of_float16_are_rounded_once():
+    tiny, large = np.full((65, 65), 1e-4, "f2"), np.full((8, 8), 65504, "f2")
+    assert (tp.avg_pool2d(tiny, 64, ceil_mode=True) == tiny[0, 0]).all()
+    assert (tp.avg_pool2d(large, 3, stride=1, padding=1, count_include_pad=False) == 65504).all()
+
+
+def test_extreme_windows_and_strides():
+    x = np.full(500_001, 0.1, np.float32)
+    assert_within(tp.avg_pool1d(x, 500_000, stride=1), x[:2], 0.1, 100)
+    assert arrays.extra_memory(lambda: tp.max_pool1d(x, 2, stride=250_000)) < 1e6
+    one = np.ones((1, 16, 4, 4), np.float32)
+    w = tp.constant(np.ones((16, 16, 3, 3), np.float32))
+    assert arrays.extra_memory(lambda: tp.conv2d(one, w, stride=2000, padding=2000)) < 60e6
+    with pytest.raises(MemoryError, match="too large"):
+        tp.max_pool3d(one, 2**22, padding=2**21)
+
+
 X, W = np.ones((1, 4, 5, 5)), np.ones((6, 4, 3, 3))
 
 

@@ -83,7 +83,9 @@ def exported(network: Callable, inputs: list) -> Callable[[], object]:
     module.forward = network
     names = [f"input{i}" for i in range(len(inputs))]
     with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(module, tuple(inputs), file, input_names=names, opset_version=20, dynamo=False)
+        torch.onnx.export(
+            module, tuple(inputs), file, input_names=names, opset_version=20, dynamo=False
+        )
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = len(os.sched_getaffinity(0))
     session = onnxruntime.InferenceSession(file.getvalue(), options)

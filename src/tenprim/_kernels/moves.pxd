@@ -196,7 +196,8 @@ cdef inline Py_ssize_t update_line(Combiner how, vector like, Moves moves) noexc
             if unlikely(indices[done + j] >= <size_t>moves.extent):
                 return done + j
             update_element(
-                how, like, moves.indexed + indices[done + j] * size, moves.dense + (done + j) * size, moves.errors
+                how, like, moves.indexed + indices[done + j] * size, moves.dense + (done + j) * size,
+                moves.errors,
             )
         done += 8
     return done

@@ -123,7 +123,7 @@ cdef inline bint slide_strip(
 
     Returns whether a loose maximum may have missed a NaN.
     """
-    cdef bint weighted = how == SUM
+    cdef bint weighted = how == SUM, lanewise = along and job.lanewise
     cdef vreal doubts = like, seen, first, second
     cdef vreal[WIDEST * WIDEST] weights
     cdef vreal[WIDEST] totals, x, low, high
@@ -143,9 +143,9 @@ cdef inline bint slide_strip(
             low[i] = lanes_inside(like, 0, left if 0 <= place < across.length else 0)
         for j in range(window if weighted else 0):
             p = job.weights + (i * window + j if along else j * window + i) * job.weight_step
-            weights[j * window + i] = read(like, p + at * size, left) if along and job.lanewise else broadcast(like, p)
+            weights[j * window + i] = read(like, p + at * size, left) if lanewise else broadcast(like, p)
     if weighted:
-        start = read(like, job.bias + at * size, left) if along and job.lanewise else broadcast(like, job.bias)
+        start = read(like, job.bias + at * size, left) if lanewise else broadcast(like, job.bias)
     for j in range(open_rows):
         totals[j] = start
     for done in range(1 - open_rows, job.rows):
@@ -190,9 +190,10 @@ cdef inline bint slide_strip(
 cdef inline void slide_strips(
     bint weighted, vreal like, int window, int stride, bint along, Stencil job, Sweep across, Sweep down
 ) noexcept nogil:
+    cdef Combiner how = SUM if weighted else LOOSE_MAXIMUM
     cdef Py_ssize_t at = 0
     while at < job.length:
-        if slide_strip(SUM if weighted else LOOSE_MAXIMUM, like, window, stride, along, job, across, down, at):
+        if slide_strip(how, like, window, stride, along, job, across, down, at):
             slide_strip(MAXIMUM, like, window, stride, along, job, across, down, at)
         at += lanes(like)
 

@@ -27,7 +27,7 @@ cdef cnp.ndarray convert_array(object value, str operation, str argument):
     if isinstance(value, (cnp.generic, float, int)):
         array = cnp.PyArray_FROM_O(value)
     elif is_recorded(value):
-        raise UnsupportedError(f"{operation}: {argument} cannot be a recorder; make this call outside tp.fuse")
+        raise UnsupportedError(f"{operation}: {argument} cannot be a recorder; call it outside tp.fuse")
     else:
         array = foreign.convert(value, operation, argument)
     if code_of(array) == UNSUPPORTED:

@@ -145,6 +145,8 @@ def _require_elementwise(graph: Graph) -> None:
                 "call tenprim.dask's own outside the fused function"
             )
         if node.fact.shape not in ((), (0,)):
-            raise UnsupportedError("fuse: a captured array cannot be chunked; pass it as an argument")
+            raise UnsupportedError(
+                "fuse: a captured array cannot be chunked; pass it as an argument"
+            )
     if len(graph.outputs) != 1:
         raise UnsupportedError(f"fuse: there are {len(graph.outputs)} results; expected one")

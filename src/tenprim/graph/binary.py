@@ -30,6 +30,10 @@ ABSORBED = {member.value: member for member in BinOp}
 class TableOp(BinMiniOp):
     row: ClassVar[str]
 
+    def __init_subclass__(cls) -> None:
+        if TableOp not in cls.__bases__:  # passes would run the row in place of an override
+            raise ArgumentTypeError(f"{cls.__name__} extends a built-in operator; extend BinMiniOp")
+
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"{self.name()} is immutable")
 
@@ -96,12 +100,17 @@ class TableOp(BinMiniOp):
         patch = ModelPatch("")
         cost = self.flops(node) / max(node.fact.size, 1)
         new = patch.add(Map(self.row, cost=cost), *node.inputs)
-        return patch.replace(node, new if new.fact == node.fact else patch.add(Cast(node.fact.dtype), new))
+        return patch.replace(
+            node, new if new.fact == node.fact else patch.add(Cast(node.fact.dtype), new)
+        )
 
     def _write(self, target: Tensor, argument: str, a: Any, b: Any) -> None:
         name = self.name()
         target, (a, b) = as_output(target, name, argument), self._arrays(a, b)
-        dtype, shape = self.result_datum_type(a.dtype, b.dtype), broadcast_shape(name, a.shape, b.shape)
+        dtype, shape = (
+            self.result_datum_type(a.dtype, b.dtype),
+            broadcast_shape(name, a.shape, b.shape),
+        )
         if target.dtype.newbyteorder("=") != dtype or target.shape != shape:
             raise ValidationError(
                 f"{name}: {argument} is {target.dtype} of shape {target.shape}; "
@@ -111,13 +120,16 @@ class TableOp(BinMiniOp):
 
     def _arrays(self, a: Any, b: Any) -> tuple[Tensor, Tensor]:
         """A Python number takes on the precision of the array that it meets."""
-        pair = [x if type(x) in (int, float, complex) else as_array(x, self.name(), n) for x, n in ((a, "a"), (b, "b"))]
+        pair = [
+            x if type(x) in (int, float, complex) else as_array(x, self.name(), n)
+            for x, n in ((a, "a"), (b, "b"))
+        ]
         for i, x in enumerate(pair):
             if type(x) in (int, float, complex):
                 pair[i] = self._number(x, i, pair[1 - i])
         return pair[0], pair[1]
 
-    def _number(self, value: complex, place: int, other: Any) -> Tensor:
+    def _number(self, value: Any, place: int, other: Any) -> Tensor:
         like = np.zeros((), getattr(other, "dtype", bool))
         return np.asarray(apply(operation("where", self.name()), True, value, like, None, None))
 
@@ -192,7 +204,7 @@ class Scale(TableOp):
             )
         return np.dtype(b).newbyteorder("=")
 
-    def _number(self, value: complex, place: int, other: Any) -> Tensor:
+    def _number(self, value: Any, place: int, other: Any) -> Tensor:
         return super()._number(value, place, None if place else np.float32(0))
 
 

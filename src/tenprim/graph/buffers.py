@@ -1,5 +1,6 @@
 """The pass that lets a step write over an intermediate that nothing needs afterwards."""
 
+import inspect
 from typing import TYPE_CHECKING
 
 from tenprim.graph.calls import NORMS, Call
@@ -12,8 +13,10 @@ if TYPE_CHECKING:
 
 
 def _may_overwrite(node: Node) -> tuple[Node, ...]:
-    if isinstance(node.op, Region | BinMiniOp):
+    if isinstance(node.op, Region):
         return node.inputs
+    if isinstance(node.op, BinMiniOp):
+        return node.inputs if "donate" in inspect.signature(node.op.eval).parameters else ()
     return node.inputs[:1] if isinstance(node.op, Call) and node.op.function in NORMS else ()
 
 

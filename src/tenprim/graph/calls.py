@@ -73,7 +73,9 @@ class Call(Op):
         return hash(self._key)
 
     def name(self) -> str:
-        return str(self.arguments[0].name if self.function is dispatch.reduce else self.function.__name__)
+        return str(
+            self.arguments[0].name if self.function is dispatch.reduce else self.function.__name__
+        )
 
     def run(self, inputs: Sequence[Any], **extra: Any) -> Any:
         if self._leading:
@@ -86,7 +88,9 @@ class Call(Op):
 
     def stand_ins(self, facts: Sequence[TypedFact]) -> list[Tensor]:
         if self.slots and len(facts) != self.slots:
-            raise ValidationError(f"{self.name()}: there are {len(facts)} inputs; expected {self.slots}")
+            raise ValidationError(
+                f"{self.name()}: there are {len(facts)} inputs; expected {self.slots}"
+            )
         return [np.broadcast_to(np.zeros((), fact.dtype), fact.shape) for fact in facts]
 
     def output_fact(self, *inputs: TypedFact) -> TypedFact:

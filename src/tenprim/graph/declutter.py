@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from tenprim.errors import TenprimError
 from tenprim.graph.calls import View
 from tenprim.graph.nodes import CONSTANT, ModelPatch, Node
-from tenprim.traits.operators import TypedFact, Validation
+from tenprim.traits.operators import Op, TypedFact, Validation
 
 if TYPE_CHECKING:
     from tenprim.graph.model import Graph
@@ -17,7 +17,11 @@ SMALL = 4096  # elements; a larger result is folded only if it is not much large
 def fold_constants(graph: "Graph") -> None:
     def rule(node: Node) -> ModelPatch | None:
         values = [x.fact.value for x in node.inputs if x.fact.value is not None]
-        if not values or len(values) < len(node.inputs) or node.op.validation() is Validation.RANDOM:
+        if (
+            not values
+            or len(values) < len(node.inputs)
+            or node.op.validation() is Validation.RANDOM
+        ):
             return None
         if node.fact.size > max(SMALL, 4 * sum(value.size for value in values)):
             return None
@@ -25,7 +29,9 @@ def fold_constants(graph: "Graph") -> None:
             value = node.op.eval(*values)
         except TenprimError:
             return None  # it will raise when it runs
-        if isinstance(node.op, View):  # costs nothing, and a plan that held it would keep its base alive
+        if isinstance(
+            node.op, View
+        ):  # costs nothing, and a plan that held it would keep its base alive
             node.fact = TypedFact(node.fact.dtype, node.fact.shape, value)
             return None
         patch = ModelPatch(f"{node.op.name()} of constants is folded")
@@ -38,12 +44,20 @@ def apply_own_rules(graph: "Graph") -> None:
     graph.rewrite(lambda node: node.op.declutter(graph, node))
 
 
+def _identity(op: Op) -> Hashable:
+    try:
+        hash(op)
+    except TypeError:
+        return id(op)
+    return op
+
+
 def share_subexpressions(graph: "Graph") -> None:
     seen: dict[Hashable, Node] = {}
 
     def rule(node: Node) -> ModelPatch | None:
         op, value = node.op, node.fact.value
-        key: Hashable = (op if isinstance(op, Hashable) else id(op), node.inputs)
+        key: Hashable = (_identity(op), node.inputs)
         if op is CONSTANT and value is not None and value.size == 1:
             key = node.fact, value.tobytes()
         elif not node.inputs or op.validation() is Validation.RANDOM:
@@ -51,7 +65,9 @@ def share_subexpressions(graph: "Graph") -> None:
         first = seen.setdefault(key, node)
         if first is node:
             return None
-        return ModelPatch(f"a repeated {op.name()} is shared" if node.inputs else "").replace(node, first)
+        return ModelPatch(f"a repeated {op.name()} is shared" if node.inputs else "").replace(
+            node, first
+        )
 
     graph.rewrite(rule)
 

@@ -26,7 +26,9 @@ class Finished(Planned):
     """Its inputs are the call's, and then the steps' operands."""
 
     def __init__(self, call: Call, steps: Sequence[Step], fact: TypedFact, flops: float) -> None:
-        super().__init__(f"{call.name()} with epilogue {', '.join(step.row for step in steps)}", flops)
+        super().__init__(
+            f"{call.name()} with epilogue {', '.join(step.row for step in steps)}", flops
+        )
         self.call, self.steps = call, steps
         self.operands = sum(step.side is not None for step in steps)
         self.kernels = tuple(
@@ -63,7 +65,12 @@ def _chain(node: Node) -> tuple[Call, Sequence[Step]] | None:
     if isinstance(op, Finished):
         return (op.call, op.steps) if len(op.steps) < STEP_LIMIT else None
     takes_one = isinstance(op, Call) and op.function in PRODUCTS + CONVOLUTIONS
-    if takes_one and isinstance(op, Call) and node.fact.dtype.char in "fd" and not op.may_raise(node):
+    if (
+        takes_one
+        and isinstance(op, Call)
+        and node.fact.dtype.char in "fd"
+        and not op.may_raise(node)
+    ):
         return op, ()
     return None
 

@@ -111,7 +111,7 @@ cdef class Step:
         if target is None:
             result = self.op.eval(*inputs)
         elif isinstance(self.op, BinMiniOp):
-            result = self.op.generic_eval(*inputs, "ab"[self.donor])
+            result = self.op.eval(*inputs, donate="ab"[self.donor])
         else:
             result = self.op.run(inputs, out=target)
         target = take_array(result, "graph", "an operator's result")

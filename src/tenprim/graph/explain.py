@@ -20,15 +20,21 @@ def describe(graph: "Graph") -> str:
         if isinstance(node.op, Given):
             value = node.fact.value
             copied += node.fact.nbytes * (node.op.origin == COPY)
-            lines.append(line + (f" {value.item()}" if value is not None and value.size == 1 else ""))
+            lines.append(
+                line + (f" {value.item()}" if value is not None and value.size == 1 else "")
+            )
             continue
         own_flops = node.op.flops(node)
-        own_bytes = sum(x.fact.nbytes for x in (node, *node.inputs)) * (not isinstance(node.op, View))
+        own_bytes = sum(x.fact.nbytes for x in (node, *node.inputs)) * (
+            not isinstance(node.op, View)
+        )
         flops, moved = flops + own_flops, moved + own_bytes
         reuse = f", over {names[node.donor]}" if node.donor else ""
         inputs = ", ".join(names[x] for x in node.inputs)
         lines.append(f"{line} ({inputs}){reuse}; {own_flops:,.0f} flops, {own_bytes:,} bytes")
-    rewrites = [f"  {reason}" + f" ({n} times)" * (n > 1) for reason, n in Counter(graph.rewrites).items()]
+    rewrites = [
+        f"  {reason}" + f" ({n} times)" * (n > 1) for reason, n in Counter(graph.rewrites).items()
+    ]
     return "\n".join(
         [
             "steps:",

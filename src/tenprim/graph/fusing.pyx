@@ -9,16 +9,21 @@ from tenprim._ops.map.dispatch cimport check_cast, copy_into
 from tenprim._runtime.arrays cimport as_output, dtype_code, given_output, refuse_output_shape, scalar_if_0d
 from tenprim._runtime.constants cimport constant_buffer
 from tenprim._runtime.dtypes cimport UNSUPPORTED, code_of
+from tenprim._runtime.recording cimport find_recorder
 from tenprim.graph.recorder cimport *
-from tenprim.graph.tape cimport ARGUMENT, FOLDABLE, Entry, Tape, Tree, new_tape
+from tenprim.graph.tape cimport ARGUMENT, FOLDABLE, Cache, Entry, Tape
 
+import dataclasses
 import functools
+import inspect
 import sys
+from collections import deque
 
 import numpy as np
 
 from tenprim._kernels.table import FAMILIES
 from tenprim._ops import kernels
+from tenprim._ops.map.functions import where
 from tenprim.errors import ArgumentTypeError, UnsupportedError, ValidationError
 
 cnp.import_array()
@@ -60,16 +65,39 @@ cdef bint are_same(list ours, list theirs) except -1:
     return True
 
 
+cdef extern from "numpy/arrayobject.h":
+    void PyArray_ENABLEFLAGS(cnp.ndarray, int)
+    void PyArray_CLEARFLAGS(cnp.ndarray, int)
+
+
+cdef Recorder for_argument(cnp.ndarray array, Tape tape):
+    """An argument is read only when the plan runs, so it is locked against writes under other names."""
+    cdef Recorder recorder
+    cdef Py_ssize_t place
+    for place in range(0 if cnp.PyArray_ISWRITEABLE(array) else len(tape.inputs)):
+        if tape.inputs[place] is array:
+            return <Recorder>tape.arguments[place]
+    kind = ARGUMENT if constant_buffer(array) is None else FOLDABLE
+    recorder = new_recorder(tape, tape.take_array(array, kind))
+    recorder.given, recorder.scalar, recorder.locked = True, False, cnp.PyArray_ISWRITEABLE(array)
+    tape.arguments.append(recorder)
+    PyArray_CLEARFLAGS(array, cnp.NPY_ARRAY_WRITEABLE)
+    return recorder
+
+
+cdef void unlock(Tape tape) noexcept:
+    cdef Py_ssize_t place
+    for place in range(len(tape.arguments)):
+        if (<Recorder>tape.arguments[place]).locked:
+            PyArray_ENABLEFLAGS(<cnp.ndarray>tape.inputs[place], cnp.NPY_ARRAY_WRITEABLE)
+
+
 cdef object with_recorders(object value, Tape tape, int depth):
     """A container is copied only if it holds an array."""
-    cdef Recorder recorder
     if type(value) is MEMMAP:
         value = np.asarray(value)
     if cnp.PyArray_CheckExact(value) and code_of(<cnp.ndarray>value) != UNSUPPORTED:
-        kind = ARGUMENT if constant_buffer(<cnp.ndarray>value) is None else FOLDABLE
-        recorder = new_recorder(tape, tape.take_array(<cnp.ndarray>value, kind))
-        recorder.given = True
-        return recorder
+        return for_argument(<cnp.ndarray>value, tape)
     if not is_container(value):
         return value
     cdef list items = items_of(value, depth)
@@ -78,8 +106,19 @@ cdef object with_recorders(object value, Tape tape, int depth):
         return value
     copy = like(value, recorded.copy())
     tape.lent = tape.lent or []
-    tape.lent.append((copy, recorded))
+    tape.lent.append((copy, recorded, list(copy)))
     return copy
+
+
+cdef list contents(object value):
+    """What an object that cannot be rebuilt holds."""
+    if isinstance(value, dict):
+        return list(value.values())
+    if isinstance(value, (list, tuple, deque)):
+        return list(value)
+    if dataclasses.is_dataclass(type(value)):
+        return [getattr(value, field.name, None) for field in dataclasses.fields(value)]
+    return list(getattr(value, "__dict__", {}).values())
 
 
 cdef dict collect(object value, dict recorders, int depth):
@@ -88,6 +127,10 @@ cdef dict collect(object value, dict recorders, int depth):
     elif is_container(value):
         for item in items_of(value, depth):
             collect(item, recorders, depth + 1)
+    elif find_recorder(contents(value), 3) is not None:
+        raise UnsupportedError(
+            f"fuse: the result has arrays in a {type(value).__name__}; return them in tuples, lists and dicts"
+        )
     return recorders
 
 
@@ -98,7 +141,7 @@ cdef inline Entry own_entry(Recorder recorder, Tape tape):
 
 
 cdef inline object returned(Recorder recorder, cnp.ndarray array):
-    return array if recorder.given else scalar_if_0d(array)
+    return scalar_if_0d(array) if recorder.scalar else array
 
 
 cdef object with_arrays(object value, dict arrays):
@@ -114,7 +157,7 @@ cdef object with_arrays(object value, dict arrays):
 cdef object run_into(Tape tape, object result, object out):
     cdef cnp.ndarray target = as_output(out, "fuse"), array
     if type(result) is not Recorder and not isinstance(result, (cnp.ndarray, cnp.generic)):
-        raise ValidationError(f"fuse: out is given, but the result is a {type(result).__name__}; expected one array")
+        raise ValidationError(f"fuse: out is given, but there is a {type(result).__name__} to return")
     if result.shape != (<object>target).shape:
         refuse_output_shape(target, result.shape, "fuse")
     check_cast(dtype_code(result.dtype, "fuse"), target, "fuse")
@@ -129,8 +172,8 @@ cdef object run_into(Tape tape, object result, object out):
 
 
 cdef int require_unchanged(Tape tape) except -1:
-    for container, items in tape.lent:
-        if not are_same(items_of(container, 0), items):
+    for container, items, keys in tape.lent:
+        if not (are_same(items_of(container, 0), items) and are_same(list(container), keys)):
             raise UnsupportedError(
                 "fuse: a fused function cannot change a list or dict of arrays that it is given; "
                 "return a new one"
@@ -138,9 +181,9 @@ cdef int require_unchanged(Tape tape) except -1:
     return 0
 
 
-@cython.final
-cdef class Cache:
-    cdef Tree tree
+cdef bint has_own_out(object function) except -1:
+    written_in_python = inspect.isfunction(function) or inspect.ismethod(function)
+    return written_in_python and "out" in inspect.signature(function).parameters
 
 
 @cython.final
@@ -149,6 +192,7 @@ cdef class Fused:
 
     cdef object function
     cdef Cache cache
+    cdef bint passes_out  # the function has a parameter of that name
     cdef dict __dict__
     cdef object __weakref__
 
@@ -157,36 +201,37 @@ cdef class Fused:
             raise ArgumentTypeError(f"fuse: function is {function!r}; expected a callable")
         self.function = function
         self.cache = Cache()
+        self.passes_out = has_own_out(function)
         functools.update_wrapper(self, function)
 
     cdef object record(self, Tape tape, tuple arguments, dict keywords):
         cdef tuple recorded = PyTuple_New(len(arguments))
         cdef Py_ssize_t i
-        for i in range(len(arguments)):
-            value = with_recorders(arguments[i], tape, 0)
-            Py_INCREF(value)
-            PyTuple_SET_ITEM(recorded, i, value)
-        if keywords:
-            keywords = {name: with_recorders(value, tape, 0) for name, value in keywords.items()}
         cdef PyObject* before = exchange_tape(<PyObject*>tape)
         try:
+            for i in range(len(arguments)):
+                value = with_recorders(arguments[i], tape, 0)
+                Py_INCREF(value)
+                PyTuple_SET_ITEM(recorded, i, value)
+            if keywords:
+                keywords = {name: with_recorders(value, tape, 0) for name, value in keywords.items()}
             result = self.function(*recorded, **keywords) if keywords else self.function(*recorded)
+        except ValueError as error:
+            if "read-only" in str(error):
+                error.add_note("While a fused function runs, the arrays that it is given are read-only.")
+            raise
         finally:
             exchange_tape(before)
+            unlock(tape)
         if tape.lent is not None:
             require_unchanged(tape)
         return result
 
-    cdef Tape new_tape(self):
-        if self.cache.tree is None or self.cache.tree.spent:
-            self.cache.tree = Tree()
-        return new_tape(self.cache.tree)
-
     def __call__(self, *arguments, **keywords):
-        out = keywords.pop("out", None) if keywords else None
+        out = keywords.pop("out", None) if keywords and not self.passes_out else None
         if is_recording():
             return inlined(self.function(*arguments, **keywords), out)
-        cdef Tape tape = self.new_tape()
+        cdef Tape tape = self.cache.start()
         try:
             result = self.record(tape, arguments, keywords)
             if out is not None:
@@ -205,10 +250,14 @@ cdef class Fused:
 
     def graph(self, *arguments, **keywords):
         """The Graph that the function records for these arguments, before any pass."""
-        cdef Tape tape = self.new_tape()
+        if not self.passes_out:
+            keywords.pop("out", None)
+        cdef Tape tape = self.cache.start()
         try:
             recorders = collect(self.record(tape, arguments, keywords), {}, 0)
-            return tape.graph_of([own_entry(recorder, tape) for recorder in recorders.values()])
+            graph = tape.graph_of([own_entry(recorder, tape) for recorder in recorders.values()])
+            graph.inputs = [node for node in graph.inputs if node.fact.value is None]
+            return graph
         finally:
             tape.close()
 
@@ -217,6 +266,7 @@ cdef class Fused:
             return self
         cdef Fused method = Fused.__new__(Fused)
         method.function, method.cache = self.function.__get__(instance, owner), self.cache
+        method.passes_out = self.passes_out
         return functools.update_wrapper(method, method.function)
 
     def __reduce__(self):
@@ -231,12 +281,10 @@ cdef class Fused:
 
 
 cdef object inlined(object result, object out):
-    """Inside another fused function, the operations are simply that one's."""
+    """Inside another fused function, the operations are simply that one's. A result is still fresh."""
     if out is None:
-        return result
-    if type(result) is not Recorder or type(out) is not Recorder:
-        raise UnsupportedError("fuse: a nested call can take only one of its caller's intermediates as out")
-    return out.assign(result)
+        return result.cast(result.dtype) if type(result) is Recorder else result
+    return where(True, result, result, out=out)
 
 
 def fuse(function):

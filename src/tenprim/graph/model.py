@@ -44,7 +44,9 @@ class Graph(Builder):
         for node in self.nodes:
             for source in node.inputs:
                 if source not in users:
-                    raise ValidationError(f"graph: {node} takes {source}, which is from another graph")
+                    raise ValidationError(
+                        f"graph: {node} takes {source}, which is from another graph"
+                    )
                 users[source].append(node)
             users[node] = []
         for node in self.outputs:
@@ -84,7 +86,9 @@ class Graph(Builder):
         self.users()
         graph, copies = Graph(), dict[Node, Node]()
         for node in self.nodes:
-            copies[node] = graph.keep(Node(node.op, tuple([copies[x] for x in node.inputs]), node.fact))
+            copies[node] = graph.keep(
+                Node(node.op, tuple([copies[x] for x in node.inputs]), node.fact)
+            )
         graph.inputs = [copies[node] for node in self.inputs]
         graph.outputs = [copies[node] for node in self.outputs]
         graph.rewrites = list(self.rewrites)
@@ -95,7 +99,9 @@ class Graph(Builder):
     def run(self, *arrays: Any) -> list[Tensor]:
         """A fresh array for each output, given an array for each source."""
         if len(arrays) != len(self.inputs):
-            raise ValidationError(f"run: there are {len(arrays)} arrays; expected {len(self.inputs)}")
+            raise ValidationError(
+                f"run: there are {len(arrays)} arrays; expected {len(self.inputs)}"
+            )
         ends, planned = (*self.nodes[-1:], *self.outputs), self._planned
         if planned is None or planned[0] != ends:
             planned = self._planned = ends, Plan(self)
@@ -109,11 +115,15 @@ class Graph(Builder):
 
 def _checked(patch: ModelPatch, node: Node, earlier: dict[Node, None], count: int) -> Node:
     if not isinstance(patch, ModelPatch) or patch.old is not node or patch.new is None:
-        raise BackendError(f"{node}: a rule gave {patch!r}; expected a patch that replaces that node")
+        raise BackendError(
+            f"{node}: a rule gave {patch!r}; expected a patch that replaces that node"
+        )
     own = set(patch.nodes)
     for used in (patch.new, *[source for new in patch.nodes for source in new.inputs]):
         if used not in own and used not in earlier:
-            raise BackendError(f"{node}: the patch {patch.reason!r} uses {used}, which is not before it")
+            raise BackendError(
+                f"{node}: the patch {patch.reason!r} uses {used}, which is not before it"
+            )
     if count > MOST_REWRITES:
         raise BackendError(f"{node}: rules such as {patch.reason!r} replace it without end")
     return patch.new

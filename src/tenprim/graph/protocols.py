@@ -1,5 +1,6 @@
 """How NumPy's functions and methods, and tenprim's unusual ones, reach a recorder's tape."""
 
+import copy
 import inspect
 import operator
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from tenprim._ops.einsum import plans
 from tenprim._ops.index import gather, scatter
 from tenprim._ops.layout import joining, repeating, triangles, views
 from tenprim._ops.map import forms, functions
+from tenprim._ops.reduce import dispatch
 from tenprim._ops.reduce import functions as reductions
 from tenprim._runtime.arrays import as_array
 from tenprim._runtime.recording import Recorded, answer, recordable
@@ -26,7 +28,29 @@ if TYPE_CHECKING:
 
 # The parameters that take tensors. Every other argument is part of a plan.
 TENSORS = frozenset(
-    ["A", "a", "arr", "array", "arrays", "b", "bias", "indices", "m", "mask", "mean", "operands", "subset", "target", "values", "var", "w", "weight", "x", "x1", "x2"]
+    [
+        "A",
+        "a",
+        "arr",
+        "array",
+        "arrays",
+        "b",
+        "bias",
+        "indices",
+        "m",
+        "mask",
+        "mean",
+        "operands",
+        "subset",
+        "target",
+        "values",
+        "var",
+        "w",
+        "weight",
+        "x",
+        "x1",
+        "x2",
+    ]
 )
 
 
@@ -41,10 +65,12 @@ def positional_names(function: Callable[..., Any], count: int) -> tuple[str, ...
     return tuple(names)
 
 
-def _astype(_: "Recorder", x: "Recorder", dtype: Any, *, copy: bool, out: Any) -> Any:
+def _astype(_: "Recorder", x: Any, dtype: Any, *, copy: bool, out: Any) -> Any:
     result = x.cast(dtype)
     if not np.dtype(dtype).isnative:
-        raise UnsupportedError("astype: a fused function keeps the native byte order; swap its result")
+        raise UnsupportedError(
+            "astype: a fused function keeps the native byte order; swap its result"
+        )
     if out is not None:
         return functions.where(True, result, result, out=out)
     return x if not copy and x.dtype == dtype else result
@@ -55,7 +81,9 @@ def _masked_select(recorder: "Recorder", x: Any, mask: Any) -> "Recorder":
 
 
 @recordable
-def updated(update: Any, target: Any, indices: Any, values: Any, *, out: Any = None, **options: Any) -> Tensor:
+def updated(
+    update: Any, target: Any, indices: Any, values: Any, *, out: Any = None, **options: Any
+) -> Tensor:
     """A copy of the target, after `scatter_into` or `put_along_axis`."""
     array = as_array(target, update.__name__, "target")
     answer(out, array.shape, array.dtype)
@@ -75,8 +103,16 @@ SPECIAL: dict[Callable[..., Any], Callable[..., Any]] = {
     scatter.scatter_into: partial(_update, scatter.scatter_into),
     scatter.put_along_axis: partial(_update, scatter.put_along_axis),
 }
-# These may return their input, or a view of it.
-ALIASING = (forms.ascontiguousarray, einsum.einsum, plans.EinsumPlan.__call__)
+WIDENED_BY_OUT = (dispatch.reduce, einsum.einsum, plans.tensordot, plans.EinsumPlan.__call__)
+
+
+def may_return_a_view(function: Any, arguments: tuple[Any, ...]) -> bool:
+    """For a call that has one tensor. An einsum does if it sums over no label."""
+    if function not in (einsum.einsum, plans.EinsumPlan.__call__):
+        return function is forms.ascontiguousarray
+    term, arrow, output = getattr(arguments[0], "spec", arguments[0]).partition("->")
+    labels = [label for label in term if label not in ". "]
+    return set(labels) <= set(output) if arrow else len(set(labels)) == len(labels)
 
 
 def _reshape(x: "Recorder", shape: Any, *more: Any) -> "Recorder":
@@ -89,6 +125,11 @@ def _transpose(x: "Recorder", axes: Any = None, *more: Any) -> "Recorder":
 
 def _swapaxes(x: "Recorder", axis1: int, axis2: int) -> "Recorder":
     return x.view_by(np.swapaxes, axis1, axis2)
+
+
+def _conj(x: Any) -> Any:
+    """NumPy's method returns a real array as it is."""
+    return functions.conj(x) if x.dtype.kind == "c" else x
 
 
 def _astype_method(x: "Recorder", dtype: Any, *, copy: bool = True) -> Any:
@@ -107,7 +148,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "amax": reductions.max,
     "amin": reductions.min,
     "conjugate": functions.conj,
-    "copy": operator.pos,
+    "copy": copy.copy,
     "imag": lambda x: x.view_by(np.imag),
     "ndim": lambda x: x.ndim,
     "positive": operator.pos,
@@ -117,7 +158,12 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "size": lambda x: x.size,
     "swapaxes": _swapaxes,
 }  # fmt: skip
-METHODS = FUNCTIONS | {"astype": _astype_method, "transpose": _transpose}
+METHODS: dict[str, Any] = FUNCTIONS | {
+    "astype": _astype_method,
+    "conj": _conj,
+    "conjugate": _conj,
+    "transpose": _transpose,
+}
 PROPERTIES: dict[str, Callable[..., Any]] = {
     "T": _transpose,
     "mT": lambda x: _swapaxes(x, -1, -2),
@@ -130,11 +176,13 @@ PROPERTIES: dict[str, Callable[..., Any]] = {
 
 def _refusal(name: str) -> UnsupportedError:
     return UnsupportedError(
-        f"fuse: {name} is not one of tenprim's functions; use those, or call it outside the fused function"
+        f"fuse: {name} is not one of tenprim's functions; use those, or call it outside tp.fuse"
     )
 
 
-def _forward(name: str, function: Callable[..., Any] | None, /, *arguments: Any, **keywords: Any) -> Any:
+def _forward(
+    name: str, function: Callable[..., Any] | None, /, *arguments: Any, **keywords: Any
+) -> Any:
     if function is None:
         raise _refusal(name)
     try:
@@ -142,10 +190,14 @@ def _forward(name: str, function: Callable[..., Any] | None, /, *arguments: Any,
     except TenprimError:
         raise
     except TypeError as error:
-        raise UnsupportedError(f"fuse: tenprim's {name} does not take these arguments: {error}") from None
+        raise UnsupportedError(
+            f"fuse: tenprim's {name} does not take these arguments: {error}"
+        ) from None
 
 
-def numpy_call(function: Any, method: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+def numpy_call(
+    function: Any, method: str, arguments: tuple[Any, ...], keywords: dict[str, Any]
+) -> Any:
     name, module = function.__name__, getattr(function, "__module__", None) or "numpy"
     if method != "__call__":
         raise _refusal(f"{name}.{method}")
@@ -162,16 +214,21 @@ def attribute(recorder: "Recorder", name: str) -> Any:
     if name.startswith("_") or not hasattr(np.ndarray, name):
         raise AttributeError(f"a recorder has no attribute {name!r}")
     if not callable(getattr(np.ndarray, name)):
-        raise UnsupportedError(f"fuse: a recorder has no {name}; it has shape, ndim, size and dtype")
+        raise UnsupportedError(
+            f"fuse: a recorder has no {name}; it has shape, ndim, size and dtype"
+        )
     return partial(_forward, name, METHODS.get(name), recorder)
 
 
 def subscript(recorder: "Recorder", index: Any) -> "Recorder":
-    for entry in index if type(index) is tuple else (index,):
+    entries = index if type(index) is tuple else (index,)
+    for entry in entries:
         basic = entry is None or entry is ... or isinstance(entry, slice | int | np.integer)
         if not basic or isinstance(entry, bool | Recorded):
             raise UnsupportedError(
                 "fuse: a recorder takes only integers, slices, None and ... as indices; "
                 "use tp.take, tp.where or tp.masked_select"
             )
+    if len(entries) == recorder.ndim and all(isinstance(n, int | np.integer) for n in entries):
+        return recorder.element(index)
     return recorder.view_by(operator.getitem, index)

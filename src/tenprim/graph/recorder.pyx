@@ -10,6 +10,7 @@ from tenprim._runtime.dtypes cimport *
 from tenprim.graph.tape cimport ARGUMENT, COPY, ELEMENTWISE, KEPT
 
 from functools import partial
+from operator import getitem
 
 import numpy as np
 
@@ -41,7 +42,7 @@ cdef Elementwise ABS = Elementwise("abs")
 cdef tuple COMPARISONS = tuple([
     Elementwise(row) for row in ("less", "less_equal", "equal", "not_equal", "greater", "greater_equal")
 ])
-cdef object ARRAY_SLOT = Slot.ARRAY, NUMBER_SLOT = Slot.NUMBER
+cdef object ARRAY_SLOT = Slot.ARRAY, NUMBER_SLOT = Slot.NUMBER, MATRIX = np.matrix
 
 
 cdef PyObject* exchange_tape(PyObject* tape) noexcept:
@@ -69,6 +70,7 @@ cdef Recorder new_recorder(Tape tape, Entry entry):
         entry.recorder = Recorder.__new__(Recorder)
     cdef Recorder recorder = <Recorder>entry.recorder
     recorder.given = False
+    recorder.scalar = len(entry.shape) == 0
     recorder.tape = tape
     recorder.entry = entry
     return recorder
@@ -80,7 +82,7 @@ cdef inline object binary(Elementwise operation, Recorder recorder, a, b):
 
 cdef object updated(Recorder target, object result):
     """As in NumPy, a scalar is replaced where an array is overwritten."""
-    return target.assign(result) if target.entry.shape or target.given else result
+    return result if target.scalar else target.assign(result)
 
 
 @cython.final
@@ -96,6 +98,8 @@ cdef class Recorder(Recorded):
         if type(value) is Recorder:
             require_recording(<Recorder>value)
             return (<Recorder>value).entry
+        if type(value) is MATRIX:
+            raise UnsupportedError(f"{operation}: {argument} is an np.matrix; pass its .A")
         cdef cnp.ndarray array = take_array(value, operation, argument)
         if constant_buffer(array) is not None:
             return self.tape.take_array(array, KEPT)
@@ -159,10 +163,12 @@ cdef class Recorder(Recorded):
             if name != "out":
                 named[name] = template(self, function, <str>name, value, inputs)
         key = function, keys_of(positional), tuple(named), keys_of(named.values())
-        result = self.record(key, partial(Call, function, *positional, **named), inputs)
+        cdef Recorder result = self.record(key, partial(Call, function, *positional, **named), inputs)
         if out is not None:
+            if function in protocols.WIDENED_BY_OUT and type(out) is Recorder and out.dtype != result.dtype:
+                raise UnsupportedError(f"fuse: out has dtype {out.dtype}; pass dtype= to a sum")
             return deliver(result, out, function.__name__)
-        if function in protocols.ALIASING and len(inputs) == 1:
+        if len(inputs) == 1 and not result.scalar and protocols.may_return_a_view(function, arguments):
             return self.as_view(result)
         return result
 
@@ -173,7 +179,13 @@ cdef class Recorder(Recorded):
     def view_by(self, function, *options):
         """The view that `function(array, *options)` would be."""
         key = function, frozen(options)
-        return self.as_view(self.record(key, partial(View, function, *options), [self.entry]))
+        cdef Recorder view = self.record(key, partial(View, function, *options), [self.entry])
+        view.scalar &= self.scalar
+        return self.as_view(view)
+
+    def element(self, index):
+        """One element, which NumPy gives as a scalar."""
+        return self.record((getitem, frozen(index)), partial(View, getitem, index), [self.entry])
 
     def as_view(self, Recorder view not None):
         """Note that another recorder may share this one's memory."""
@@ -184,7 +196,9 @@ cdef class Recorder(Recorded):
         return view
 
     def cast(self, dtype):
-        return self.record(Cast(dtype), partial(Cast, dtype), [self.entry])
+        cdef Recorder result = self.record(Cast(dtype), partial(Cast, dtype), [self.entry])
+        result.scalar = self.scalar
+        return result
 
     def computed(self, *values):
         """The arrays that some values stand for, for a result whose shape depends on them."""
@@ -198,8 +212,10 @@ cdef class Recorder(Recorded):
     def assign(self, Recorder result not None):
         """Stand for a new value from now on."""
         require_recording(self)
+        if self.scalar:
+            raise ArgumentTypeError("fuse: the target is a scalar; expected an array")
         if self.given:
-            raise UnsupportedError("fuse: a fused function cannot write to an argument; use x = x + y, not x += y")
+            raise UnsupportedError("fuse: cannot write to an argument; use x = x + y, not x += y")
         if self.memory is not None and references(<PyObject*>self.memory) > 1:
             raise UnsupportedError(
                 "fuse: cannot write to an array that has a view, or is one; use x = x + y, not x += y"
@@ -213,6 +229,11 @@ cdef class Recorder(Recorded):
         self.entry.recorder = None
         self.entry = result.entry
         return self
+
+    @property
+    def __class__(self):
+        """So that `isinstance` takes the same branch as it would for the value."""
+        return self.dtype.type if self.scalar else np.ndarray
 
     @property
     def shape(self):
@@ -280,10 +301,10 @@ cdef class Recorder(Recorded):
         return bool(self)
 
     def __copy__(self):
-        return +self
+        return self.cast(self.dtype)
 
     def __deepcopy__(self, memo):
-        return +self
+        return self.cast(self.dtype)
 
     def __richcmp__(self, other, int comparison):
         return binary(<Elementwise>COMPARISONS[comparison], self, self, other)

@@ -1,4 +1,4 @@
-"""The pass that joins elementwise nodes, and a reduction after them, into regions that run in one pass."""
+"""Joining elementwise nodes, and a reduction after them, into regions that run in one pass."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -63,7 +63,9 @@ class Draft:
 
     def build(self) -> tuple[Planned, tuple[Node, ...]]:
         inputs, members, root = (*self.arrays, *self.values), self.members[::-1], self.root
-        assembler = Assembler(*[[code_of(x.fact) for x in part] for part in (self.arrays, self.values)])
+        assembler = Assembler(
+            *[[code_of(x.fact) for x in part] for part in (self.arrays, self.values)]
+        )
         values = dict(zip(inputs, assembler.inputs, strict=True))
         for node in members:
             assert isinstance(node.op, Pointwise)
@@ -97,7 +99,11 @@ def _worth_repeating(nodes: Sequence[Node]) -> set[Node]:
         node
         for node, own in work.items()
         if own <= CHEAP
-        or (own <= WORTH_REPEATING and node.fact.nbytes >= LARGE_BYTES and 4 * widest[node] <= node.fact.size)
+        or (
+            own <= WORTH_REPEATING
+            and node.fact.nbytes >= LARGE_BYTES
+            and 4 * widest[node] <= node.fact.size
+        )
     }
 
 

@@ -15,6 +15,9 @@ cdef enum Kind:
     RESULTS
 
 
+cdef class Tape
+
+
 @cython.final
 cdef class Entry:
     cdef Kind kind
@@ -40,8 +43,16 @@ cdef class Tree:
     cdef list entries
     cdef int plans
     cdef list watched
-    cdef bint spent
+    cdef Py_ssize_t held_bytes
+    cdef object cache  # a weak reference
+
+
+@cython.final
+cdef class Cache:
+    cdef Tree tree
     cdef object __weakref__
+
+    cdef Tape start(self)
 
 
 @cython.final
@@ -49,10 +60,13 @@ cdef class Tape:
     cdef Tree tree
     cdef Entry last
     cdef list inputs
+    cdef list arguments  # the recorders of the first inputs
     cdef list lent  # copies of the containers among the arguments, with what they held; or None
 
     cdef Entry find(self, Kind kind, int detail, object key, const Py_ssize_t* operands)
-    cdef Entry append(self, Kind kind, int detail, object key, const Py_ssize_t* operands, op, list inputs, fact)
+    cdef Entry append(
+        self, Kind kind, int detail, object key, const Py_ssize_t* operands, op, list inputs, fact
+    )
     cdef Entry take_array(self, cnp.ndarray array, Kind kind)
     cdef Entry take_number(self, object operation, int place, object number, int code)
     cdef Entry take_call(self, object key, object make, list inputs)
@@ -61,6 +75,3 @@ cdef class Tape:
     cdef Plan plan_for(self, list results, object key, const Py_ssize_t* operands)
     cdef list run(self, list results)
     cdef cnp.ndarray run_one(self, Entry result, cnp.ndarray out)
-
-
-cdef Tape new_tape(Tree tree)

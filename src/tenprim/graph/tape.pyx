@@ -16,6 +16,7 @@ from tenprim._runtime.dtypes cimport *
 from tenprim._runtime.memory cimport new_array
 
 import weakref
+from functools import partial
 
 from tenprim._kernels.dtypes import ALL
 from tenprim.graph import explain
@@ -28,6 +29,7 @@ cnp.import_array()
 cdef enum:
     MOST_PLANS = 256
     MOST_ENTRIES = 200_000
+    MOST_FOLDED_BYTES = 64 << 20
 
 # The classes of Python numbers. Each before POWER_OF_TWO is one value.
 cdef enum:
@@ -53,29 +55,34 @@ cdef class Entry:
 @cython.final
 @cython.no_gc
 cdef class Tree:
-    """Once it is `spent`, its function starts a new one."""
-
-    def __init__(self):
+    def __init__(self, Cache cache):
         self.entries = [Entry()]
         self.watched = []
+        self.cache = weakref.ref(cache)
 
     def __dealloc__(self):
         for entry in self.entries or ():
             (<Entry>entry).recorder = None
 
 
-def _spend(tree_reference):
-    cdef Tree tree = tree_reference()
-    if tree is not None:
-        tree.spent = True
+@cython.final
+cdef class Cache:
+    """Holds a tree until that is too large, or a constant that it has folded dies."""
+
+    cdef Tape start(self):
+        cdef Tape tape = Tape.__new__(Tape)
+        if self.tree is None:
+            self.tree = Tree(self)
+        tape.tree = self.tree
+        tape.last = <Entry>tape.tree.entries[0]
+        tape.inputs, tape.arguments = [], []
+        return tape
 
 
-cdef Tape new_tape(Tree tree):
-    cdef Tape tape = Tape.__new__(Tape)
-    tape.tree = tree
-    tape.last = <Entry>tree.entries[0]
-    tape.inputs = []
-    return tape
+def _forget(cache_reference, _=None):
+    cdef Cache cache = cache_reference()
+    if cache is not None:
+        cache.tree = None
 
 
 cdef int class_of(object number, int code) except -1:
@@ -124,7 +131,9 @@ cdef class Tape:
             entry = (<Entry>entry).sibling
         return None
 
-    cdef Entry append(self, Kind kind, int detail, object key, const Py_ssize_t* operands, op, list inputs, fact):
+    cdef Entry append(
+        self, Kind kind, int detail, object key, const Py_ssize_t* operands, op, list inputs, fact
+    ):
         """Step on to a new entry. With no fact, its operator gives one."""
         cdef Entry entry = Entry(), source
         if self.last.place >= MOST_NODES:
@@ -137,7 +146,8 @@ cdef class Tape:
             entry.shape, entry.code = entry.fact.shape, dtype_code(entry.fact.dtype, "fuse")
         entry.place = self.last.place + 1
         self.tree.entries.append(entry)
-        self.tree.spent |= len(self.tree.entries) > MOST_ENTRIES
+        if len(self.tree.entries) > MOST_ENTRIES:
+            _forget(self.tree.cache)
         entry.parent, entry.sibling = <PyObject*>self.last, self.last.child
         self.last.child = <PyObject*>entry
         self.last = entry
@@ -147,20 +157,22 @@ cdef class Tape:
         cdef PyObject* entry = self.last.child
         key = None
         if kind == FOLDABLE:
-            # No other buffer can have this one's address until the tree has been spent.
-            key = id(constant_buffer(array)), <size_t>cnp.PyArray_DATA(array), (<object>array).strides
+            # No other buffer can have this one's address until the tree has been forgotten.
+            layout = <size_t>cnp.PyArray_DATA(array), (<object>array).strides, storage_of(array)
+            key = id(constant_buffer(array)), layout
         while entry and not (
             (<Entry>entry).kind == kind and (<Entry>entry).code == code_of(array)
             and shape_is(array, (<Entry>entry).shape) and (key is None or (<Entry>entry).key == key)
         ):
             entry = (<Entry>entry).sibling
-        if entry and not (kind == FOLDABLE and self.tree.spent):
+        if entry:
             self.last = <Entry>entry
         else:
             fact = TypedFact(array.dtype, (<object>array).shape)
             self.append(kind, 0, key, NO_OPERANDS, Given(ORIGINS[<int>kind]), [], fact)
             if kind == FOLDABLE:
-                watch(self.tree, constant_buffer(array))
+                forget = partial(_forget, self.tree.cache)
+                self.tree.watched.append(weakref.ref(constant_buffer(array), forget))
         self.inputs.append(array)
         return self.last
 
@@ -184,11 +196,12 @@ cdef class Tape:
         """`make` gives the operator that `key` stands for."""
         cdef Entry source
         key = key, [source.place for source in inputs]
-        return self.find(CALL, 0, key, NO_OPERANDS) or self.append(CALL, 0, key, NO_OPERANDS, make(), inputs, None)
+        cdef Entry entry = self.find(CALL, 0, key, NO_OPERANDS)
+        return self.append(CALL, 0, key, NO_OPERANDS, make(), inputs, None) if entry is None else entry
 
     cdef void close(self) noexcept:
         """Recorders outlive their call, and must keep nothing alive."""
-        self.inputs = self.lent = None
+        self.inputs = self.arguments = self.lent = None
         self.last = None
         self.tree = None
 
@@ -216,7 +229,11 @@ cdef class Tape:
             end = self.append(RESULTS, 0, key, operands, None, results, None)
             end.plan = plan
             self.tree.plans += 1
-            self.tree.spent |= self.tree.plans >= MOST_PLANS
+            folded = sum([x.nbytes for x in plan.rest if x is not None])
+            # The first plan is kept whatever it holds.
+            self.tree.held_bytes += folded * (self.tree.plans > 1)
+            if self.tree.plans >= MOST_PLANS or self.tree.held_bytes > MOST_FOLDED_BYTES:
+                _forget(self.tree.cache)
         self.last = last
         return end.plan
 
@@ -230,10 +247,3 @@ cdef class Tape:
         cdef Entry end = self.find(RESULTS, 0, None, operands)
         cdef Plan plan = self.plan_for([result], None, operands) if end is None else end.plan
         return plan.run_one(self.inputs, out)
-
-
-cdef int watch(Tree tree, object buffer) except -1:
-    """Plans hold what they have folded, so they go soon after a constant does."""
-    reference = weakref.ref(tree)
-    tree.watched.append(weakref.ref(buffer, lambda _: _spend(reference)))
-    return 0

@@ -18,7 +18,7 @@ Donation = Literal["", "a", "b", "ab"]
 
 
 class Validation(Enum):
-    """How closely two runs of an operator must agree. A graph never folds or shares a RANDOM one."""
+    """How closely two runs of an operator must agree. A RANDOM one is never folded or shared."""
 
     ACCURATE = "accurate"
     ROUNDING = "rounding"
@@ -139,7 +139,7 @@ class BinMiniOp(Op):
         """The dtype that both inputs are cast to."""
         return np.result_type(a, b)
 
-    def generic_eval(self, a: Any, b: Any, donate: Donation = "") -> Tensor:
+    def generic_eval(self, a: Tensor, b: Tensor, donate: Donation = "") -> Tensor:
         """Broadcast, and take the first of the four forms that fits what may be overwritten."""
         if not isinstance(donate, str) or donate not in ("", "a", "b", "ab"):
             raise ValidationError(f"{self.name()}: donate is {donate!r}; expected 'a', 'b' or 'ab'")
@@ -147,7 +147,7 @@ class BinMiniOp(Op):
         dtype = self.result_datum_type(a.dtype, b.dtype)
         shape = broadcast_shape(self.name(), a.shape, b.shape)
         a, b = self._cast(a, b)
-        if donate and a is not b and np.may_share_memory(a, b):
+        if donate and np.may_share_memory(a, b):
             donate = ""
 
         def fits(name: str, x: Tensor) -> bool:
@@ -164,7 +164,7 @@ class BinMiniOp(Op):
             return a
         return self._fresh(a, b, shape, dtype)
 
-    def eval(self, a: Any, b: Any, donate: Donation = "") -> Tensor:  # type: ignore[override]
+    def eval(self, a: Any, b: Any, donate: Donation = "") -> Tensor:
         """The result. An input is overwritten only if `donate` names it."""
         return self.generic_eval(a, b, donate)
 
@@ -184,7 +184,9 @@ class BinMiniOp(Op):
 
     def flops(self, node: Any) -> float:
         weights = {Cost.FMA: 1, Cost.DIV: 2}
-        costs = self.cost_per_element(self.operating_datum_type(*[x.fact.dtype for x in node.inputs]))
+        costs = self.cost_per_element(
+            self.operating_datum_type(*[x.fact.dtype for x in node.inputs])
+        )
         return float(node.fact.size * sum(weights.get(kind, 0) * count for kind, count in costs))
 
     def _arrays(self, a: Any, b: Any) -> tuple[Tensor, Tensor]:

@@ -20,8 +20,11 @@ cdef enum:
 STEP_LIMIT = MOST_STEPS
 
 
-cdef inline void take_step(const Finish* step, int size, Py_ssize_t index, char* p, Py_ssize_t n) noexcept nogil:
-    cdef char[BLOCK_BYTES + 16] repeated
+cdef inline void take_step(
+    const Finish* step, int size, Py_ssize_t index, char* p, Py_ssize_t n
+) noexcept nogil:
+    cdef char[BLOCK_BYTES + 16] room
+    cdef char* repeated = <char*>round_up(<size_t>&room[0], 16)
     cdef char* inputs[2]
     cdef Py_ssize_t place, length
     cdef Copy fill
@@ -35,7 +38,7 @@ cdef inline void take_step(const Finish* step, int size, Py_ssize_t index, char*
         elif step.operand:
             length = min(n, step.repeat - index % step.repeat)
             place = index // step.repeat % step.count
-            fill = Copy(<char*>round_up(<size_t>&repeated[0], 16), 0, size, step.operand + place * size, 0, 0, 1, length)
+            fill = Copy(repeated, 0, size, step.operand + place * size, 0, 0, 1, length)
             copy_matrix(&fill, size)
             inputs[1 - step.side] = fill.target
         step.kernel(length, p, inputs)
@@ -47,7 +50,7 @@ cdef inline void take_step(const Finish* step, int size, Py_ssize_t index, char*
 cdef void finish_box(const Finishes* finishes, const Box* box, char* target) noexcept nogil:
     cdef Py_ssize_t[MAX_OPERANDS] strides = [0, 0, 0, 0]
     cdef Py_ssize_t[MAX_AXES] position
-    cdef Py_ssize_t size = finishes.size, block = BLOCK_BYTES // size, run = 1, done, index
+    cdef Py_ssize_t size = finishes.size, block = BLOCK_BYTES // size, run = 1, done, index, length
     cdef Space space
     cdef int i, first = 0
     space.ndim = 0
@@ -63,8 +66,9 @@ cdef void finish_box(const Finishes* finishes, const Box* box, char* target) noe
         index = <size_t>(target - finishes.start) >> (2 if size == 4 else 3)
         done = 0
         while done < run:
+            length = min(block, run - done)
             for i in range(finishes.count):
-                take_step(&finishes.steps[i], size, index + done, target + done * size, min(block, run - done))
+                take_step(&finishes.steps[i], size, index + done, target + done * size, length)
             done += block
         for i in range(first, space.ndim):
             position[i] += 1

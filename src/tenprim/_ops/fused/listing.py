@@ -120,7 +120,9 @@ class Assembler:
             if running in call.inputs:
                 side = call.inputs.index(running)
             else:  # a single value is better as the operand, which need not be loaded
-                side = int(len(call.inputs) > 1 and 0 < call.inputs[0] - self.counts[0] <= self.counts[1])
+                side = int(
+                    len(call.inputs) > 1 and 0 < call.inputs[0] - self.counts[0] <= self.counts[1]
+                )
                 yield load, call.inputs[side]
             if call.inputs == (running, running):
                 yield store, running
@@ -142,12 +144,16 @@ class Assembler:
         for dtype, group in groupby(range(len(calls)), dtypes.__getitem__):
             places = list(group)
             if dtype:
-                steps = tuple((action, registers[n]) for action, n in self._chain(places, last_uses))
+                steps = tuple(
+                    (action, registers[n]) for action, n in self._chain(places, last_uses)
+                )
                 instructions.append(Call(kernels.address("chains", dtype), 0, (), steps))
                 continue
             for kernel, out, inputs, _ in map(calls.__getitem__, places):
                 if out in self.guards:
                     refusals[len(instructions)] = self.guards[out]
-                instructions.append(Call(kernel, registers[out], tuple([registers[n] for n in inputs])))
+                instructions.append(
+                    Call(kernel, registers[out], tuple([registers[n] for n in inputs]))
+                )
         count = max(registers.values()) + 1
         return Listing(instructions, refusals, *self.counts, count, max(self.sizes), result.code)

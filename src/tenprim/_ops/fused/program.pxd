@@ -15,6 +15,8 @@ cdef class Program:
     cdef dict refusals
 
     cdef cnp.ndarray run_directly(self, list arrays, const int* places)
-    cdef int bind(self, Region* region, list arrays, const int* places, cnp.ndarray result, int* order) except -1
+    cdef int bind(
+        self, Region* region, list arrays, const int* places, cnp.ndarray result, int* order
+    ) except -1
     cdef int release(self, Region* region) except -1
     cdef cnp.ndarray run(self, list arrays, const int* places, cnp.ndarray target)

@@ -107,9 +107,11 @@ cdef class Program:
 
     def __init__(self, listing, tuple shape, double cost):
         """`cost` counts the work on an element, in additions."""
-        cdef Py_ssize_t count = len(listing.instructions), steps = sum([len(x.chain) for x in listing.instructions])
+        cdef Py_ssize_t count = len(listing.instructions)
+        cdef Py_ssize_t steps = sum([len(x.chain) for x in listing.instructions])
         self.code.length = count
-        self.code.instructions = <Instruction*>PyMem_Malloc(count * sizeof(Instruction) + steps * sizeof(ChainStep))
+        cdef size_t length = count * sizeof(Instruction) + steps * sizeof(ChainStep)
+        self.code.instructions = <Instruction*>PyMem_Malloc(length)
         if not self.code.instructions:
             raise MemoryError
         # A chain that is all of the code spreads its prefetches more evenly than the driver could.
@@ -137,10 +139,10 @@ cdef class Program:
         self.cost = (cost / 2 + self.code.arrays) * listing.widest / 120
         self.shape.ndim = len(shape)
         size = reach = 1
-        for i, length in enumerate(shape):
-            self.shape.extent[i] = length
-            size *= length
-            reach *= length + 1 if length > 1 else 1
+        for i, extent in enumerate(shape):
+            self.shape.extent[i] = extent
+            size *= extent
+            reach *= extent + 1 if extent > 1 else 1
         if reach >= 1 << 58:
             raise ValidationError(f"fuse: an expression of shape {shape} is too large to address")
         self.size = size
@@ -159,7 +161,9 @@ cdef class Program:
         cdef Py_ssize_t block_bytes = round_up(self.size * code.widest, 64)
         cdef cnp.ndarray array
         cdef int i
-        if self.size != code.block or code.registers > FEW_REGISTERS or code.registers * block_bytes > L1_BYTES:
+        if self.size != code.block or code.registers > FEW_REGISTERS:
+            return None
+        if code.registers * block_bytes > L1_BYTES:
             return None
         for i in range(1, code.registers):
             registers[i] = block
@@ -183,7 +187,9 @@ cdef class Program:
                 raise self.refusals[i]()
         return array
 
-    cdef int bind(self, Region* region, list arrays, const int* places, cnp.ndarray result, int* order) except -1:
+    cdef int bind(
+        self, Region* region, list arrays, const int* places, cnp.ndarray result, int* order
+    ) except -1:
         """Put the axes in the memory order of the result, or if there is none yet, of the inputs."""
         cdef const Code* code = &self.code
         cdef Py_ssize_t[MOST_ARRAYS][MAX_AXES] strides
@@ -199,7 +205,8 @@ cdef class Program:
                 strides[leaf][axis] = broadcast_stride(array, axis - ndim + cnp.PyArray_NDIM(array))
         if result is None:
             memory_order(ndim, code.arrays - 1, &strides[1][0], order)
-            region.leaves[0].operand = Operand(NULL, 0, 0, size, True, conversion(self.result, self.result, self.result))
+            i = self.result
+            region.leaves[0].operand = Operand(NULL, 0, 0, size, True, conversion(i, i, i))
         else:
             memory_order(ndim, 1, &strides[0][0], order)
         region.ndim = 0

@@ -208,7 +208,8 @@ cdef void evaluate(Region* region, int worker, const Box* box, char* buffer) noe
     while True:
         for leaf in range(1, code.arrays):
             if walks[leaf].access == REPEATED:
-                hold(&held[leaf], &repeats, walks[leaf].row, &region.leaves[leaf].operand, registers[leaf], spare)
+                operand = &region.leaves[leaf].operand
+                hold(&held[leaf], &repeats, walks[leaf].row, operand, registers[leaf], spare)
         run_row(region, walks, registers, tiles, length)
         for i in range(1, box.ndim if by_rows else 0):
             position[i] += 1

@@ -110,7 +110,9 @@ def _redo_overflows(name: str, indexing: Indexing, values: Tensor, start: Any) -
     shrunk = elementwise.divide(_parts(usable(values, totals.dtype, name)), scale)
     _update(name, "add", indexing._replace(indexed=_whole(again, totals)), _whole(shrunk, totals))
     parts = _parts(totals)
-    elementwise.where(elementwise.isfinite(parts), parts, elementwise.multiply(again, scale), out=parts)
+    elementwise.where(
+        elementwise.isfinite(parts), parts, elementwise.multiply(again, scale), out=parts
+    )
 
 
 def _parts(x: Tensor) -> Tensor:
@@ -182,7 +184,9 @@ def _update_in_place(
     if flattened or not is_usable(array, dtype):
         working = copy_as(array, dtype_code(dtype, name), False, name)
     lines = working.reshape(-1) if axis is None else working
-    indexing = line_up(lines, indices, axis_index(0 if axis is None else axis, lines.ndim, name), name)
+    indexing = line_up(
+        lines, indices, axis_index(0 if axis is None else axis, lines.ndim, name), name
+    )
     check_range(indexing.indices, len(indexing.indexed), name)
     if share_elements(working, indexing.indices):
         indexing = indexing._replace(indices=indexing.indices.copy())

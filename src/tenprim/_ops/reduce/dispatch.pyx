@@ -157,7 +157,8 @@ cpdef object reduce(
     cdef str name = reduction.name
     cdef Region* region = NULL
     if is_recorded(a):
-        return hand_over(reduce, (reduction, a, axis, dtype), {"out": out, "keepdims": keepdims, "ddof": ddof})
+        options = {"out": out, "keepdims": keepdims, "ddof": ddof}
+        return hand_over(reduce, (reduction, a, axis, dtype), options)
     if type(a) is Imagined:
         region, a = (<Imagined>a).region, (<Imagined>a).array
     cdef cnp.ndarray source = take_array(a, name, "a"), result, target

@@ -3,6 +3,21 @@ from typing import Any, SupportsIndex, TypeAlias
 
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+__all__ = [
+    "all",
+    "any",
+    "argmax",
+    "argmin",
+    "logsumexp",
+    "max",
+    "mean",
+    "min",
+    "prod",
+    "std",
+    "sum",
+    "var",
+]
+
 _Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 
 def sum(

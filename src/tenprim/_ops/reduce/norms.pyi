@@ -3,6 +3,8 @@ from typing import Any, SupportsIndex, TypeAlias
 
 from numpy.typing import ArrayLike, NDArray
 
+__all__ = ["batch_norm", "layer_norm", "log_softmax", "rms_norm", "softmax"]
+
 _Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 
 def softmax(x: ArrayLike, axis: _Axes = -1, *, out: NDArray[Any] | None = None) -> NDArray[Any]: ...

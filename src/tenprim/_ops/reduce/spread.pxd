@@ -20,12 +20,14 @@ cdef inline void fetch(
     """Point the workspace at a tile of the source that a kernel can take."""
     cdef Operand operand = plan.job.source
     cdef Box box
+    cdef char* first
     cdef bint rows = describe(plan, SOURCE, kept, reduced, &box, &space.stride)
     space.data = box_address(source, &operand, &box)
     if repair:
         operand.conversion = plan.job.reducer.rescaled[<int>repair]
     if plan.job.region:
-        evaluate(plan.job.region, space.worker, &box, space.spare if operand.conversion.steps % 2 else space.buffer)
+        first = space.spare if operand.conversion.steps % 2 else space.buffer
+        evaluate(plan.job.region, space.worker, &box, first)
         convert(operand.conversion, box.size, space.buffer, space.spare)
     elif rows and is_plain(&operand):
         return

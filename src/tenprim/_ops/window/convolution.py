@@ -72,7 +72,9 @@ def check_channels(name: str, rank: int, x: Shape, w: Shape, b: Shape | None, gr
         )
     channels = x[-rank - 1]
     if groups < 1 or w[0] % groups:
-        raise ValidationError(f"{name}: groups is {groups}, which does not divide w's {w[0]} outputs")
+        raise ValidationError(
+            f"{name}: groups is {groups}, which does not divide w's {w[0]} outputs"
+        )
     if channels != groups * w[1]:
         raise ValidationError(
             f"{name}: x has {channels} channels; expected {groups * w[1]}, "
@@ -84,7 +86,14 @@ def check_channels(name: str, rank: int, x: Shape, w: Shape, b: Shape | None, gr
 
 @lru_cache(512)
 def _setup(
-    rank: int, x: Shape, w: Shape, b: Shape | None, dtypes: Any, options: Any, groups: int, kept: bool
+    rank: int,
+    x: Shape,
+    w: Shape,
+    b: Shape | None,
+    dtypes: Any,
+    options: Any,
+    groups: int,
+    kept: bool,
 ) -> Setup:
     name = f"conv{rank}d"
     check_channels(name, rank, x, w, b, groups)
@@ -156,7 +165,12 @@ def _of_rank(rank: int) -> Any:
             if epilogue:
                 epilogue.finish(result)
         elif result.size:
-            _fill(results, images, setup, methods.Filters(name, w, b, groups, setup.computed, epilogue))
+            _fill(
+                results,
+                images,
+                setup,
+                methods.Filters(name, w, b, groups, setup.computed, epilogue),
+            )
         return result if out is None else delivered(result, out, name)
 
     convolve.__name__ = convolve.__qualname__ = name

@@ -150,6 +150,7 @@ cdef void fill_panel(
     cdef Py_ssize_t channel = group * plan.channels + panel * width
     cdef Py_ssize_t at = (group * plan.panels + panel) * plan.points * matrix
     cdef char* after = plan.weights.start + (group * plan.panels + next_panel) * plan.points * matrix
+    cdef char* following
     cdef const Axis* axes = &plan.cells.axes[0]
     cdef Product product
     product.batch = 1
@@ -181,8 +182,8 @@ cdef void fill_panel(
 
     cdef int where = OUT if space.direct else HELD
     cdef WinogradTile cell = WinogradTile(
-        plan.points == 16, product.columns, NULL, axes[1].stride[where] // 2, axes[0].stride[where] // 2, NULL,
-        plan.product_bytes, plan.bias + channel * size,
+        plan.points == 16, product.columns, NULL, axes[1].stride[where] // 2, axes[0].stride[where] // 2,
+        NULL, plan.product_bytes, plan.bias + channel * size,
     )
     if plan.points == 1:
         product.image = space.image
@@ -194,8 +195,9 @@ cdef void fill_panel(
             product.image = space.points + j * plan.point_bytes
             product.c = Matrices(space.products + j * plan.product_bytes, plan.pitch, size, 0)
             product.addend = Matrices(NULL, 0, 0, 0)
+            following = plan.weights.start + at + matrix if j + 1 < plan.points else after
+            multiply(plan, &product, weights, at, following)
             at += matrix
-            multiply(plan, &product, weights, at - matrix, plan.weights.start + at if j + 1 < plan.points else after)
         for j in range(space.tile.size):
             cell.points = space.products + j * plan.pitch
             cell.pixels = place + space.places[j]
@@ -254,7 +256,8 @@ cdef int cut_cells(Plan* plan, int threads, bint channels_last) except -1:
     cdef Py_ssize_t others = plan.groups * plan.panels
     cdef int i
     if plan.points > 1:
-        most = min(max(POINT_BYTES // (plan.points * plan.depth * size), fewest), 90 if plan.points == 16 else 192)
+        most = max(POINT_BYTES // (plan.points * plan.depth * size), fewest)
+        most = min(most, 90 if plan.points == 16 else 192)
     if threads > 1:
         most = min(most, max(volume(&plan.cells) * others // (6 * threads), 2 * fewest))
     while True:
@@ -284,7 +287,7 @@ cdef void list_taps(const Plan* plan, Py_ssize_t* taps) noexcept:
     cdef int i
     taps[0] = 0
     for i in range(RANK + 1 if plan.points == 1 else 0):
-        count = repeat_offsets(taps, count, plan.sweeps[i].window, plan.sweeps[i].dilation * plan.image_strides[i])
+        count = repeat_offsets(taps, count, plan.sweeps[i].window, plan.image_strides[i])
     repeat_offsets(taps, count, plan.depth // count, plan.out.size)
 
 
@@ -303,6 +306,7 @@ def convolve(
 ):
     """All arrays are aligned, have one dtype and are not empty. Images are (image, channel, *space).
 
+    No axis is dilated.
     `weights` is contiguous, as (group, panel, point, depth, output channel of the panel).
     """
     cdef Plan plan
@@ -327,6 +331,7 @@ def convolve(
 
     plan.cells.ndim = RANK
     cdef bint channels_last = True
+    cdef Py_ssize_t channel_step = distance(cnp.PyArray_STRIDE(source, 1))
     for i in range(RANK):
         axis = 0 if i == RANK - 1 else ndim - 1 - i
         sweep = &plan.sweeps[i]
@@ -337,7 +342,7 @@ def convolve(
             sweep[0] = sweep_of(source, axis, sweeps[axis - 2] if axis else None)
             plan.outputs[i] = cnp.PyArray_DIM(out, axis)
             plan.cells.axes[i].stride[OUT] = plan.cell[i] * cnp.PyArray_STRIDE(out, axis)
-            channels_last &= sweep.length == 1 or distance(sweep.step) >= distance(cnp.PyArray_STRIDE(source, 1))
+            channels_last &= sweep.length == 1 or distance(sweep.step) >= channel_step
         if sweep.window == 1 and sweep.before == 0:  # copy only what is used
             sweep[0] = Sweep(ceil_div(sweep.length, sweep.stride), 1, 1, 1, 0, sweep.step * sweep.stride)
         plan.cells.axes[i].extent = ceil_div(plan.outputs[i], plan.cell[i])

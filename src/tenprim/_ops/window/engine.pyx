@@ -1,7 +1,8 @@
 """The window engine: a stencil over planes, for pooling and for convolutions with few channels.
 
 Vectors run along the last spatial axis, or along the channels if those are contiguous. Common square
-windows read floats where they lie. Otherwise a task first copies the input under its tile into a padded buffer.
+windows read floats where they lie. Otherwise a task first copies the input under its tile into a padded
+buffer.
 """
 
 cimport numpy as cnp

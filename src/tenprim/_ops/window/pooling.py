@@ -41,7 +41,13 @@ def _prepare(
         )
     windows = per_axis(size, rank, "kernel_size", name)
     stride = windows if stride is None else stride
-    axes = sweeps(name, array.shape[-rank:], windows, *hashable_options(name, stride, padding, dilation), flag(ceil_mode, name, "ceil_mode"))
+    axes = sweeps(
+        name,
+        array.shape[-rank:],
+        windows,
+        *hashable_options(name, stride, padding, dilation),
+        flag(ceil_mode, name, "ceil_mode"),
+    )
     if any(max(a.before, a.after) >= a.reach for a in axes):
         raise ValidationError(f"{name}: padding is {padding}; expected less than the window spans")
     return array, axes
@@ -121,7 +127,9 @@ def _average(name: str, out: Tensor, x: Tensor, axes: tuple[Sweep, ...], include
     slide(name, "sum", sums, x, axes, dtype, along, weight)
     divisors = np.array(weight, dtype)
     for own, axis in zip(counts, axes, strict=True):
-        divisors = elementwise.multiply(divisors[..., None], axis.window if own is None else own, dtype=dtype)
+        divisors = elementwise.multiply(
+            divisors[..., None], axis.window if own is None else own, dtype=dtype
+        )
     elementwise.divide(sums, divisors, out=out)
 
 

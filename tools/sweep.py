@@ -1,0 +1,146 @@
+"""Time every function, at three sizes and in every kind of dtype and layout, beside a peer.
+
+The peer is NumPy, or PyTorch for what NumPy lacks. Needs the `benchmark` extra.
+"""
+
+import argparse
+import itertools
+import json
+import statistics
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from sweep_cases import TRAIT_ALLOWANCE, Case, cases
+
+import tenprim as tp
+
+SIDES = {"small": 8, "medium": 200, "large": 1000}
+DTYPES = ("bool", "int32", "float16", "float32", "float64", "complex128")
+LAYOUTS = ("contiguous", "transposed", "strided", "broadcast")
+FLOOR = 0.9
+
+
+class Cell(NamedTuple):
+    family: str
+    name: str
+    size: str
+    dtype: str
+    layout: str
+    ours: float  # seconds
+    theirs: float
+
+    @property
+    def ratio(self) -> float:
+        return self.theirs / self.ours
+
+
+def matrix(side: int, dtype: str, layout: str, seed: int) -> np.ndarray:
+    """Values that no function refuses. A broadcast matrix repeats one row."""
+    rng = np.random.default_rng(seed)
+    shape = {"strided": (side, 2 * side), "broadcast": (1, side)}.get(layout, (side, side))
+    kind = np.dtype(dtype).kind
+    values = rng.integers(kind != "b", 2 if kind == "b" else 9, shape)
+    if kind in "fc":
+        values = rng.uniform(0.05, 0.95, shape) + (1j * rng.random(shape) if kind == "c" else 0)
+    x = values.astype(dtype)
+    views = {"transposed": x.T, "strided": x[:, ::2]}
+    return np.broadcast_to(x, (side, side)) if layout == "broadcast" else views.get(layout, x)
+
+
+def seconds(call: Callable[[], object]) -> float:
+    """The best of a few batches, each of a third of a millisecond or more."""
+    count, times = 1, []
+    while len(times) < 4 and sum(times) * count < 0.01:
+        start = time.perf_counter()
+        for _ in range(count):
+            call()
+        spent = time.perf_counter() - start
+        if spent < 3e-4 and not times:
+            count *= 4
+        else:
+            times.append(spent / count)
+    return min(times)
+
+
+def race(case: Case, inputs: list[np.ndarray]) -> tuple[float, float] | None:
+    """None if either side refuses the dtype. A loss is timed again, as it may be noise."""
+    try:
+        ours, theirs = case.prepare(inputs)
+        ours()
+        theirs()
+    except (TypeError, ValueError, RuntimeError):
+        return None
+    best = [np.inf, np.inf]
+    for _ in range(3):
+        best = [
+            min(before, seconds(call)) for before, call in zip(best, (ours, theirs), strict=True)
+        ]
+        if best[0] < best[1]:
+            break
+    return best[0], best[1] + TRAIT_ALLOWANCE * (case.family == "traits")
+
+
+def measure(only: list[str]) -> Iterator[Cell]:
+    chosen = [
+        case for case in cases() if not only or {case.name.split("(")[0], case.family} & set(only)
+    ]
+    for (size, side), dtype, layout in itertools.product(SIDES.items(), DTYPES, LAYOUTS):
+        inputs = list(map(partial(matrix, side, dtype, layout), range(3)))
+        for case in chosen:
+            if case.suits(size, dtype) and (times := race(case, inputs)):
+                yield Cell(case.family, case.name, size, dtype, layout, *times)
+
+
+def draw(cells: list[Cell], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    families = sorted({cell.family for cell in cells}, reverse=True)
+    figure = Figure((8, 0.42 * len(families) + 1), layout="constrained")
+    axes, rng = figure.subplots(), np.random.default_rng(0)
+    for row, family in enumerate(families):
+        ratios = np.array([cell.ratio for cell in cells if cell.family == family])
+        colours = np.where(ratios < FLOOR, "#c0392b", "#2c7fb8")
+        heights = row + rng.uniform(-0.3, 0.3, len(ratios))
+        axes.scatter(ratios, heights, 5, colours, alpha=0.5, linewidths=0)
+        axes.scatter(statistics.geometric_mean(ratios), row, 260, "black", marker="|")
+    axes.axvline(1, color="grey", linewidth=1)
+    axes.set(xscale="log", yticks=range(len(families)), yticklabels=families)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set_xlabel(
+        f"the peer's time over tenprim's; red is below {FLOOR}, and a bar is the geometric mean"
+    )
+    figure.savefig(path, dpi=100)
+
+
+def main() -> None:
+    cli = argparse.ArgumentParser(description=__doc__)
+    cli.add_argument("only", nargs="*", help="functions or families; by default all")
+    cli.add_argument("--chart", type=Path, help="where to draw the ratios")
+    cli.add_argument("--json", type=Path, help="where to write every cell")
+    cli.add_argument("--worst", type=int, default=10)
+    options = cli.parse_args()
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+        cells = sorted(measure(options.only), key=lambda cell: cell.ratio)
+    for cell in cells[: options.worst]:
+        print(
+            f"{cell.ratio:5.2f}",
+            *cell[1:5],
+            f"{cell.ours * 1e6:.2f} µs against {cell.theirs * 1e6:.2f}",
+        )
+    mean = statistics.geometric_mean(cell.ratio for cell in cells)
+    low = sum(cell.ratio < FLOOR for cell in cells)
+    isa = tp.show_config("dicts")["instruction_set"]
+    print(f"{len(cells)} cells on {isa}: geometric mean {mean:.2f}, {low} below {FLOOR}")
+    if options.json:
+        options.json.write_text(json.dumps([cell._asdict() for cell in cells]))
+    if options.chart:
+        draw(cells, options.chart)
+
+
+if __name__ == "__main__":
+    main()
