@@ -491,6 +491,7 @@ def test_errors_that_depend_on_the_data_still_raise(size):
     for function, error in (
         (lambda n: [n % n, n + 1][1], ZeroDivisionError),
         (lambda n: np.sum(5 // n), ZeroDivisionError),
+        (lambda n: (2**64 - 1) % n.astype("u8")[::-1], ZeroDivisionError),
         (lambda n: np.any(5 // n[::-1] >= 0), ZeroDivisionError),
         (lambda n: n ** (n - 1), tp.ValidationError),
         (lambda n: [tp.take(n, n + 1), n][1], IndexError),

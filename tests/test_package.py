@@ -63,5 +63,11 @@ def test_examples(name, verdict):
     assert verdict in subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
+def test_random_bad_calls_raise_only_our_errors():
+    command = [sys.executable, ROOT / "tools" / "fuzz.py", "--calls", "6000"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 def test_the_version_is_the_distributions():
     assert tp.__version__ == metadata.version("tenprim")

@@ -149,6 +149,7 @@ cdef inline void run_row(
             fetched = until
             if execute(&code.instructions[i], registers, n):
                 region.refused = i
+                return  # the next kernel would trap
         if region.streams:
             stream_bytes(walks[0].row + done * size, tiles, n * size)
         done += n

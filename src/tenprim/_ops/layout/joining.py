@@ -19,6 +19,7 @@ from tenprim.traits.tensor import Tensor
 
 __all__ = ["concatenate", "split", "stack"]
 
+MOST_EMPTY_PARTS = 1 << 20
 BANDED_ROWS = 256  # with fewer, each array is better copied by itself
 
 
@@ -99,7 +100,7 @@ def split(ary: Any, indices_or_sections: int | Sequence[int], axis: int = 0) -> 
         cuts = integers(indices_or_sections, "split", argument)
     else:
         count = integer(indices_or_sections, "split", argument)
-        if count < 1 or length % count:
+        if not 1 <= count <= max(length, MOST_EMPTY_PARTS) or length % count:
             raise ValidationError(f"split: an axis of length {length} has no {count} equal parts")
         cuts = tuple(length // count * i for i in range(1, count))
     return [array[(slice(None),) * axis + (slice(*ends),)] for ends in pairwise((0, *cuts, length))]

@@ -10,6 +10,7 @@ from tenprim._runtime.recording cimport answer, hand_over, is_recorded
 import numpy as np
 
 from tenprim._kernels.dtypes import ALL
+from tenprim._runtime.arguments import flag
 from tenprim._runtime.constants import constant_buffer, freeze
 from tenprim.errors import ArgumentTypeError, ValidationError
 
@@ -111,6 +112,7 @@ def astype(x, dtype, /, *, copy=True, out=None):
     A float becomes an integer by truncating and saturating, and NaN becomes 0. A complex number
     becomes a real one by losing its imaginary part.
     """
+    copy = copy if type(copy) is bool else flag(copy, "astype", "copy")
     if is_recorded(x):
         return hand_over(astype, (x, dtype), {"copy": copy, "out": out})
     cdef cnp.ndarray array = take_array(x, "astype", "x")

@@ -23,5 +23,5 @@ cdef class Reduction:
 
 cdef unsigned long long axis_mask(object axis, int ndim, str operation) except? 0
 cpdef object reduce(
-    Reduction reduction, object a, object axis, object dtype, object out, bint keepdims, double ddof
+    Reduction reduction, object a, object axis, object dtype, object out, object keepdims, double ddof
 )

@@ -20,6 +20,7 @@ import numpy as np
 
 from tenprim._kernels.dtypes import ALL
 from tenprim._ops.reduce import rules
+from tenprim._runtime.arguments import flag
 from tenprim.errors import ValidationError
 
 cnp.import_array()
@@ -151,7 +152,7 @@ cdef int fill(
 
 
 cpdef object reduce(
-    Reduction reduction, object a, object axis, object dtype, object out, bint keepdims, double ddof
+    Reduction reduction, object a, object axis, object dtype, object out, object keepdims, double ddof
 ):
     """Run a reduction as its public function does. It divides by count - ddof, unless that is NaN."""
     cdef str name = reduction.name
@@ -159,6 +160,8 @@ cpdef object reduce(
     if is_recorded(a):
         options = {"out": out, "keepdims": keepdims, "ddof": ddof}
         return hand_over(reduce, (reduction, a, axis, dtype), options)
+    if type(keepdims) is not bool:
+        keepdims = flag(keepdims, name, "keepdims")
     if type(a) is Imagined:
         region, a = (<Imagined>a).region, (<Imagined>a).array
     cdef cnp.ndarray source = take_array(a, name, "a"), result, target

@@ -37,7 +37,7 @@ def mean(a, axis=None, dtype=None, out=None, keepdims=False):
 
 cdef double lost_degrees(object ddof, object correction, str operation) except? -1:
     if correction is not None:
-        if ddof != 0:
+        if not isinstance(ddof, numbers.Real) or ddof != 0:
             raise ValidationError(f"{operation}: ddof and correction are both given; expected one")
         ddof = correction
     if not (type(ddof) is int or isinstance(ddof, numbers.Real)) or ddof != ddof:
