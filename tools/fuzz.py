@@ -19,7 +19,7 @@ import tenprim as tp
 from tenprim._kernels.dtypes import ALL
 
 SETTINGS = ("get_num_threads", "release_memory", "set_num_threads", "show_config", "fuse")
-MOST_GROWTH = 64 << 20  # bytes, after the first quarter of the calls has filled the caches
+MOST_GROWTH = 48 << 20  # bytes, after half of the calls have filled the caches
 # A size this huge is refused at once, where a merely large one would really be allocated.
 INTEGERS = (0, 0, 1, 1, 2, 2, 3, -1, -1, -2, 5, 70, -70, 2**62, -(2**63), 2**70)
 OTHERS = (
@@ -120,10 +120,10 @@ def main() -> int:
             faults.setdefault(
                 (name, type(error).__name__, str(error)[:30]), f"{positional} {named}"
             )
-    growth = resident_bytes() - sizes[1]
+    growth = resident_bytes() - sizes[2]
     for fault, call in sorted(faults.items()):
         print(*fault, " ".join(call.split())[:100], sep=" | ")
-    print(f"{dict(outcomes)}; memory grew by {growth / 2**20:.0f} MiB after the first quarter")
+    print(f"{dict(outcomes)}; memory grew by {growth / 2**20:.0f} MiB in the second half")
     return bool(faults) or growth > MOST_GROWTH
 
 
