@@ -37,3 +37,23 @@ lint: .venv-lint/ready
 
 clean:
 	rm -rf .venv .venv-checked .venv-lint
+
+.PHONY: dist conda
+RATTLER_BUILD ?= rattler-build
+
+# The sdist holds the last commit. The wheel is built from it, and auditwheel adds libgomp.
+dist: .venv-dist/ready
+	rm -rf build/unrepaired dist/tenprim-*
+	.venv-dist/bin/python -m build --outdir build/unrepaired
+	PATH="$(CURDIR)/.venv-dist/bin:$$PATH" auditwheel repair --wheel-dir dist build/unrepaired/*.whl
+	mv build/unrepaired/*.tar.gz dist
+
+.venv-dist/ready:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet build auditwheel patchelf
+	touch $@
+
+conda:
+	@command -v $(RATTLER_BUILD) >/dev/null || \
+		{ echo "make conda needs rattler-build: conda install -c conda-forge rattler-build" >&2; exit 1; }
+	$(RATTLER_BUILD) build --recipe recipe --channel conda-forge --output-dir build/conda $(CONDA_OPTIONS)

@@ -1,22 +1,38 @@
 project(
-  'tenprim', 'c',
+  'tenprim',
   version: '0.1.0',
   meson_version: '>=1.10',
   default_options: ['buildtype=release', 'optimization=2', 'c_std=gnu11', 'warning_level=0'],
 )
 
-py = import('python').find_installation(pure: false)
-cc = meson.get_compiler('c')
-if cc.get_argument_syntax() != 'gcc'
-  error('tenprim needs GCC or Clang: its kernels use their vector types.')
-endif
-openmp = dependency('openmp', language: 'c', required: false)
-if not openmp.found()
+# C is added here, not in project(), where Meson would stop with a message of its own.
+if not add_languages('c', native: false, required: false)
   error(
-    'tenprim needs OpenMP. GCC brings it; for Clang install libomp',
-    '(apt install libomp-dev, brew install libomp or conda install llvm-openmp).',
+    'tenprim needs a C compiler, and found none that works. Install GCC or Clang',
+    '(apt install build-essential, dnf install gcc, xcode-select --install or',
+    'conda install -c conda-forge c-compiler). If CC is set, it must name that compiler.',
   )
 endif
+cc = meson.get_compiler('c')
+if cc.get_argument_syntax() != 'gcc'
+  error('tenprim needs GCC or Clang: its kernels use their vector types. Install one, and name it in CC.')
+endif
+
+# Meson looks only for the header. Linking finds a runtime that is missing, or older than OpenMP 5.
+openmp = dependency('openmp', language: 'c', required: false)
+if not openmp.found() or not cc.links(
+  '#include <omp.h>\nint main(void) { return omp_pause_resource_all(omp_pause_soft); }',
+  dependencies: openmp,
+  name: 'OpenMP 5 runtime',
+)
+  error(
+    'tenprim needs OpenMP 5, and @0@ @1@ cannot build with it.'.format(cc.get_id(), cc.version()),
+    'Install GCC 9 or later, which brings it, or for Clang install libomp (apt install libomp-dev,',
+    'dnf install libomp-devel, brew install libomp or conda install -c conda-forge llvm-openmp).',
+  )
+endif
+
+py = import('python').find_installation(pure: false)
 numpy = declare_dependency(
   compile_args: [
     '-I' + run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true).stdout().strip(),

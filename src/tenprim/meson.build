@@ -87,10 +87,17 @@ caches = ['__pycache__']
 foreach package : [modules.keys(), '_kernels', '_kernels/folds', '_kernels/products', 'cpu', 'dask', 'traits'].flatten()
   caches += package / '__pycache__'
 endforeach
+# install_subdir takes no patterns.
+compiled = run_command(
+  py, '-c',
+  'import glob, sys; print(*(f for p in sys.argv[2:] for f in glob.glob(p, root_dir=sys.argv[1], recursive=True)))',
+  meson.current_source_dir(), '**/*.pyx', '**/*.pxd', '**/*.h',
+  check: true,
+).stdout().split()
 install_subdir(
   '../tenprim',
   install_dir: py.get_install_dir(),
-  exclude_directories: caches,
-  exclude_files: ['meson.build', '_kernels/meson.build', '_runtime/build.py.in'],
+  exclude_directories: [caches, '_kernels/formulas'],
+  exclude_files: [compiled, 'meson.build', '_kernels/meson.build', '_kernels/coefficients.json', '_runtime/build.py.in'],
   install_tag: 'python-runtime',
 )

@@ -1,0 +1,48 @@
+package:
+  name: tenprim
+  version: "0.1.0"
+
+source:
+  path: ..
+
+build:
+  number: 0
+  skip: not linux
+  script: build.sh
+
+requirements:
+  build:
+    - ${{ compiler("c") }}
+    - ${{ stdlib("c") }}
+    - ninja
+    - pkg-config
+  host:
+    - python
+    - pip
+    - meson-python >=0.18
+    - meson >=1.10
+    - cython >=3.1.2
+    - numpy >=2.0
+    - scipy >=1.14
+    - libgomp
+  run:
+    - python
+    - numpy >=2.1
+    - opt_einsum >=3.4
+    - scipy >=1.14
+    - threadpoolctl >=3.5
+
+tests:
+  - python:
+      imports:
+        - tenprim
+        - tenprim.graph
+        - tenprim.linalg
+      pip_check: true
+  - script: python check.py
+    files:
+      recipe:
+        - check.py
+
+about:
+  summary: Fast CPU tensor operations on NumPy arrays
