@@ -23,6 +23,7 @@ SIDES = {"small": 8, "medium": 200, "large": 1000}
 DTYPES = ("bool", "int32", "float16", "float32", "float64", "complex128")
 LAYOUTS = ("contiguous", "transposed", "strided", "broadcast")
 FLOOR = 0.9
+SPIN_SECONDS = 0.15  # for which OpenBLAS's idle threads keep the cores busy after a call
 
 
 class Cell(NamedTuple):
@@ -40,14 +41,14 @@ class Cell(NamedTuple):
 
 
 def matrix(side: int, dtype: str, layout: str, seed: int) -> np.ndarray:
-    """Values that no function refuses. A broadcast matrix repeats one row."""
+    """Values that no function refuses, or with seed 3, of both signs. A broadcast repeats a row."""
     rng = np.random.default_rng(seed)
     shape = {"strided": (side, 2 * side), "broadcast": (1, side)}.get(layout, (side, side))
     kind = np.dtype(dtype).kind
     values = rng.integers(kind != "b", 2 if kind == "b" else 9, shape)
     if kind in "fc":
         values = rng.uniform(0.05, 0.95, shape) + (1j * rng.random(shape) if kind == "c" else 0)
-    x = values.astype(dtype)
+    x = (values * rng.choice([-1, 1], shape) if seed == 3 else values).astype(dtype)
     views = {"transposed": x.T, "strided": x[:, ::2]}
     return np.broadcast_to(x, (side, side)) if layout == "broadcast" else views.get(layout, x)
 
@@ -67,33 +68,37 @@ def seconds(call: Callable[[], object]) -> float:
     return min(times)
 
 
-def race(case: Case, inputs: list[np.ndarray]) -> tuple[float, float] | None:
-    """None if either side refuses the dtype. A loss is timed again, as it may be noise."""
+def runnable(case: Case, inputs: list[np.ndarray]) -> tuple[Callable[[], object], ...] | None:
+    """None if either side refuses the dtype."""
     try:
-        ours, theirs = case.prepare(inputs)
-        ours()
-        theirs()
-    except (TypeError, ValueError, RuntimeError):
+        calls = case.prepare(inputs)
+        for call in calls:
+            call()
+    except (TypeError, ValueError, RuntimeError, ZeroDivisionError):
         return None
-    best = [np.inf, np.inf]
+    return calls
+
+
+def race(calls: dict[Case, tuple[Callable[[], object], ...]]) -> dict[Case, list[float]]:
+    """Each side runs all its cases in turn. Losses are timed again, as they may be noise."""
+    best, waiting = {case: [np.inf, np.inf] for case in calls}, list(calls)
     for _ in range(3):
-        best = [
-            min(before, seconds(call)) for before, call in zip(best, (ours, theirs), strict=True)
-        ]
-        if best[0] < best[1]:
-            break
-    return best[0], best[1] + TRAIT_ALLOWANCE * (case.family == "traits")
+        time.sleep(SPIN_SECONDS * bool(waiting))
+        for side, case in itertools.product(range(2), waiting):
+            allowance = TRAIT_ALLOWANCE * side * (case.family == "traits")
+            best[case][side] = min(best[case][side], seconds(calls[case][side]) + allowance)
+        waiting = [case for case in waiting if best[case][0] > best[case][1]]
+    return best
 
 
 def measure(only: list[str]) -> Iterator[Cell]:
-    chosen = [
-        case for case in cases() if not only or {case.name.split("(")[0], case.family} & set(only)
-    ]
+    chosen = [c for c in cases() if not only or {c.name.split("(")[0], c.family} & set(only)]
+    chosen.sort(key=lambda case: case.family == "linalg")  # it wakes SciPy's BLAS
     for (size, side), dtype, layout in itertools.product(SIDES.items(), DTYPES, LAYOUTS):
-        inputs = list(map(partial(matrix, side, dtype, layout), range(3)))
-        for case in chosen:
-            if case.suits(size, dtype) and (times := race(case, inputs)):
-                yield Cell(case.family, case.name, size, dtype, layout, *times)
+        inputs = list(map(partial(matrix, side, dtype, layout), range(4)))
+        calls = {case: runnable(case, inputs) for case in chosen if case.suits(size, dtype)}
+        for case, times in race({case: pair for case, pair in calls.items() if pair}).items():
+            yield Cell(case.family, case.name, size, dtype, layout, *times)
 
 
 def draw(cells: list[Cell], path: Path) -> None:

@@ -145,12 +145,13 @@ class Inputs:
 
 @lru_cache(1)
 def _names(inputs: Inputs) -> dict[str, object]:
-    x, y, z = inputs.arrays
+    x, y, z, signed = inputs.arrays
     rng, side = np.random.default_rng(0), len(x)
     names = {"tp": tp, "strict": tp.CpuElementwise(), "add": tp.graph.Add(), "x": x, "y": y, "z": z}
     names |= {"target": x.copy(), "mask": rng.random(x.shape) < 0.5, "rows": rng.permutation(side)}
     names["places"] = rng.permuted(np.indices(x.shape)[1], axis=1)
     names["a"] = x.copy("K") + (side * np.eye(side)).astype(x.dtype)
+    names["signed"] = signed
     half = side // 2
     for rank, space in ((1, (side,)), (2, (half // 2, side)), (3, (2, 2, side))):
         names[f"x{rank}"] = x.reshape(-1, 2, *space) if rank != 1 else x.reshape(2, half, side)
@@ -174,7 +175,11 @@ def cases() -> Iterator[Case]:
     for family, rows in FAMILIES.items():
         for row in (row for row in rows if hasattr(tp, row.name)):
             call = f"{row.name}({', '.join('xyz'[: len(row.inputs)])})"
-            yield Case(family, f"tp.{call}", TORCH.get(row.name, f"np.{call}"))
+            pair = f"tp.{call}", TORCH.get(row.name, f"np.{call}")
+            yield Case(
+                family,
+                *[s.replace("(x)", "(signed)") if family == "activations" else s for s in pair],
+            )
     for name in (name for name in reductions.__all__ if hasattr(np, name)):
         for axis in (None, 0, 1):
             yield Case("reductions", f"tp.{name}(x, {axis})", f"np.{name}(x, {axis})")

@@ -20,7 +20,7 @@ subdir('_kernels')
 # Cython modules by package. One that is also in `generated` is written by tools/generate.py.
 modules = {
   '_runtime': ['arrays', 'constants', 'memory', 'processor', 'recording', 'team'],
-  '_ops': ['planned', 'staging'],
+  '_ops': ['planned', 'short', 'staging'],
   '_ops/einsum': ['function', 'program'],
   '_ops/factor': ['engine', 'functions', 'lapack'],
   '_ops/fused': ['epilogue', 'program', 'region'],

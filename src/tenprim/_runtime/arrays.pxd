@@ -23,6 +23,11 @@ cdef inline bint is_clean(cnp.ndarray array) noexcept:
     return cnp.PyArray_ISCARRAY_RO(array)
 
 
+cdef inline bint is_fortran(cnp.ndarray array) noexcept:
+    """As `is_clean`, with the axes the other way round."""
+    return cnp.PyArray_IS_F_CONTIGUOUS(array) and cnp.PyArray_ISBEHAVED_RO(array)
+
+
 cdef inline void byte_range(cnp.ndarray array, char** low, char** high) noexcept:
     """From an array's lowest byte to just past its highest."""
     cdef Py_ssize_t reach

@@ -47,11 +47,18 @@ cpdef object answer(object out, tuple shape, object dtype):
         raise Answer(shape, np.dtype(dtype).newbyteorder("="))
 
 
-def recordable(function):
-    """Make a function that is written in Python hand its call to any recorder that it meets."""
+def recordable(function, shortcut=None):
+    """Make a function that is written in Python hand its call to any recorder that it meets.
+
+    A shortcut takes the same arguments, and returns None unless it has the result.
+    """
 
     @functools.wraps(function)
     def checked(*arguments, **keywords):
+        if shortcut is not None:
+            result = shortcut(*arguments, **keywords)
+            if result is not None:
+                return result
         cdef Recorded recorder = find_recorder(arguments)
         if recorder is None and keywords:
             recorder = find_recorder(keywords)
@@ -60,3 +67,7 @@ def recordable(function):
         return recorder.call(checked, arguments, keywords)
 
     return checked
+
+
+def with_shortcut(shortcut):
+    return functools.partial(recordable, shortcut=shortcut)

@@ -1,6 +1,7 @@
 """BinMiniOp's operators, each a row of the elementwise table."""
 
 import math
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,12 +11,13 @@ from tenprim._kernels.dtypes import ALL
 from tenprim._kernels.table import OPERATIONS
 from tenprim._ops.map.dispatch import apply
 from tenprim._ops.map.forms import astype
+from tenprim._ops.results import NAMES
 from tenprim._runtime.arrays import as_array, as_output, dtype_code
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.graph.nodes import ModelPatch, Node
 from tenprim.graph.pointwise import Cast, Map, operation
 from tenprim.graph.rules import simplify
-from tenprim.traits.operators import BinMiniOp, BinOp, Cost, Validation, broadcast_shape
+from tenprim.traits.operators import BinMiniOp, BinOp, Cost, Donation, Validation, broadcast_shape
 from tenprim.traits.tensor import DType, Tensor
 
 __all__ = [
@@ -41,7 +43,7 @@ class TableOp(BinMiniOp):
         return type(self) is type(other)
 
     def __hash__(self) -> int:
-        return hash(type(self))
+        return hash(self.row)
 
     def __repr__(self) -> str:
         return f"{self.name()}()"
@@ -79,6 +81,11 @@ class TableOp(BinMiniOp):
     def eval_out_of_place(self, c: Tensor, a: Tensor, b: Tensor) -> None:
         self._write(c, "c", a, b)
 
+    def generic_eval(self, a: Tensor, b: Tensor, donate: Donation = "") -> Tensor:
+        if type(a) is type(b) is np.ndarray and type(donate) is str and not donate:
+            return self._fresh(a, b, (), _result(self, a.dtype, b.dtype))
+        return super().generic_eval(a, b, donate)
+
     def cost_per_element(self, dt: DTypeLike) -> tuple[tuple[Cost, int], ...]:
         kind = np.dtype(ALL[dtype_code(dt, self.name())]).kind
         count = math.ceil(OPERATIONS[self.row].cost) * (2 if kind == "c" else 1)
@@ -106,12 +113,12 @@ class TableOp(BinMiniOp):
 
     def _write(self, target: Tensor, argument: str, a: Any, b: Any) -> None:
         name = self.name()
-        target, (a, b) = as_output(target, name, argument), self._arrays(a, b)
-        dtype, shape = (
-            self.result_datum_type(a.dtype, b.dtype),
-            broadcast_shape(name, a.shape, b.shape),
-        )
-        if target.dtype.newbyteorder("=") != dtype or target.shape != shape:
+        target = as_output(target, name, argument)
+        if not type(a) is type(b) is np.ndarray:
+            a, b = self._arrays(a, b)
+        dtype = _result(self, a.dtype, b.dtype)
+        shape = a.shape if a.shape == b.shape else broadcast_shape(name, a.shape, b.shape)
+        if target.shape != shape or NAMES[target.dtype] != NAMES[dtype]:
             raise ValidationError(
                 f"{name}: {argument} is {target.dtype} of shape {target.shape}; "
                 f"expected the result's {dtype} and {shape}"
@@ -138,7 +145,12 @@ class TableOp(BinMiniOp):
 
     def _fresh(self, a: Tensor, b: Tensor, shape: tuple[int, ...], dtype: DType) -> Tensor:
         result = apply(operation(self.row, self.name(), ("a", "b")), a, b, None, None, None)
-        return np.asarray(astype(result, dtype, copy=False))
+        return np.asarray(result if result.dtype == dtype else astype(result, dtype))
+
+
+@cache
+def _result(op: TableOp, a: DType, b: DType) -> DType:
+    return op.result_datum_type(a, b)
 
 
 class Add(TableOp):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tenprim._ops import short
 from tenprim._ops.index import engine
 from tenprim._ops.index.indices import Indexing, by_elements, by_slices, check_range
 from tenprim._ops.layout.views import reshape
@@ -14,7 +15,7 @@ from tenprim._ops.map.functions import logical_or
 from tenprim._ops.results import delivered
 from tenprim._runtime.arrays import as_array, axis_index, dtype_code
 from tenprim._runtime.memory import empty
-from tenprim._runtime.recording import answer, recordable
+from tenprim._runtime.recording import answer, recordable, with_shortcut
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits.tensor import Tensor
 
@@ -37,7 +38,7 @@ def _gather(
     return delivered(result, out, name)
 
 
-@recordable
+@with_shortcut(short.take)
 def take(a: Any, indices: Any, axis: int | None = None, out: Tensor | None = None) -> Any:
     """The slices of a at these indices along `axis`, or with no axis, its elements in C order."""
     return _gather("take", by_slices, as_array(a, "take", "a"), indices, axis, out)
@@ -52,7 +53,7 @@ def take_along_axis(
     return _gather(name, by_elements, as_array(arr, name, "arr"), indices, axis, out)
 
 
-@recordable
+@with_shortcut(short.masked_select)
 def masked_select(x: Any, mask: Any) -> Tensor:
     """The elements of x, in C order, where a bool mask that broadcasts to it is true."""
     name = "masked_select"

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from tenprim._ops import short
 from tenprim._ops.layout.columns import join_columns
 from tenprim._ops.layout.views import reshape
 from tenprim._ops.map.dispatch import copy_into
 from tenprim._ops.results import delivered, place_for
 from tenprim._runtime.arguments import integer, integers
 from tenprim._runtime.arrays import as_array, as_viewable, axis_index, dtype_code
-from tenprim._runtime.recording import recordable
+from tenprim._runtime.recording import with_shortcut
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits.tensor import Tensor
 
@@ -63,7 +64,7 @@ def _join(name: str, arrays: list[Tensor], axis: int, out: Any, dtype: Any) -> A
     return delivered(result, out, name)
 
 
-@recordable
+@with_shortcut(short.concatenate)
 def concatenate(
     arrays: Sequence[Any], /, axis: int | None = 0, out: Tensor | None = None, *, dtype: Any = None
 ) -> Any:
@@ -75,7 +76,7 @@ def concatenate(
     return _join(name, parts, axis_index(axis, parts[0].ndim, name), out, dtype)
 
 
-@recordable
+@with_shortcut(short.stack)
 def stack(
     arrays: Sequence[Any], axis: int = 0, out: Tensor | None = None, *, dtype: Any = None
 ) -> Any:

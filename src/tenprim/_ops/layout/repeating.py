@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from tenprim._ops import short
 from tenprim._ops.index.gather import take
 from tenprim._ops.layout.borders import pad_into
 from tenprim._ops.layout.views import reshape
@@ -13,7 +14,7 @@ from tenprim._ops.map.dispatch import copy_into
 from tenprim._ops.results import delivered, place_for
 from tenprim._runtime.arguments import integers
 from tenprim._runtime.arrays import as_array, axis_index
-from tenprim._runtime.recording import recordable
+from tenprim._runtime.recording import recordable, with_shortcut
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits.tensor import Tensor
 
@@ -39,7 +40,7 @@ def tile(A: Any, reps: int | Sequence[int], *, out: Tensor | None = None) -> Any
     return delivered(result, out, "tile")
 
 
-@recordable
+@with_shortcut(short.repeat)
 def repeat(a: Any, repeats: Any, axis: int | None = None, *, out: Tensor | None = None) -> Any:
     """Each slice along `axis` repeated: all alike, or each by its own count."""
     array, counts = as_array(a, "repeat", "a"), as_array(repeats, "repeat", "repeats")
@@ -65,7 +66,7 @@ def repeat(a: Any, repeats: Any, axis: int | None = None, *, out: Tensor | None 
     return delivered(result, out, "repeat")
 
 
-@recordable
+@with_shortcut(short.roll)
 def roll(a: Any, shift: Any, axis: Any = None, *, out: Tensor | None = None) -> Any:
     """Elements moved along each axis; those that fall off the end come round to the start."""
     array = as_array(a, "roll", "a")

@@ -8,7 +8,7 @@ import numpy as np
 
 from tenprim._ops.map.forms import ascontiguousarray
 from tenprim._runtime.arguments import distinct_axes, integers
-from tenprim._runtime.arrays import as_array, as_viewable
+from tenprim._runtime.arrays import as_array, as_viewable, axis_index
 from tenprim.errors import ValidationError
 from tenprim.traits.tensor import Tensor
 
@@ -67,5 +67,9 @@ def extract_diagonal(x: Any, axis_a: int, axis_b: int) -> Tensor:
 def flip(m: Any, axis: int | Sequence[int] | None = None) -> Any:
     """A view with these axes, or all of them, reversed."""
     array = as_viewable(m, "flip", "m")
+    if type(axis) is int:
+        return array[
+            (slice(None),) * axis_index(axis, array.ndim, "flip") + (slice(None, None, -1),)
+        ]
     axes = range(array.ndim) if axis is None else distinct_axes(axis, array.ndim, "flip", "axis")
     return array[tuple(slice(None, None, -1 if i in axes else 1) for i in range(array.ndim))]

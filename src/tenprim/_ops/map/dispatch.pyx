@@ -4,6 +4,7 @@ cimport cython
 cimport numpy as cnp
 from cpython.ref cimport PyObject
 from libc.math cimport INFINITY
+from libc.string cimport memcpy
 
 from tenprim._ops.map.engine cimport MapJob, map_nanoseconds, run_map, start_job
 from tenprim._ops.shapes cimport *
@@ -24,8 +25,9 @@ from tenprim._ops.map import promotion
 cnp.import_array()
 
 cdef enum:
-    SHORT_CALL = 2000  # nanoseconds; a contiguous call below this goes straight to its kernel
-    NUMBER_BLOCK = 256
+    SHORT_CALL = 3000  # nanoseconds; a contiguous call below this goes straight to its kernel
+    SHORT_COPY = 360_000  # bytes read and written
+    SHORT_BLOCK = 256  # elements, if any input needs a buffer
 
 
 @cython.final
@@ -33,18 +35,13 @@ cdef class Loop:
     """An operation, resolved for the dtypes of its inputs."""
 
     def __init__(self, resolution, list codes):
-        cdef int i, code
+        cdef int i
         self.kernel = <MapKernel><size_t>resolution.kernel
         self.guard = <MapKernel><size_t>resolution.guard
         for i, (dtype, computed) in enumerate(zip(resolution.dtypes, resolution.computed)):
             self.dtypes[i] = dtype
             self.computed[i] = computed
-        self.plain = resolution.dtypes == resolution.computed and self.guard == NULL
-        for i, code in enumerate(codes, 1):
-            if code in (PYTHON_INT, PYTHON_FLOAT):
-                self.plain &= self.dtypes[i] in (FLOAT32, FLOAT64)
-            else:
-                self.plain &= self.dtypes[i] == code
+        self.plain = resolution.dtypes == resolution.computed and resolution.dtypes[1:] == codes
 
 
 @cython.final
@@ -90,46 +87,73 @@ cdef inline object take_input(Elementwise operation, int i, object value, int* c
 
 
 cdef cnp.ndarray call_directly(Elementwise operation, Loop loop, PyObject** inputs, const int* codes):
-    """The result of a short call on clean arrays of one shape and small numbers; else None."""
-    cdef double[MAX_OPERANDS - 1][NUMBER_BLOCK] numbers
+    """The result of a short call on small numbers, and arrays of one shape and order; else None."""
+    cdef double[MAX_OPERANDS + 1][2 * SHORT_BLOCK] buffers  # the last is spare
     cdef char* blocks[MAX_OPERANDS - 1]
+    cdef int[MAX_AXES] order
     cdef PyObject* model = NULL
     cdef Py_ssize_t size, j
     cdef double number
+    cdef bint c_order = True, f_order = True
     cdef int i
     for i in range(operation.arity):
         if codes[i] < DTYPES:
-            if not is_clean(<cnp.ndarray>inputs[i]):
-                return None
             if model and not cnp.PyArray_SAMESHAPE(<cnp.ndarray>model, <cnp.ndarray>inputs[i]):
                 return None
             model = inputs[i]
+            c_order &= is_clean(<cnp.ndarray>model)
+            f_order &= is_fortran(<cnp.ndarray>model)
             blocks[i] = cnp.PyArray_BYTES(<cnp.ndarray>model)
-    if not model:
+        elif not (codes[i] != PYTHON_COMPLEX and FLOAT32 <= loop.dtypes[i + 1] <= FLOAT64):
+            return None
+    if not (model and (c_order or f_order)):
         return None
     size = 1
     for i in range(cnp.PyArray_NDIM(<cnp.ndarray>model)):
         size *= cnp.PyArray_DIM(<cnp.ndarray>model, i)
+        order[i] = i
     if map_nanoseconds(size, 2 * ITEM_SIZES[loop.dtypes[operation.arity]], operation.cost) > SHORT_CALL:
         return None
+    if not loop.plain and size > SHORT_BLOCK:
+        return None
+    cdef char* spare = <char*>&buffers[MAX_OPERANDS][0]
     for i in range(operation.arity):
         if codes[i] >= DTYPES:
-            if size > NUMBER_BLOCK:
-                return None
             number = as_double(operation, i, <object>inputs[i])
-            blocks[i] = <char*>&numbers[i][0]
+            blocks[i] = <char*>&buffers[i + 1][0]
             if loop.dtypes[i + 1] == FLOAT32:
                 for j in range(size):
                     (<float*>blocks[i])[j] = <float>number
             else:
                 for j in range(size):
-                    numbers[i][j] = number
+                    buffers[i + 1][j] = number
+        elif not loop.plain:
+            chain = conversion(codes[i], loop.dtypes[i + 1], loop.computed[i + 1])
+            blocks[i] = run_steps(chain, size, blocks[i], <char*>&buffers[i + 1][0], spare)
+    if loop.guard and loop.guard(size, NULL, blocks + operation.arity - 1):
+        return None
     cdef cnp.ndarray result = new_array(
         cnp.PyArray_NDIM(<cnp.ndarray>model), <Py_ssize_t*>cnp.PyArray_DIMS(<cnp.ndarray>model),
-        NULL, loop.dtypes[0], operation.name,
+        NULL if c_order else &order[0], loop.dtypes[0], operation.name,
     )
-    loop.kernel(size, cnp.PyArray_BYTES(result), blocks)
+    if loop.computed[0] == loop.dtypes[0]:
+        loop.kernel(size, cnp.PyArray_BYTES(result), blocks)
+    else:
+        loop.kernel(size, <char*>&buffers[0][0], blocks)
+        chain = conversion(loop.computed[0], loop.dtypes[0], loop.dtypes[0])
+        run_steps(chain, size, <char*>&buffers[0][0], cnp.PyArray_BYTES(result), spare)
     return result
+
+
+cdef inline char* run_steps(
+    const Conversion* chain, Py_ssize_t n, char* source, char* target, char* spare
+) noexcept:
+    """Returns where the converted elements are, which is `target` unless there are no steps."""
+    cdef int step
+    for step in range(chain.steps):
+        chain.kernel[step](n, spare if (chain.steps - step) % 2 == 0 else target, &source)
+        source = spare if (chain.steps - step) % 2 == 0 else target
+    return source
 
 
 cdef inline double as_double(Elementwise operation, int i, object number) except? -1:
@@ -326,7 +350,7 @@ cpdef object apply(Elementwise operation, object a, object b, object c, object o
     values[1] = <PyObject*>b
     values[2] = <PyObject*>c
     cdef Loop loop = operation.find_loop(codes, dtype)
-    if loop.plain and out is None:
+    if out is None:
         result = call_directly(operation, loop, values, codes)
         if result is not None:
             return scalar_if_0d(result)
@@ -391,5 +415,13 @@ def usable(cnp.ndarray x not None, dtype, str operation):
 
 cpdef cnp.ndarray copy_as(cnp.ndarray source, int code, bint keep_order, str operation):
     cdef cnp.ndarray result = empty_like(source, code, keep_order, operation)
-    copy_into(result, source)
+    cdef const Conversion* chain = conversion(code_of(source), code, code)
+    cdef char* data = cnp.PyArray_BYTES(source)
+    cdef bint alike = is_clean(source) and is_clean(result) or is_fortran(source) and is_fortran(result)
+    if not alike or chain.steps > 1 or cnp.PyArray_NBYTES(source) + cnp.PyArray_NBYTES(result) > SHORT_COPY:
+        copy_into(result, source)
+    elif chain.steps:
+        chain.kernel[0](cnp.PyArray_SIZE(source), cnp.PyArray_BYTES(result), &data)
+    else:
+        memcpy(cnp.PyArray_BYTES(result), data, cnp.PyArray_NBYTES(source))
     return result
