@@ -38,6 +38,27 @@ lint: .venv-lint/ready
 clean:
 	rm -rf .venv .venv-checked .venv-lint
 
+.PHONY: manual dashboard compare
+COMMITS ?= main^!
+BENCH ?= .
+
+manual: .venv/built
+	.venv/bin/python -m pip install --quiet "mkdocs>=1.6,<2"
+	.venv/bin/mkdocs build
+
+dashboard: .venv-asv/ready
+	cd asv_bench && ../.venv-asv/bin/asv run --skip-existing-successful --bench '$(BENCH)' '$(COMMITS)'
+	cd asv_bench && ../.venv-asv/bin/asv publish
+
+compare: .venv-asv/ready
+	cd asv_bench && ../.venv-asv/bin/asv continuous --factor 1.3 --bench '$(BENCH)' main HEAD
+
+.venv-asv/ready:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet asv virtualenv
+	test -f ~/.asv-machine.json || $(@D)/bin/asv machine --yes --config asv_bench/asv.conf.json
+	touch $@
+
 .PHONY: dist conda
 RATTLER_BUILD ?= rattler-build
 

@@ -37,6 +37,11 @@ def place_for(
     return empty(shape, dtype, operation)
 
 
+def is_transposed(x: Tensor) -> bool:
+    """NumPy keeps this order in a joined, rolled or padded result, which saves a transpose."""
+    return x.flags.fnc
+
+
 def delivered(result: Tensor, out: Any, operation: str) -> Any:
     """What a function returns, once a result that was computed aside has reached `out`."""
     if out is None:

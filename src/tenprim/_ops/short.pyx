@@ -8,6 +8,8 @@ cimport numpy as cnp
 
 from tenprim._runtime.dtypes cimport BOOL, INT64, UNSUPPORTED, code_of
 
+import numpy as np
+
 cnp.import_array()
 
 cdef enum:
@@ -41,14 +43,10 @@ cdef bint are_alike(object arrays) except -1:
     return True
 
 
-cdef inline object in_c_order(cnp.ndarray x):
-    return x if cnp.PyArray_IS_C_CONTIGUOUS(x) else cnp.PyArray_NewCopy(x, cnp.NPY_CORDER)
-
-
 def concatenate(arrays, /, axis=0, out=None, *, dtype=None):
     if out is None and dtype is None and are_alike(arrays) and is_axis(axis, arrays[0]):
         try:
-            return in_c_order(cnp.PyArray_Concatenate(arrays, axis))
+            return cnp.PyArray_Concatenate(arrays, axis)
         except REFUSALS:
             return None
 
@@ -83,4 +81,18 @@ def roll(a, shift, axis=None, *, out=None):
     if out is None and is_short(a) and type(shift) is int and is_axis(axis, a):
         skip, cut = (slice(None),) * (axis + a.ndim * (axis < 0)), -shift % a.shape[axis]
         halves = a[(*skip, slice(cut, None))], a[(*skip, slice(cut))]
-        return in_c_order(cnp.PyArray_Concatenate(halves, axis))
+        return cnp.PyArray_Concatenate(halves, axis)
+
+
+def scatter(shape, indices, values, *, axis=0, mode="replace", out=None):
+    if not (out is None and type(shape) is tuple and type(mode) is str and mode == "replace"):
+        return None
+    if type(axis) is int and axis == 0 and are_indices(indices) and is_short(values) and indices.ndim == 1:
+        if all([type(n) is int for n in shape]) and shape and values.shape == (len(indices), *shape[1:]):
+            if 0 < shape[0] <= 4 * len(indices):
+                result = np.zeros(shape, values.dtype)
+                try:
+                    result[indices] = values
+                except REFUSALS:
+                    return None
+                return result

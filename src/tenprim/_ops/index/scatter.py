@@ -6,16 +6,17 @@ from typing import Any, Literal
 import numpy as np
 
 from tenprim._kernels.dtypes import COMPLEX, computed_in, real_part, unsigned
-from tenprim._ops.einsum.plans import tensordot
+from tenprim._ops import short
 from tenprim._ops.index import engine
 from tenprim._ops.index.indices import Indexing, by_elements, by_slices, check_range
 from tenprim._ops.map import functions as elementwise
 from tenprim._ops.map.dispatch import copy_as, copy_into, is_usable, usable
+from tenprim._ops.reduce import functions as reductions
 from tenprim._ops.results import NAMES, delivered
 from tenprim._runtime.arguments import integers
 from tenprim._runtime.arrays import as_array, as_output, axis_index, dtype_code, share_elements
 from tenprim._runtime.memory import empty
-from tenprim._runtime.recording import answer, recordable
+from tenprim._runtime.recording import answer, recordable, with_shortcut
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits.tensor import Tensor
 
@@ -82,14 +83,22 @@ def _move_through_copies(
 def _update(name: str, mode: str, indexing: Indexing, values: Tensor) -> None:
     shape, indexed, indices = indexing
     try:
-        values = np.broadcast_to(usable(values, indexed.dtype, name), shape)
+        values = usable(values, indexed.dtype, name)
+        values = values if values.shape == shape else np.broadcast_to(values, shape)
     except ValueError:
         raise ValidationError(
             f"{name}: values has shape {values.shape}, which does not broadcast to {shape}"
         ) from None
-    count = next((n for crowd, n in COPIES if values.size >= crowd * indexed.size), 0)
-    crowded = count and values.size >= FEWEST_UPDATES and len(indices) >= count
-    if crowded and mode in MERGES and indexed.shape[1] == 1 and indexed.ndim < 60:
+    count = 0
+    if values.size >= FEWEST_UPDATES:
+        count = next((n for crowd, n in COPIES if values.size >= crowd * indexed.size), 0)
+    if (
+        count
+        and len(indices) >= count
+        and mode in MERGES
+        and indexed.shape[1] == 1
+        and indexed.ndim < 60
+    ):
         fine = _move_through_copies(mode, values, indexed, indices, count, name)
     else:
         fine = _move(mode, values, indexed, indices)
@@ -98,8 +107,11 @@ def _update(name: str, mode: str, indexing: Indexing, values: Tensor) -> None:
 
 
 def _may_overflow(x: Tensor) -> bool:
-    """False if the sum of its squares is finite, which keeps any sum of its values far in range."""
-    return not np.isfinite(tensordot(x, x, x.ndim))
+    """False if its values are so small that no sum of them could leave the range."""
+    if not x.size:
+        return False
+    parts, bound = _parts(x), 2.0 ** (np.finfo(x.dtype).maxexp // 2)
+    return not (-bound < reductions.min(parts) and reductions.max(parts) < bound)
 
 
 def _redo_overflows(name: str, indexing: Indexing, values: Tensor, start: Any) -> None:
@@ -128,7 +140,7 @@ def _working_dtype(dtype: np.dtype[Any], mode: str) -> np.dtype[Any]:
     return np.dtype(NAMES[dtype] if mode == "replace" else computed_in(NAMES[dtype]))
 
 
-@recordable
+@with_shortcut(short.scatter)
 def scatter(
     shape: Sequence[int],
     indices: Any,

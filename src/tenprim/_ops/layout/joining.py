@@ -11,7 +11,7 @@ from tenprim._ops import short
 from tenprim._ops.layout.columns import join_columns
 from tenprim._ops.layout.views import reshape
 from tenprim._ops.map.dispatch import copy_into
-from tenprim._ops.results import delivered, place_for
+from tenprim._ops.results import delivered, is_transposed, place_for
 from tenprim._runtime.arguments import integer, integers
 from tenprim._runtime.arrays import as_array, as_viewable, axis_index, dtype_code
 from tenprim._runtime.recording import with_shortcut
@@ -42,6 +42,8 @@ def _join(name: str, arrays: list[Tensor], axis: int, out: Any, dtype: Any) -> A
                 f"{name}: array {place} has shape {x.shape}, which differs from the first's, "
                 f"{arrays[0].shape}, apart from axis {axis}"
             )
+    if out is None and all(map(is_transposed, arrays)):
+        return _join(name, [x.T for x in arrays], len(after), None, dtype).T
     common = np.result_type(*{x.dtype for x in arrays})
     if dtype is not None:
         dtype_code(dtype, name)

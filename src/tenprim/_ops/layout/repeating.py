@@ -11,7 +11,7 @@ from tenprim._ops.index.gather import take
 from tenprim._ops.layout.borders import pad_into
 from tenprim._ops.layout.views import reshape
 from tenprim._ops.map.dispatch import copy_into
-from tenprim._ops.results import delivered, place_for
+from tenprim._ops.results import delivered, is_transposed, place_for
 from tenprim._runtime.arguments import integers
 from tenprim._runtime.arrays import as_array, axis_index
 from tenprim._runtime.recording import recordable, with_shortcut
@@ -70,7 +70,10 @@ def repeat(a: Any, repeats: Any, axis: int | None = None, *, out: Tensor | None 
 def roll(a: Any, shift: Any, axis: Any = None, *, out: Tensor | None = None) -> Any:
     """Elements moved along each axis; those that fall off the end come round to the start."""
     array = as_array(a, "roll", "a")
-    result = place_for(out, array.shape, array.dtype, [array], "roll")
+    if out is None and axis is not None and is_transposed(array):
+        result = place_for(None, array.shape[::-1], array.dtype, [], "roll").T
+    else:
+        result = place_for(out, array.shape, array.dtype, [array], "roll")
     source, target = (
         (reshape(array, (-1,)), result.reshape(-1)) if axis is None else (array, result)
     )
@@ -168,7 +171,9 @@ def pad(
         if n == 0 and before + after and mode != "constant":
             raise ValidationError(f"pad: axis {axis} is empty, so mode {mode!r} cannot extend it")
 
-    result = place_for(out, [sum(span) for span in spans], x.dtype, [x, values], "pad")
+    shape, flipped = [sum(span) for span in spans], out is None and is_transposed(x)
+    result = place_for(out, shape[::-1] if flipped else shape, x.dtype, [x, values], "pad")
+    result = result.T if flipped else result
     if (
         mode == "constant"
         and result.size
@@ -178,7 +183,8 @@ def pad(
     ):
         filling = np.empty((), x.dtype)
         copy_into(filling, values[0, 0, ...])
-        pad_into(result, x, [span[0] for span in spans], filling)
+        starts = [span[0] for span in spans]
+        pad_into(*((result.T, x.T, starts[::-1]) if flipped else (result, x, starts)), filling)
         return delivered(result, out, "pad")
 
     inside: list[Any] = [slice(before, before + n) for before, n, _ in spans]
