@@ -169,9 +169,9 @@ cdef inline void add_element(real* total, real value, Py_ssize_t errors) noexcep
     value += error[0]
     total[0] = old + value
     value -= total[0] - old
-    if unlikely(not fabs(value) < INFINITY):
-        value = 0
     error[0] = value
+    if unlikely(not fabs(value) < INFINITY):
+        (<volatile real*>error)[0] = 0  # or the two stores are merged, through a slow register move
 
 
 cdef inline void update_element(

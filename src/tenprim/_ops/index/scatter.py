@@ -38,17 +38,15 @@ def _check_mode(mode: Any, dtype: np.dtype[Any], name: str) -> None:
         raise ArgumentTypeError(f"{name}: mode {mode!r} cannot take {dtype}, which has no order")
 
 
-def _untouched(shape: Sequence[int], dtype: np.dtype[Any], mode: str, name: str) -> Tensor:
-    """An array that updates in this mode would replace."""
+def _clear(x: Tensor, mode: str) -> None:
+    """Fill x with what any update in this mode would replace."""
     value: Any = 0
     if mode in ("max", "min"):
-        ends: Any = (False, True) if dtype.kind == "b" else (-np.inf, np.inf)
-        if dtype.kind in "iu":
-            ends = np.iinfo(dtype).min, np.iinfo(dtype).max
+        ends: Any = (False, True) if x.dtype.kind == "b" else (-np.inf, np.inf)
+        if x.dtype.kind in "iu":
+            ends = np.iinfo(x.dtype).min, np.iinfo(x.dtype).max
         value = ends[mode == "min"]
-    result = empty(shape, dtype, name)
-    copy_into(result, np.array(value, dtype))
-    return result
+    copy_into(x, np.array(value, x.dtype))
 
 
 def _move(mode: str, values: Tensor, indexed: Tensor, indices: Tensor) -> bool:
@@ -65,22 +63,24 @@ def _move(mode: str, values: Tensor, indexed: Tensor, indices: Tensor) -> bool:
 
 
 def _move_through_copies(
-    mode: str, values: Tensor, indexed: Tensor, indices: Tensor, count: int, name: str
+    mode: str, values: Tensor, indexed: Tensor, indices: Tensor, count: int, fresh: bool, name: str
 ) -> bool:
     """Cut the first axis, along which the target repeats, into runs with a target each."""
     whole = len(values) // count * count
-    copies = _untouched((count, *indexed.shape), indexed.dtype, mode, name)
+    copies = empty((count, *indexed.shape), indexed.dtype, name)
+    _clear(copies, mode)
     values_by_copy, indices_by_copy = (
         x[:whole].reshape(count, -1, *x.shape[1:]) for x in (values, indices)
     )
     fine = _move(mode, values_by_copy, copies.swapaxes(0, 1), indices_by_copy)
     fine &= _move(mode, values[whole:], copies[-1], indices[whole:])
-    for copy in copies:
-        MERGES[mode](indexed, copy, out=indexed)
+    for place, copy in enumerate(copies[fresh:]):
+        MERGES[mode](copies[0] if fresh and not place else indexed, copy, out=indexed)
     return fine
 
 
-def _update(name: str, mode: str, indexing: Indexing, values: Tensor) -> None:
+def _update(name: str, mode: str, indexing: Indexing, values: Tensor, fresh: bool = False) -> None:
+    """A `fresh` target holds nothing yet."""
     shape, indexed, indices = indexing
     try:
         values = usable(values, indexed.dtype, name)
@@ -99,8 +99,10 @@ def _update(name: str, mode: str, indexing: Indexing, values: Tensor) -> None:
         and indexed.shape[1] == 1
         and indexed.ndim < 60
     ):
-        fine = _move_through_copies(mode, values, indexed, indices, count, name)
+        fine = _move_through_copies(mode, values, indexed, indices, count, fresh, name)
     else:
+        if fresh:
+            _clear(indexed, mode)
         fine = _move(mode, values, indexed, indices)
     if not fine or not values.size:
         check_range(indices, len(indexed), name)
@@ -161,9 +163,9 @@ def scatter(
     axis = axis_index(axis, len(lengths), name)
     if min(lengths) >= 0:
         answer(out, lengths, updates.dtype)
-    result = _untouched(lengths, _working_dtype(updates.dtype, mode), mode, name)
+    result = empty(lengths, _working_dtype(updates.dtype, mode), name)
     indexing = by_slices(result, indices, axis, name)
-    _update(name, mode, indexing, updates)
+    _update(name, mode, indexing, updates, True)
     if mode == "add" and result.dtype.kind in "fc":
         smaller = result if result.size < updates.size else updates
         if _may_overflow(smaller):
