@@ -60,11 +60,12 @@ cdef inline vreal times_i(vreal pairs) noexcept nogil:
 
 
 cdef inline void copy_run(char* target, const char* source, Py_ssize_t length) noexcept nogil:
-    """Copy a vector's worth of bytes or more. The last vector overlaps the one before it."""
-    cdef Py_ssize_t at = 0
+    """Copy a vector's worth of bytes or more. The first and last vectors overlap aligned ones."""
+    cdef Py_ssize_t at = VECTOR_BYTES - <size_t>target % VECTOR_BYTES
     if length > 2048:
         memcpy(target, source, length)
         return
+    store(load(U8, source), target)
     while at < length - VECTOR_BYTES:
         store(load(U8, source + at), target + at)
         at += VECTOR_BYTES

@@ -12,6 +12,7 @@ from tenprim._ops import kernels
 from tenprim._ops.map import promotion
 
 SIZES = [item_size(dtype) for dtype in ALL]
+FEW_CALLS = 24  # in a longer region, reordering could keep too many blocks alive
 Refusal = Callable[[], Exception]
 
 
@@ -137,6 +138,8 @@ class Assembler:
         if not self.calls or self.calls[-1].out != result.number:
             result = self.apply("positive", [result], -1)
         calls = self.calls
+        if len(calls) <= FEW_CALLS:  # chains join up if what needs only the inputs goes first
+            calls.sort(key=lambda c: c.out in self.arithmetic or max(c.inputs) > len(self.inputs))
         last_uses = {number: i for i, call in enumerate(calls) for number in call.inputs}
         registers = self._share_registers(result.number, last_uses)
         instructions, refusals = [], {}
