@@ -280,3 +280,28 @@ def test_axes_and_paths_may_be_arrays(rng):
     np.testing.assert_allclose(tp.einsum("ij,jk", a, b, optimize=[np.array([0, 1])]), a @ b)
     with pytest.raises(tp.ArgumentTypeError, match="optimize"):
         tp.einsum("ij,jk", a, b, optimize=[{}])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32", "uint64"])
+@pytest.mark.parametrize(
+    ("spec", "shapes"),
+    [
+        ("ij,ij->j", [(3001, 67), (3001, 67)]),
+        ("ij,ij->j", [(9, 40_001), (9, 40_001)]),
+        ("ikn,kjn->ijn", [(3, 300, 1101), (300, 5, 1101)]),
+        ("bkln,lkbn->bn", [(3, 7, 5, 45), (5, 7, 3, 45)]),
+    ],
+)
+def test_a_batch_that_lies_last(spec, shapes, dtype, rng):
+    operands = [random(rng, shape, dtype) for shape in shapes]
+    first, *others = arrays.at_thread_counts(lambda: tp.einsum(spec, *operands))
+    check(first, spec, operands)
+    for other in others:
+        assert_identical(other, first)
+
+
+@pytest.mark.parametrize("algebra", ALGEBRAS)
+def test_a_batch_that_lies_last_in_other_algebras(algebra, rng):
+    a, b = rng.random((2, 700, 37))
+    times, total, _ = ALGEBRAS[algebra]
+    assert_identical(tp.einsum("ij,ij->j", a, b, algebra=algebra), total(times(a, b), 0))

@@ -224,3 +224,36 @@ def test_many_axes():
     x = np.arange(3.0).reshape(*[1] * 39, 3)
     assert tp.take_along_axis(x, x.astype(int)[..., ::-1], -1).ravel().tolist() == [2, 1, 0]
     assert tp.scatter([1] * 62, np.zeros(200_000, int), 1j, mode="add").item() == 200_000j
+
+
+@pytest.mark.parametrize("mode", ["replace", *UFUNCS])
+def test_rows_long_enough_to_be_cut_up(mode, rng):
+    x, indices = rng.integers(0, 99, (40, 25_001)).astype(np.float32), rng.integers(0, 2, 40)
+    expected, target = x[:3].copy(), x[:3].copy()
+    for index, row in zip(indices, x, strict=True):
+        expected[index] = row if mode == "replace" else UFUNCS[mode](expected[index], row)
+    tp.scatter_into(target, indices, x, mode=mode)
+    assert_identical(target, expected)
+    assert_identical(tp.take(x, indices, 0), x[indices])
+
+
+def test_a_crowded_sum_leaves_other_cells_as_they_were():
+    target = np.array([1.0, -0.0])
+    tp.scatter_into(target, np.zeros(200_000, int), 1, mode="add")
+    assert_identical(target, np.array([200_001, -0.0]))
+
+
+@pytest.mark.parametrize("width", [(), (40,)])
+@pytest.mark.parametrize("count", [4, 5000])
+def test_sums_at_the_end_of_the_range(width, count):
+    most = np.finfo(np.float64).max
+
+    def total(*terms):
+        values = np.zeros((count, *width))
+        values.T[..., -len(terms) :] = terms
+        return tp.scatter((1, *width), np.zeros(count, int), values, mode="add").flat[0]
+
+    assert total(most, most, -most, -most) == 0
+    assert total(most, most, -most / 2) == np.inf
+    assert total(-most, -most, np.inf) == np.inf
+    assert np.isnan(total(np.inf, most, most, -np.inf))

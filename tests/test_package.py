@@ -5,6 +5,7 @@ import inspect
 import re
 import subprocess
 import sys
+import tomllib
 from importlib import import_module, metadata
 from pathlib import Path
 
@@ -71,3 +72,12 @@ def test_random_bad_calls_raise_only_our_errors():
 
 def test_the_version_is_the_distributions():
     assert tp.__version__ == metadata.version("tenprim")
+
+
+def test_the_oldest_tested_versions_are_the_declared_ones():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = project["dependencies"] + project["optional-dependencies"]["dask"]
+    floors = {re.sub(r"(\[\w+\])?>=", "==", requirement) + ".0" for requirement in declared}
+    assert floors == set(
+        re.findall(r"\S+==\S+", (ROOT / "tools/oldest-constraints.txt").read_text())
+    )

@@ -1,4 +1,5 @@
 import warnings
+from functools import partial
 
 import numpy as np
 import pytest
@@ -73,9 +74,24 @@ def test_every_kernel_along_rows_and_columns(dtype, shape, rng):
 
 def test_broadcast_input(rng):
     x = np.broadcast_to(random(rng, (40, 1, 50), "float64"), (3, 40, 60, 50))
-    for name in ("sum", "var", "argmax"):
+    for name in ("sum", "var", "argmax", "min", "any"):
         for axis in (None, 0, 1, 2, 3):
             check(name, x, axis=axis)
+            check(name, x.T, axis=axis, keepdims=True)
+
+
+@pytest.mark.parametrize("shape", [(1_200_003,), (4001, 300), (300, 4001)])
+def test_a_search_of_bools_finds_the_first_at_any_place(shape):
+    for place in [*arrays.placements(np.prod(shape)), None]:
+        flags = np.zeros(shape, np.uint8)
+        if place is not None:
+            flags.flat[place::400_000] = 2, 255
+        for x in (flags.view(bool), flags == 0):
+            for name in EXACT:
+                for axis in (None, 0, -1):
+                    expected = getattr(np, name)(x.view(np.uint8) != 0, axis)
+                    for result in arrays.at_thread_counts(partial(getattr(tp, name), x, axis)):
+                        assert_identical(result, expected)
 
 
 @pytest.mark.parametrize("name", EXACT + ROUNDED + ("logsumexp",))

@@ -1,6 +1,6 @@
 """Time every function, at three sizes and in every kind of dtype and layout, beside a peer.
 
-The peer is NumPy, or PyTorch for what NumPy lacks. Needs the `benchmark` extra.
+The peer is NumPy, PyTorch for what NumPy lacks, or SciPy for LAPACK. Needs the `benchmark` extra.
 """
 
 import argparse

@@ -6,6 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import scipy.linalg
+from sweep_methods import method_names, methods
 
 import tenprim as tp
 from tenprim._kernels.table import FAMILIES
@@ -13,14 +15,12 @@ from tenprim._ops.reduce import functions as reductions
 
 TRAIT_ALLOWANCE = 1.5e-6  # seconds that a method may take over the function behind it
 TORCH = {
-    "rsqrt": "torch.rsqrt(x)",
-    "erf": "torch.erf(x)",
+    "rsqrt": "torch.rsqrt(widened(x))",
+    "erf": "torch.erf(widened(x))",
     "xlogy": "torch.xlogy(x, y)",
     "add_relu": "(x + y).relu_()",
-    **{
-        name: f"F.{name}(x)"
-        for name in ("relu", "sigmoid", "silu", "softplus", "elu", "selu", "gelu")
-    },
+    **{name: f"F.{name}(x)" for name in ("relu", "silu", "softplus", "elu", "selu", "gelu")},
+    "sigmoid": "F.sigmoid(widened(x))",
 }
 # `$` stands for the module.
 LIKE_NUMPY = {
@@ -54,7 +54,6 @@ LIKE_NUMPY = {
         "$.einsum('ij,ij->i', x, y)",
         "$.einsum('ij,ji', x, y)",
     ],
-    "linalg": [f"$.linalg.{call}" for call in ("det(a)", "slogdet(a)", "inv(a)", "solve(a, y)")],
 }
 UNLIKE = {
     "indexing": {
@@ -81,28 +80,12 @@ UNLIKE = {
         },
     },
 }
-# Each method, with the function behind it as its peer.
-METHODS = {
-    "tp.CpuBackend": {
-        "add(x, y)": "add(x, y)",
-        "mul(x, y)": "multiply(x, y)",
-        "matmul(x, y)": "matmul(x, y)",
-        "sum_all(x)": "sum(x)",
-        "mean_all(x)": "mean(x)",
-        "max_all(x)": "max(x)",
-        "relu(x)": "relu(x)",
-        "sigmoid(x)": "sigmoid(x)",
-        "add_relu(x, y)": "add_relu(x, y)",
-        "linear(x, y, z[0])": "linear(x, y, z[0])",
-    },
-    "strict": {
-        "add(x, y)": "add(x, y)",
-        "neg(x)": "negative(x)",
-        "select(mask, x, y)": "where(mask, x, y)",
-        "clamp(x, y, z)": "clip(x, y, z)",
-        "add_into(x, y, target)": "add(x, y, target)",
-    },
-    "add": {"eval(x, y)": "add(x, y)", "eval_in_a(target, y)": "add(target, y, target)"},
+# Past the smallest size, SciPy's LAPACK sets the pace.
+LAPACK = {
+    "det(a)": "det(a)",
+    "slogdet(a)": "lu_factor(a)",
+    "inv(a)": "inv(a)",
+    "solve(a, y)": "solve(a, y)",
 }
 
 
@@ -110,6 +93,7 @@ class Case(NamedTuple):
     family: str
     ours: str
     theirs: str
+    sizes: tuple[str, ...] = ("small", "medium", "large")
 
     @property
     def name(self) -> str:
@@ -118,13 +102,13 @@ class Case(NamedTuple):
     def suits(self, size: str, dtype: str) -> bool:
         """NumPy takes seconds over a large product that BLAS does not do."""
         slow = self.family == "products" and dtype in ("bool", "int32", "float16")
-        return not (size == "large" and slow) and (self.family != "traits" or size == "small")
+        return size in self.sizes and not (size == "large" and slow)
 
     def prepare(
         self, inputs: list[np.ndarray]
     ) -> tuple[Callable[[], object], Callable[[], object]]:
         names = _names(Inputs(inputs))
-        peer = names | {"np": np}
+        peer = names | {"scipy": scipy}
         if re.search(r"torch\.|F\.|[a-z]_\((?!rows)", self.theirs):
             peer = _as_tensors(Inputs(inputs))
         return eval(f"lambda: {self.ours}", names), eval(f"lambda: {self.theirs}", peer)
@@ -147,7 +131,7 @@ class Inputs:
 def _names(inputs: Inputs) -> dict[str, object]:
     x, y, z, signed = inputs.arrays
     rng, side = np.random.default_rng(0), len(x)
-    names = {"tp": tp, "strict": tp.CpuElementwise(), "add": tp.graph.Add(), "x": x, "y": y, "z": z}
+    names = method_names(x.shape) | {"tp": tp, "x": x, "y": y, "z": z}
     names |= {"target": x.copy(), "mask": rng.random(x.shape) < 0.5, "rows": rng.permutation(side)}
     names["places"] = rng.permuted(np.indices(x.shape)[1], axis=1)
     names["a"] = x.copy("K") + (side * np.eye(side)).astype(x.dtype)
@@ -168,7 +152,9 @@ def _as_tensors(inputs: Inputs) -> dict[str, object]:
     arrays = {
         k: torch.from_numpy(v) for k, v in _names(inputs).items() if isinstance(v, np.ndarray)
     }
-    return arrays | {"torch": torch, "F": torch.nn.functional}
+    # PyTorch would take integers in float32, where NumPy's rules give float64.
+    widened = (lambda x: x.double()) if arrays["x"].dtype == torch.int32 else (lambda x: x)
+    return arrays | {"widened": widened, "torch": torch, "F": torch.nn.functional}
 
 
 def cases() -> Iterator[Case]:
@@ -189,7 +175,7 @@ def cases() -> Iterator[Case]:
         )
     for family, pairs in UNLIKE.items():
         yield from (Case(family, *pair) for pair in pairs.items())
-    for owner, methods in METHODS.items():
-        yield from (
-            Case("traits", f"{owner}.{ours}", f"tp.{call}") for ours, call in methods.items()
-        )
+    for call, lapack in LAPACK.items():
+        yield Case("linalg", f"tp.linalg.{call}", f"np.linalg.{call}", ("small",))
+        yield Case("linalg", f"tp.linalg.{call}", f"scipy.linalg.{lapack}", ("medium", "large"))
+    yield from (Case("traits", *pair, ("small",)) for pair in methods())

@@ -1,4 +1,4 @@
-generate = [py, meson.project_source_root() / 'tools' / 'generate.py']
+generate = [builder, meson.project_source_root() / 'tools' / 'generate.py']
 generator_inputs = files(
   '../../tools/generate.py',
   '../../tools/generators/coefficients.py',
@@ -19,17 +19,17 @@ subdir('_kernels')
 
 # Cython modules by package. One that is also in `generated` is written by tools/generate.py.
 modules = {
-  '_runtime': ['arrays', 'constants', 'memory', 'processor', 'recording', 'team'],
-  '_ops': ['planned', 'short', 'staging'],
+  '_runtime': ['arguments', 'arrays', 'constants', 'memory', 'processor', 'recording', 'team'],
+  '_ops': ['planned', 'results', 'staging'],
   '_ops/einsum': ['function', 'program'],
   '_ops/factor': ['engine', 'functions', 'lapack'],
   '_ops/fused': ['epilogue', 'program', 'region'],
-  '_ops/index': ['engine'],
-  '_ops/layout': ['borders', 'columns'],
-  '_ops/window': ['channels', 'dense', 'engine'],
+  '_ops/index': ['engine', 'gather', 'indices', 'masks', 'scatter'],
+  '_ops/layout': ['borders', 'columns', 'joining', 'repeating'],
+  '_ops/window': ['channels', 'contraction', 'dense', 'engine'],
   '_ops/map': ['dispatch', 'engine', 'forms', 'functions'],
   '_ops/reduce': ['dispatch', 'engine', 'functions', 'norms', 'plan', 'spread'],
-  '_ops/contract': ['dispatch', 'engine', 'matmul', 'plan', 'views'],
+  '_ops/contract': ['dispatch', 'engine', 'matmul', 'plan'],
   'graph': ['execution', 'fusing', 'recorder', 'tape'],
 }
 generated = {
@@ -64,7 +64,7 @@ endforeach
 # Memoryviews need a lot of support code, which all modules share through this one.
 py.extension_module(
   '_cyutility',
-  custom_target(output: '_cyutility.c', command: [py, '-m', 'cython', '-3', '--generate-shared=@OUTPUT@']),
+  custom_target(output: '_cyutility.c', command: [builder, '-m', 'cython', '-3', '--generate-shared=@OUTPUT@']),
   override_options: ['optimization=1'],
   install: true,
   subdir: 'tenprim',
@@ -89,7 +89,7 @@ foreach package : [modules.keys(), '_kernels', '_kernels/folds', '_kernels/produ
 endforeach
 # install_subdir takes no patterns.
 compiled = run_command(
-  py, '-c',
+  builder, '-c',
   'import glob, sys; print(*(f for p in sys.argv[2:] for f in glob.glob(p, root_dir=sys.argv[1], recursive=True)))',
   meson.current_source_dir(), '**/*.pyx', '**/*.pxd', '**/*.h',
   check: true,

@@ -8,6 +8,7 @@ from .common import exports, function, like, parts
 HEADER = """\
 from tenprim._kernels.abi cimport *
 from tenprim._kernels.products.dots cimport multiply_dots
+from tenprim._kernels.products.lanewise cimport multiply_lanewise
 from tenprim._kernels.products.tiles cimport *
 from tenprim._kernels.products.tiny cimport multiply_tiny
 from tenprim._kernels.simd cimport *
@@ -52,6 +53,8 @@ def module() -> str:
                 tiny = f"if not multiply_tiny({like(dtype)}, product):"
                 bodies["tiles"] = [tiny, f"    {bodies['tiles'][0]}"]
             bodies["dots"] = [f"multiply_dots({algebra}, {like(dtype)}, {parts(dtype)}, product)"]
+            if dtype == lane:
+                bodies["lanes"] = [f"multiply_lanewise({algebra}, {like(dtype)}, product)"]
             for way, body in bodies.items():
                 names.append(f"{way}_{algebra}_{dtype}")
                 text += function(f"void {names[-1]}(const Product* product)", body)

@@ -8,17 +8,17 @@ from .common import exports, function, like
 
 SQUARES = ((2, 2), (3, 1), (3, 2), (5, 1), (5, 2), (7, 1))  # windows and strides
 HEADER = """\
-cimport tenprim._kernels.{0} as {0}
 from tenprim._kernels.abi cimport *
 from tenprim._kernels.folds.simple cimport MAXIMUM, MINIMUM, SUM
 from tenprim._kernels.simd cimport *
 """
 
 
-def _module(file: str, kernels: dict[str, tuple[str, list[str]]]) -> str:
+def _module(files: list[str], kernels: dict[str, tuple[str, list[str]]]) -> str:
     """Each kernel has a signature with a place for its name, and a body."""
     functions = (function(form.format(name), body) for name, (form, body) in kernels.items())
-    return HEADER.format(file) + "".join(functions) + exports(kernels)
+    imports = "".join(f"cimport tenprim._kernels.{file} as {file}\n" for file in files)
+    return imports + HEADER + "".join(functions) + exports(kernels)
 
 
 def indexing_module() -> str:
@@ -26,10 +26,14 @@ def indexing_module() -> str:
     kernels = {
         "gather": (form, ["return moves.copy(job[0], True)"]),
         "replace": (form, ["return moves.copy(job[0], False)"]),
+        "count_flags": (
+            "Py_ssize_t {}(const char* flags, Py_ssize_t length)",
+            ["return masks.count_flags(flags, length)"],
+        ),
         "compress": (
-            "void {}(char* out, Py_ssize_t count, const char* data, const char* mask, "
-            "Py_ssize_t size)",
-            ["moves.compress(out, count, data, mask, size)"],
+            "void {}(char* out, Py_ssize_t count, const char* data, const char* flags, "
+            "Py_ssize_t length, Py_ssize_t size)",
+            ["masks.compress(out, count, data, flags, length, size, orders)"],
         ),
     }
     modes = (
@@ -41,7 +45,8 @@ def indexing_module() -> str:
         for dtype in dtypes:
             call = f"return moves.accumulate({how}, {like(dtype)}, job[0])"
             kernels[f"{mode}_{dtype}"] = (form, [call])
-    return _module("moves", kernels)
+    table = "cdef unsigned int[8 * 272] orders\nmasks.list_orders(orders)\n"
+    return _module(["masks", "moves"], kernels) + table
 
 
 def windows_module() -> str:
@@ -61,4 +66,4 @@ def windows_module() -> str:
             tall, flat = (f"    stencils.{name}({like(dtype)}, {n}, tile[0])" for n in (4, 1))
             body = ["if tile.tall:", tall, "else:", flat]
             kernels[f"{name}_{dtype}"] = ("void {}(const WinogradTile* tile)", body)
-    return _module("stencils", kernels)
+    return _module(["stencils"], kernels)

@@ -13,6 +13,11 @@ interleave = cc.get_id() == 'gcc' ? ['-fschedule-insns', '-fsched-pressure'] : [
 # Nor does it unroll a whole 4 x 4 factorisation.
 unroll = cc.get_id() == 'gcc' ? ['--param=max-completely-peeled-insns=800', '--param=max-completely-peel-times=8'] : []
 
+# Kernels count on their helpers being inlined, so that constant arguments fold away. With a
+# sanitizer's checks in them too, that would take an hour to compile.
+sanitized = get_option('b_sanitize') != 'none'
+inline = sanitized ? [] : ['-DCYTHON_INLINE=inline __attribute__((always_inline))']
+
 coefficients = custom_target(
   output: 'coefficients.pxd',
   command: [generate, 'coefficients', '@OUTPUT@'],
@@ -50,10 +55,9 @@ foreach name, source : kernel_sources
         name == 'factor' ? unroll : [],
         name in ['math', 'activations', 'folds'] and isa == 'avx512' ? interleave : [],
         '-DPyInit_@0@_loops=PyInit_@0@_@1@'.format(name, isa),
-        # Kernels count on their helpers being inlined, so that constant arguments fold away.
-        '-DCYTHON_INLINE=inline __attribute__((always_inline))',
+        inline,
       ],
-      override_options: ['optimization=3'],
+      override_options: ['optimization=' + (sanitized ? '1' : '3')],
       include_directories: '.',
       install: true,
       subdir: 'tenprim/_kernels',

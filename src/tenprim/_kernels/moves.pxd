@@ -1,10 +1,10 @@
-"""Gathering, scattering and compressing. No index is used before it has been checked."""
+"""Gathering and scattering. No index is used before it has been checked."""
 
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from tenprim._kernels.abi cimport Moves
+from tenprim._kernels.abi cimport PLAIN_TERMS, Moves
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.floats cimport is_finite
 from tenprim._kernels.folds.simple cimport SUM, Combiner, combine
@@ -17,7 +17,7 @@ cdef extern from * nogil:
 cdef enum:
     BATCH = 256  # moves that are sorted out before any is made
     LEAD = 16  # moves by which a prefetch runs ahead
-    PLAIN_TERMS = 16  # as many as a pairwise sum adds in one chain
+    LINES = 4  # that a gather takes at once
 
 cdef struct Batch:
     Py_ssize_t count
@@ -82,6 +82,24 @@ cdef inline Py_ssize_t gather_line(Moves* moves, Py_ssize_t size) noexcept nogil
     return done
 
 
+cdef inline bint gather_lines(const Moves* moves, Py_ssize_t size) noexcept nogil:
+    """Each index is checked once for LINES contiguous lines, while the next lines are fetched."""
+    cdef Py_ssize_t pace = min(moves.extent * size // moves.count + 1, 64), i, line
+    cdef const char* ahead = moves.indexed + LINES * moves.indexed_line
+    cdef size_t index
+    for i in range(moves.count):
+        index = index_at(moves, i)
+        if unlikely(index >= <size_t>moves.extent):
+            return False
+        prefetch(ahead + i * pace + i % LINES * moves.indexed_line)
+        for line in range(LINES):
+            memcpy(
+                moves.dense + line * moves.dense_line + i * size,
+                moves.indexed + line * moves.indexed_line + index * size, size,
+            )
+    return True
+
+
 cdef inline bint copy_elements(Moves moves, bint gathers, Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t i, done = 0
     cdef size_t index
@@ -101,22 +119,12 @@ cdef inline bint copy_elements(Moves moves, bint gathers, Py_ssize_t size) noexc
     return fine
 
 
-cdef inline bint copy(Moves moves, bint gathers) noexcept nogil:
+cdef inline bint copy_runs(Moves moves, bint gathers) noexcept nogil:
     cdef Batch batch
     cdef Py_ssize_t start = 0, i
     cdef bint fine = True
     cdef char* target
     cdef char* source
-    if moves.run == 1:
-        return copy_elements(moves, gathers, 1)
-    if moves.run == 2:
-        return copy_elements(moves, gathers, 2)
-    if moves.run == 4:
-        return copy_elements(moves, gathers, 4)
-    if moves.run == 8:
-        return copy_elements(moves, gathers, 8)
-    if moves.run == 16:
-        return copy_elements(moves, gathers, 16)
     while start < moves.count:
         fine &= sort_out(&moves, start, &batch)
         for i in range(batch.count):
@@ -134,6 +142,37 @@ cdef inline bint copy(Moves moves, bint gathers) noexcept nogil:
     return fine
 
 
+cdef inline bint copy_lines(Moves moves, bint gathers, Py_ssize_t size) noexcept nogil:
+    """`size` is the run's if that is one element's, else 0."""
+    cdef Py_ssize_t done
+    cdef bint fine = True
+    while moves.lines:
+        done = 1
+        if not size:
+            fine &= copy_runs(moves, gathers)
+        elif gathers and moves.lines >= LINES and moves.dense_step == moves.stride == size:
+            fine &= gather_lines(&moves, size)
+            done = LINES
+        else:
+            fine &= copy_elements(moves, gathers, size)
+        moves.lines -= done
+        moves.dense += done * moves.dense_line
+        moves.indexed += done * moves.indexed_line
+    return fine
+
+
+cdef inline bint copy(Moves moves, bint gathers) noexcept nogil:
+    if moves.run == 1:
+        return copy_lines(moves, gathers, 1)
+    if moves.run == 2:
+        return copy_lines(moves, gathers, 2)
+    if moves.run == 4:
+        return copy_lines(moves, gathers, 4)
+    if moves.run == 8:
+        return copy_lines(moves, gathers, 8)
+    return copy_lines(moves, gathers, 16) if moves.run == 16 else copy_lines(moves, gathers, 0)
+
+
 cdef inline vector fetch(vector like, const char* p, Py_ssize_t left) noexcept nogil:
     if left == 0:
         return broadcast(like, p)
@@ -147,42 +186,58 @@ cdef inline void put(vector v, char* p, Py_ssize_t left) noexcept nogil:
         write(v, p, left)
 
 
-cdef inline void update(
-    Combiner how, vector like, char* target, const char* source, Py_ssize_t errors, int earlier,
-    Py_ssize_t left,
-) noexcept nogil:
-    """A `left` of 0 stands for a single element. After a few `earlier` terms, a float sum is Kahan's."""
-    cdef vector old = fetch(like, target, left), value = fetch(like, source, left), error
-    if vector in vreal:
-        if how == SUM and earlier >= PLAIN_TERMS:
-            if earlier > PLAIN_TERMS:
-                value = value + fetch(like, target + errors, left)
-            error = value - ((old + value) - old)
-            put(bit_and(is_finite(error), error), target + errors, left)
-    put(combine(how, 1, old, value), target, left)
-
-
-cdef inline void add_element(real* total, real value, Py_ssize_t errors) noexcept nogil:
+cdef inline void add_element(const Moves* moves, real* total, real term, bint compensates) noexcept nogil:
     """Kahan's step on scalars, where a branch costs less than a mask."""
-    cdef real* error = <real*>(<char*>total + errors)
-    cdef real old = total[0]
-    value += error[0]
-    total[0] = old + value
-    value -= total[0] - old
-    error[0] = value
-    if unlikely(not fabs(value) < INFINITY):
-        (<volatile real*>error)[0] = 0  # or the two stores are merged, through a slow register move
+    cdef real* error = <real*>(<char*>total + moves.errors)
+    cdef real old = total[0], value = term + error[0] if compensates else term
+    cdef real new = old + value, lost = value - (new - old)
+    if unlikely(not fabs(lost) < INFINITY):
+        if fabs(old) < INFINITY and fabs(term) < INFINITY:
+            moves.set_aside(moves.excess, <char*>total, term)
+        else:
+            total[0] = old + term
+        return
+    total[0] = new
+    if compensates:
+        error[0] = lost
 
 
 cdef inline void update_element(
-    Combiner how, vector like, char* target, const char* source, Py_ssize_t errors
+    Combiner how, vector like, const Moves* moves, char* target, const char* source, bint compensates
 ) noexcept nogil:
     if how == SUM and vector is vf32:
-        add_element(<float*>target, (<float*>source)[0], errors)
+        add_element(moves, <float*>target, (<float*>source)[0], compensates)
     elif how == SUM and vector is vf64:
-        add_element(<double*>target, (<double*>source)[0], errors)
+        add_element(moves, <double*>target, (<double*>source)[0], compensates)
     else:
-        update(how, like, target, source, 0, 0, 0)
+        put(combine(how, 1, fetch(like, target, 0), fetch(like, source, 0)), target, 0)
+
+
+cdef inline void update(
+    Combiner how, vector like, const Moves* moves, char* target, const char* source, int earlier,
+    Py_ssize_t left,
+) noexcept nogil:
+    """A `left` of 0 stands for a single element. After a few `earlier` terms, a float sum is Kahan's."""
+    cdef vector old = fetch(like, target, left), term = fetch(like, source, left), value = term, new, lost
+    if vector in vreal:
+        if how == SUM:
+            if earlier > PLAIN_TERMS:
+                value = term + fetch(like, target + moves.errors, left)
+            new = old + value
+            lost = value - (new - old) if earlier >= PLAIN_TERMS else new
+            if rarely(bit_not(is_finite(lost))):
+                if any_lane(bit_clear(bit_and(is_finite(old), is_finite(term)), is_finite(lost))):
+                    if earlier == PLAIN_TERMS:
+                        put(like, target + moves.errors, left)
+                    for _ in range(max(left, 1)):
+                        update_element(how, like, moves, target, source, earlier >= PLAIN_TERMS)
+                        target += lane_bytes(like)
+                        source += lane_bytes(like)
+                    return
+                lost = bit_and(is_finite(lost), lost)
+            if earlier >= PLAIN_TERMS:
+                put(lost, target + moves.errors, left)
+    put(combine(how, 1, old, value), target, left)
 
 
 cdef inline Py_ssize_t update_line(Combiner how, vector like, Moves moves) noexcept nogil:
@@ -196,8 +251,8 @@ cdef inline Py_ssize_t update_line(Combiner how, vector like, Moves moves) noexc
             if unlikely(indices[done + j] >= <size_t>moves.extent):
                 return done + j
             update_element(
-                how, like, moves.indexed + indices[done + j] * size, moves.dense + (done + j) * size,
-                moves.errors,
+                how, like, &moves, moves.indexed + indices[done + j] * size,
+                moves.dense + (done + j) * size, True,
             )
         done += 8
     return done
@@ -207,13 +262,15 @@ cdef inline bint accumulate_elements(Combiner how, vector like, Moves moves) noe
     cdef Py_ssize_t i, done = 0
     cdef size_t index
     if moves.dense_step == moves.stride == moves.run and moves.index_step == 8 and not moves.indexed_step:
-        done = update_line(how, like, moves)
+        if moves.errors or not (how == SUM and vector in vreal):
+            done = update_line(how, like, moves)
     for i in range(done, moves.count):
         index = index_at(&moves, i)
         if index >= <size_t>moves.extent:
             return False
         update_element(
-            how, like, moves.indexed + index * moves.stride, moves.dense + i * moves.dense_step, moves.errors
+            how, like, &moves, moves.indexed + index * moves.stride, moves.dense + i * moves.dense_step,
+            moves.errors != 0,
         )
         moves.indexed += moves.indexed_step
     return True
@@ -224,7 +281,7 @@ cdef inline void update_run(
     const char* later_target, const char* later_source,
 ) noexcept nogil:
     cdef Py_ssize_t at = 0
-    cdef int earlier = PLAIN_TERMS + 1
+    cdef int earlier = PLAIN_TERMS + 1 if moves.errors else 0
     if how == SUM and vector in vreal and moves.counts:
         earlier = moves.counts[index]
         moves.counts[index] = earlier + (earlier <= PLAIN_TERMS)
@@ -235,11 +292,11 @@ cdef inline void update_run(
             prefetch(later_target + at + moves.errors)
         if at + VECTOR_BYTES > moves.run:
             update(
-                how, like, target + at, source + at, moves.errors, earlier,
+                how, like, moves, target + at, source + at, earlier,
                 (moves.run - at) // lane_bytes(like) if moves.run > lane_bytes(like) else 0,
             )
             return
-        update(how, like, target + at, source + at, moves.errors, earlier, lanes(like))
+        update(how, like, moves, target + at, source + at, earlier, lanes(like))
         at += VECTOR_BYTES
         if at == moves.run:
             return
@@ -279,42 +336,3 @@ cdef inline bint accumulate(Combiner how, vector like, Moves moves) noexcept nog
             )
         start += BATCH
     return fine
-
-
-cdef inline void compress_elements(
-    char* out, Py_ssize_t count, const char* data, const char* mask, Py_ssize_t size
-) noexcept nogil:
-    """Each element is written, and kept only if the next goes after it. A mask byte is 0 or 1."""
-    cdef char* stop = out + count * size
-    cdef Py_ssize_t i
-    while HAS_COMPRESS and size in (4, 8) and out + VECTOR_BYTES <= stop:
-        look_ahead(data, 1)
-        out += size * native_compress(load(U8, data), mask, out, size)
-        data += VECTOR_BYTES
-        mask += VECTOR_BYTES // size
-    while out + 8 * size <= stop:
-        for i in range(8):
-            memcpy(out, data + i * size, size)
-            out += size * mask[i]
-        data += 8 * size
-        mask += 8
-    while out < stop:
-        memcpy(out, data, size)
-        out += size * mask[0]
-        data += size
-        mask += 1
-
-
-cdef inline void compress(
-    char* out, Py_ssize_t count, const char* data, const char* mask, Py_ssize_t size
-) noexcept nogil:
-    if size == 4:
-        compress_elements(out, count, data, mask, 4)
-    elif size == 8:
-        compress_elements(out, count, data, mask, 8)
-    elif size == 1:
-        compress_elements(out, count, data, mask, 1)
-    elif size == 2:
-        compress_elements(out, count, data, mask, 2)
-    else:
-        compress_elements(out, count, data, mask, 16)

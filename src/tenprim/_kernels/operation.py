@@ -87,7 +87,8 @@ class Operation(NamedTuple):
         return tuple(dtype for dtype in ALL if self.formula(dtype))
 
     def formula(self, dtype: str) -> Formula | None:
-        return next((f for f in self.formulas if computed_in(dtype) in f.dtypes), None)
+        wanted = {dtype, computed_in(dtype)}
+        return next((f for f in self.formulas if wanted.intersection(f.dtypes)), None)
 
     def input_dtypes(self, dtype: str) -> DTypes:
         return (FIRST_INPUTS.get(self.promotion, dtype), *[dtype] * (len(self.inputs) - 1))

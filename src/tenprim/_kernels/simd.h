@@ -295,6 +295,7 @@ TP_INLINE uint64_t tp_byte_signs(vu8 v) {
 }
 #define tp_any_lane(mask) (tp_byte_signs((vu8)(mask)) != 0)
 #define tp_rarely(mask) __builtin_expect(tp_any_lane(mask), 0)
+#define tp_count_set(mask) TP_WITH1(mask, __builtin_popcountll(tp_byte_signs((vu8)a_)) / tp_lane_bytes(a_))
 #define tp_first_set(mask) TP_WITH1(mask, __builtin_ctzll(tp_byte_signs((vu8)a_)) / tp_lane_bytes(a_))
 
 /* ---- Shuffles ---- */

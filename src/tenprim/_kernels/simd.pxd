@@ -95,6 +95,7 @@ cdef extern from "simd.h" nogil:
     vector select "(tp_select)"(vector mask, lanewise where_set, lanewise elsewhere)
     bint any_lane "(tp_any_lane)"(vector mask)
     bint rarely "(tp_rarely)"(vector mask)  # `any_lane`, for a branch that is seldom taken
+    Py_ssize_t count_set "(tp_count_set)"(vector mask)
     Py_ssize_t first_set "(tp_first_set)"(vector mask)  # needs a set lane
 
     # These treat a lane as an integer, whatever its type.
@@ -133,8 +134,8 @@ cdef extern from "simd.h" nogil:
     vreal native_scale "(tp_native_scale)"(vreal a, lanewise n)
     vreal native_exponent "(tp_native_exponent)"(vreal a)
     vreal native_fraction "(tp_native_fraction)"(vreal a)
-    # Only if HAS_HALF_OPS. The float16 values fill the first half of their vector.
     # Stores a whole vector, the flagged lanes first, and counts those. Needs HAS_COMPRESS.
     Py_ssize_t native_compress "tp_native_compress"(vu8 v, const char* flags, char* out, Py_ssize_t size)
+    # Only if HAS_HALF_OPS. The float16 values fill the first half of their vector.
     vf32 native_from_half "tp_native_from_half"(vu16 halves)
     vu16 native_to_half "tp_native_to_half"(vf32 x)

@@ -4,7 +4,7 @@ The build makes the kernels and the public functions from it, and the tests and 
 float16 runs wherever float32 does.
 """
 
-from .dtypes import BOOL, COMPLEX, FLOATS, INTEGERS, REALS, SIGNED, UNSIGNED, DTypes
+from .dtypes import BOOL, COMPLEX, FLOATS, HALF, INTEGERS, REALS, SIGNED, UNSIGNED, DTypes
 from .operation import Formula, Guard, Operation, Style
 
 X = ("x",)
@@ -109,11 +109,13 @@ ARITHMETIC = (
     Operation("minimum", PAIR, "The smaller of x1 and x2, or NaN if either is.", (
         Formula("logic.both", BOOL), Formula("arithmetic.minimum", REALS))),
     Operation("negative", X, "-x.", (
-        signless("arithmetic.negative"), partwise("arithmetic.negative")), "common"),
+        Formula("arithmetic.half_negative", HALF, shared="bits"), signless("arithmetic.negative"),
+        partwise("arithmetic.negative")), "common"),
     Operation("positive", X, "A copy of x.", (
         unchanged(BOOL + REALS), partwise("arithmetic.same")), generated=False),
     Operation("abs", X, "|x|, which is real for complex x.", (
-        unchanged(BOOL + UNSIGNED), Formula("arithmetic.absolute", SIGNED + FLOATS),
+        unchanged(BOOL + UNSIGNED), Formula("arithmetic.half_absolute", HALF, shared="bits"),
+        Formula("arithmetic.absolute", SIGNED + FLOATS),
         Formula("complex_arithmetic.modulus", COMPLEX, "vector", real_result=True))),
     Operation("sign", X, "-1, 0 or 1; x / |x| for complex x.", (
         Formula("arithmetic.sign", REALS), vector("complex_arithmetic.sign", COMPLEX)), "common"),

@@ -1,14 +1,44 @@
 """Broadcasting, and the order of a result's axes in memory."""
 
 cimport numpy as cnp
+from cpython.long cimport PyLong_AsLongLongAndOverflow
 from libc.stdlib cimport labs
 
 from tenprim._ops.tiling cimport MAX_AXES
-from tenprim._runtime.arrays cimport refuse_output_shape
+from tenprim._runtime.arrays cimport refuse_output_shape, refuse_shape
 
 cdef struct Shape:
     int ndim
     Py_ssize_t[MAX_AXES] extent
+
+
+cdef inline void shape_of(cnp.ndarray array, Shape* shape) noexcept:
+    cdef int axis
+    shape.ndim = cnp.PyArray_NDIM(array)
+    for axis in range(shape.ndim):
+        shape.extent[axis] = cnp.PyArray_DIM(array, axis)
+
+
+cdef inline int set_shape(Shape* shape, object lengths, str operation) except -1:
+    """From a sequence of Python integers, however large."""
+    cdef int axis, overflowed
+    if len(lengths) > MAX_AXES:
+        refuse_shape(lengths, operation)
+    shape.ndim = len(lengths)
+    for axis in range(shape.ndim):
+        shape.extent[axis] = PyLong_AsLongLongAndOverflow(lengths[axis], &overflowed)
+        if shape.extent[axis] < 0:  # as an overflow gives too
+            refuse_shape(lengths, operation)
+    return 0
+
+
+cdef inline double size_of(const Shape* shape) noexcept:
+    """The count of elements, which may be more than an array could have."""
+    cdef double size = 1
+    cdef int axis
+    for axis in range(shape.ndim):
+        size = min(size * shape.extent[axis], 1e30)
+    return size
 
 
 cdef inline bint broadcast_with(Shape* shape, cnp.ndarray array, int ndim) noexcept:

@@ -3,10 +3,12 @@ cimport numpy as cnp
 from tenprim._runtime.dtypes cimport UNSUPPORTED, code_of
 
 cdef cnp.ndarray convert_array(object value, str operation, str argument)
+cdef cnp.dtype as_dtype(object dtype, str operation)
 cpdef int dtype_code(object dtype, str operation) except -1
 cpdef int axis_index(object axis, int ndim, str operation) except -1
 cpdef cnp.ndarray as_output(object out, str operation, str argument=*)
 cpdef refuse_output_shape(object out, tuple expected, str operation)
+cdef refuse_shape(object lengths, str operation)
 cpdef bint share_elements(cnp.ndarray a, cnp.ndarray b) except -1
 cdef bint coincide(cnp.ndarray out, cnp.ndarray source) noexcept
 

@@ -46,11 +46,15 @@ def as_array(value, str operation, str argument):
     return take_array(value, operation, argument)
 
 
-cpdef int dtype_code(object dtype, str operation) except -1:
+cdef cnp.dtype as_dtype(object dtype, str operation):
     try:
-        dtype = dtype if isinstance(dtype, cnp.dtype) else np.dtype(dtype)
+        return dtype if isinstance(dtype, cnp.dtype) else np.dtype(dtype)
     except (TypeError, ValueError, SyntaxError):
         raise ArgumentTypeError(f"{operation}: dtype is {dtype!r}; expected {SUPPORTED}") from None
+
+
+cpdef int dtype_code(object dtype, str operation) except -1:
+    dtype = as_dtype(dtype, operation)
     cdef int code = code_of_type((<cnp.dtype>dtype).type_num)
     if code == UNSUPPORTED:
         raise ArgumentTypeError(f"{operation}: dtype is {dtype}; expected {SUPPORTED}")
@@ -114,6 +118,10 @@ cpdef cnp.ndarray as_output(object out, str operation, str argument="out"):
 
 cpdef refuse_output_shape(object out, tuple expected, str operation):
     raise ValidationError(f"{operation}: out has shape {out.shape}; expected {expected}")
+
+
+cdef refuse_shape(object lengths, str operation):
+    raise ValidationError(f"{operation}: no array can have the shape {tuple(lengths)}")
 
 
 cpdef bint share_elements(cnp.ndarray a, cnp.ndarray b) except -1:

@@ -12,7 +12,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memmove, memset, strcpy
 from posix.stdlib cimport posix_memalign
 
-from tenprim._runtime.dtypes cimport ITEM_SIZES, TYPE_NUMBERS
+from tenprim._runtime.dtypes cimport ITEM_SIZES, TYPE_NUMBERS, code_of_type
 
 import os
 
@@ -233,8 +233,8 @@ def empty(shape, dtype, str operation):
         raise ValidationError(f"{operation}: no array can have the shape {tuple(shape)}")
     for i, length in enumerate(shape):
         lengths[i] = length
-    code = descriptors.index(np.dtype(dtype).newbyteorder("="))
-    return new_array(len(shape), lengths, NULL, code, operation)
+    cdef cnp.dtype descriptor = np.dtype(dtype)
+    return new_array(len(shape), lengths, NULL, code_of_type(descriptor.type_num), operation)
 
 
 def pooled_bytes():

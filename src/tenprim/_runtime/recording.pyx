@@ -47,18 +47,11 @@ cpdef object answer(object out, tuple shape, object dtype):
         raise Answer(shape, np.dtype(dtype).newbyteorder("="))
 
 
-def recordable(function, shortcut=None):
-    """Make a function that is written in Python hand its call to any recorder that it meets.
-
-    A shortcut takes the same arguments, and returns None unless it has the result.
-    """
+def recordable(function):
+    """Make a function hand its call to any recorder that it meets."""
 
     @functools.wraps(function)
     def checked(*arguments, **keywords):
-        if shortcut is not None:
-            result = shortcut(*arguments, **keywords)
-            if result is not None:
-                return result
         cdef Recorded recorder = find_recorder(arguments)
         if recorder is None and keywords:
             recorder = find_recorder(keywords)
@@ -67,7 +60,3 @@ def recordable(function, shortcut=None):
         return recorder.call(checked, arguments, keywords)
 
     return checked
-
-
-def with_shortcut(shortcut):
-    return functools.partial(recordable, shortcut=shortcut)

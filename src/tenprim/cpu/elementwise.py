@@ -1,6 +1,7 @@
 """TensorElementwise on the CPU."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -23,11 +24,25 @@ class Strict:
         self.arguments = arguments
         self.operation = Elementwise(row, method, arguments)
         self.takes_bools = "bool" in self.operation.row.dtypes
+        self.dtypes = frozenset(map(np.dtype, self.operation.row.dtypes))
+        self.missing = (None,) * (3 - len(arguments))
         self.first_value = 1 if self.operation.row.promotion == "choice" else 0
 
-    def __call__(self, *values: object, into: Sequence[object] = ()) -> Tensor:
+    def __call__(self, *values: Any, into: Sequence[object] = ()) -> Tensor:
+        last = values[-1]
+        # The usual case, in which no check below could fail.
+        usual = type(last) is np.ndarray and last.dtype in self.dtypes and not self.first_value
+        for x in values[:-1]:
+            usual = usual and type(x) is np.ndarray and x.dtype is last.dtype
+            usual = usual and x.shape == last.shape
+        inputs, shape = (values, last.shape) if usual else self._checked(values)
+        out = separate_output(self.method, into[0], shape, inputs) if into else None
+        a, b, c = inputs + self.missing
+        return np.asarray(apply(self.operation, a, b, c, out, None))
+
+    def _checked(self, values: tuple[Any, ...]) -> tuple[tuple[Any, ...], tuple[int, ...]]:
         method, names, first = self.method, self.arguments, self.first_value
-        inputs = list(map(as_array, values, (method,) * 3, names))
+        inputs = tuple(map(as_array, values, (method,) * 3, names))
         require_one_dtype(method, names[first:], inputs[first:])
         if first and inputs[0].dtype.kind != "b":
             raise ArgumentTypeError(
@@ -35,10 +50,7 @@ class Strict:
             )
         if not self.takes_bools and inputs[0].dtype.kind == "b":
             raise ArgumentTypeError(f"{method}: {names[0]} has dtype bool; expected numbers")
-        shape = common_shape(method, names, inputs)
-        out = separate_output(method, into[0], shape, inputs) if into else None
-        a, b, c, *_ = *inputs, None, None
-        return np.asarray(apply(self.operation, a, b, c, out, None))
+        return inputs, common_shape(method, names, inputs)
 
 
 ADD = Strict("add", "add", TWO)

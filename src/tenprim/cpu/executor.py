@@ -9,8 +9,9 @@ from numpy import asarray
 
 from tenprim._ops.einsum.function import einsum
 from tenprim._ops.factor import functions as linalg
-from tenprim._ops.index import gather, scatter
+from tenprim._ops.index import gather, masks, scatter
 from tenprim._ops.layout import joining, repeating, views
+from tenprim._ops.layout.padding import pad
 from tenprim._ops.map import forms
 from tenprim._ops.map import functions as elementwise
 from tenprim._ops.reduce import functions as reductions
@@ -37,7 +38,8 @@ FUNCTIONS: dict[str, Any] = vars(elementwise) | {
 
 
 def _positive(mask: Tensor) -> Any:
-    return elementwise.greater(mask, False)
+    is_bool = type(mask) is np.ndarray and mask.dtype.kind == "b"
+    return mask if is_bool else elementwise.greater(mask, False)
 
 
 def _require_one_shape(method: str, **arrays: Tensor) -> None:
@@ -120,7 +122,7 @@ class CpuExecutor(TenrsoExecutor):
         return asarray(joining.concatenate(tensors, axis))
 
     def split(self, x: Tensor, num_splits: int, axis: int) -> list[Tensor]:
-        return joining.split(x, integer(num_splits, "split", "num_splits"), axis)
+        return views.split(x, integer(num_splits, "split", "num_splits"), axis)
 
     def layer_norm(self, x: Tensor, eps: float) -> Tensor:
         return asarray(norms.layer_norm(x, eps=eps))
@@ -134,7 +136,7 @@ class CpuExecutor(TenrsoExecutor):
 
     def masked_select(self, x: Tensor, mask: Tensor) -> Tensor:
         _require_one_shape("masked_select", x=x, mask=mask)
-        return gather.masked_select(x, _positive(mask))
+        return masks.masked_select(x, _positive(mask))
 
     def modulo(self, x: Tensor, divisor: float) -> Tensor:
         if not (divisor if type(divisor) is int else reductions.all(divisor)):
@@ -237,7 +239,7 @@ class CpuExecutor(TenrsoExecutor):
         return asarray(repeating.tile(x, reps))
 
     def pad(self, x: Tensor, pad_width: Sequence[tuple[int, int]], constant_value: float) -> Tensor:
-        return asarray(repeating.pad(x, pad_width, constant_values=constant_value))
+        return asarray(pad(x, pad_width, constant_values=constant_value))
 
     def flip(self, x: Tensor, axes: Sequence[int]) -> Tensor:
         return asarray(views.flip(x, axes))

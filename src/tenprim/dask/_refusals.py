@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from tenprim._ops.index import gather, scatter
-from tenprim._ops.layout import joining, repeating, triangles, views
+from tenprim._ops.index import gather, masks, scatter
+from tenprim._ops.layout import joining, padding, repeating, triangles, views
 from tenprim.errors import UnsupportedError
 
-MOVES = (gather, scatter, joining, repeating, triangles, views)
+MOVES = (gather, masks, scatter, joining, padding, repeating, triangles, views)
 INSTEAD = {
     **{name: "use dask.array to move data" for module in MOVES for name in module.__all__},
     "ascontiguousarray": "a Dask array has no one layout",

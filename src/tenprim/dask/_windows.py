@@ -14,9 +14,9 @@ from dask.array.core import Array
 from dask.array.overlap import ensure_minimum_chunksize, overlap
 
 from tenprim._ops.window import convolution, pooling
-from tenprim._ops.window.geometry import Sweep, hashable_options, sweeps
-from tenprim._runtime.arguments import integer
-from tenprim.dask._arrays import lazy, outline, require_whole, select_chunks
+from tenprim._ops.window.geometry import STEPS, Sweep, sweeps
+from tenprim._runtime.arguments import flag, hashable, integer
+from tenprim.dask._arrays import lazy, require_whole, select_chunks
 from tenprim.dask._products import add_up, finish_product, working_dtype
 from tenprim.dask._refusals import refuse_options
 from tenprim.dask._tasks import Function, Operand, align, cast, map_chunks, per_chunk
@@ -104,8 +104,10 @@ def _pool(
 ) -> Array:
     refuse_options(name, out=out)
     x = lazy(data, name, "x")
-    steps = options["stride"], padding, options.get("dilation", 1), options["ceil_mode"]
-    _, axes = pooling._prepare(name, rank, outline(x), size, *steps)
+    stride = size if options["stride"] is None else options["stride"]
+    steps = hashable((size, stride, padding, options.get("dilation", 1)), pooling.OPTIONS, name)
+    ceil_mode = flag(options["ceil_mode"], name, "ceil_mode")
+    axes = pooling.pooled_axes(name, rank, x.shape, steps, ceil_mode)
     in_memory = getattr(pooling, name)
     dtype = in_memory(np.ones((1,) * rank, x.dtype), 1).dtype
     leading = dict(enumerate(x.chunks[:-rank]))
@@ -143,7 +145,7 @@ def _convolve(
     b = None if b is None else lazy(b, name, "b")
     groups = integer(groups, name, "groups")
     convolution.check_channels(name, rank, x.shape, w.shape, None if b is None else b.shape, groups)
-    options = hashable_options(name, steps["stride"], padding, steps["dilation"])
+    options = hashable((steps["stride"], padding, steps["dilation"]), STEPS, name)
     axes = sweeps(name, x.shape[-rank:], w.shape[2:], *options)
     require_whole(w, range(2, w.ndim), name, "w", "a window needs all of its weights")
     dtype = np.result_type(*[v.dtype for v in (x, w, b) if v is not None])

@@ -13,8 +13,8 @@ from tenprim import linalg
 from tenprim._ops.contract import matmul
 from tenprim._ops.einsum import function as einsum
 from tenprim._ops.einsum import plans
-from tenprim._ops.index import gather, scatter
-from tenprim._ops.layout import joining, repeating, triangles, views
+from tenprim._ops.index import gather, masks, scatter
+from tenprim._ops.layout import joining, padding, repeating, triangles, views
 from tenprim._ops.map import forms, functions
 from tenprim._ops.reduce import dispatch
 from tenprim._ops.reduce import functions as reductions
@@ -77,7 +77,7 @@ def _astype(_: "Recorder", x: Any, dtype: Any, *, copy: bool, out: Any) -> Any:
 
 
 def _masked_select(recorder: "Recorder", x: Any, mask: Any) -> "Recorder":
-    return recorder.adopt(gather.masked_select(*recorder.computed(x, mask)))
+    return recorder.adopt(masks.masked_select(*recorder.computed(x, mask)))
 
 
 @recordable
@@ -99,7 +99,7 @@ def _update(update: Any, _: "Recorder", *arguments: Any, **keywords: Any) -> Non
 
 SPECIAL: dict[Callable[..., Any], Callable[..., Any]] = {
     forms.astype: _astype,
-    gather.masked_select: _masked_select,
+    masks.masked_select: _masked_select,
     scatter.scatter_into: partial(_update, scatter.scatter_into),
     scatter.put_along_axis: partial(_update, scatter.put_along_axis),
 }
@@ -139,8 +139,8 @@ def _astype_method(x: "Recorder", dtype: Any, *, copy: bool = True) -> Any:
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     name: getattr(module, name)
     for module in (
-        einsum, forms, functions, gather, joining, matmul, plans, reductions, repeating, scatter,
-        triangles, views,
+        einsum, forms, functions, gather, joining, masks, matmul, padding, plans, reductions,
+        repeating, scatter, triangles, views,
     )
     for name in module.__all__
 } | {

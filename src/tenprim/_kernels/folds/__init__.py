@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ..dtypes import COMPLEX, FLOATS, INEXACT, REALS, DTypes
 
 WIDE_INTEGERS: DTypes = ("int64", "uint64")
+BYTES: DTypes = ("uint8",)
 
 
 class Fold(NamedTuple):
@@ -28,6 +29,10 @@ FOLDS = {
     "min": Fold("simple", "MINIMUM", REALS),
     "argmax": Fold("positions", "MAXIMUM", REALS),
     "argmin": Fold("positions", "MINIMUM", REALS),
+    "any": Fold("simple", "SOME_TRUE", BYTES),
+    "all": Fold("simple", "SOME_FALSE", BYTES),
+    "first_true": Fold("positions", "SOME_TRUE", BYTES),
+    "first_false": Fold("positions", "SOME_FALSE", BYTES),
     "moments": Fold("moments", "SUM", FLOATS + COMPLEX),
     "exponentials": Fold("exponentials", "SUM", FLOATS),
 }

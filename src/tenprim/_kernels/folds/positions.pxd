@@ -8,7 +8,9 @@ from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from tenprim._kernels.abi cimport State
 from tenprim._kernels.blocks cimport *
-from tenprim._kernels.folds.simple cimport MAXIMUM, STRIP, Combiner, across, fold_run
+from tenprim._kernels.folds.simple cimport (
+    MAXIMUM, SOME_FALSE, SOME_TRUE, STRIP, Combiner, across, find_truth, fold_run,
+)
 from tenprim._kernels.simd cimport *
 
 cdef enum:
@@ -17,6 +19,10 @@ cdef enum:
 
 cdef inline vector beats(Combiner how, vector x, vector best) noexcept nogil:
     cdef vector loses
+    if how == SOME_TRUE:
+        return bit_clear(equal(best, 0), equal(x, 0))
+    if how == SOME_FALSE:
+        return bit_clear(equal(x, 0), equal(best, 0))
     if how == MAXIMUM:
         loses = less_equal(x, best)
     else:
@@ -56,6 +62,10 @@ cdef inline void fold_rows(
     cdef vector extreme, best = like
     for row in range(state.kept):
         p = data + row * stride
+        if how >= SOME_TRUE:
+            start = (<int64_t*>state.data)[row] = find_truth(how, p, state.count)
+            state.data[state.plane + row] = p[start]
+            continue
         start = best_start = 0
         while start < state.count:
             extreme = fold_run(

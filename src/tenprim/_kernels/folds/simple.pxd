@@ -19,6 +19,9 @@ cdef enum Combiner:
     MAXIMUM
     MINIMUM
     LOOSE_MAXIMUM  # of reals; quicker, but may be any value if one is NaN
+    # The extremes of bools, of which any nonzero byte is true. A row is read only until one turns up.
+    SOME_TRUE
+    SOME_FALSE
 
 cdef enum:
     CHAIN = 16  # steps that an accumulator takes before it joins the total
@@ -40,9 +43,9 @@ cdef inline vector combine(Combiner how, int parts, vector a, vector b) noexcept
             twin = swap_lanes(b, 1)
             return a * select(real_lanes(a), b, twin) + times_i(a) * select(real_lanes(a), twin, b)
     else:
-        if how == MAXIMUM:
+        if how == MAXIMUM or how == SOME_TRUE:
             return select(greater(b, a), b, a)
-        if how == MINIMUM:
+        if how == MINIMUM or how == SOME_FALSE:
             return select(less(b, a), b, a)
     return a * b
 
@@ -131,6 +134,27 @@ cdef inline vector fold_run(
     return combine(how, parts, total, rest)
 
 
+cdef inline Py_ssize_t find_truth(Combiner how, const char* p, Py_ssize_t n) noexcept nogil:
+    """The place of the first of n bools that is the extreme, or 0 if none is."""
+    cdef vu8 other = splat(U8, how == SOME_FALSE), x
+    cdef Py_ssize_t at = 0, j
+    while at < n:
+        x = equal(read(other, p + at, n - at), 0)
+        x = bit_not(x) if how == SOME_TRUE else x
+        if any_lane(x):
+            return at + first_set(x)
+        at += VECTOR_BYTES
+        while at + 4 * VECTOR_BYTES <= n:
+            look_ahead(p + at, 4)
+            x = load(U8, p + at)
+            for j in range(1, 4):
+                x = combine(how, 1, x, load(U8, p + at + j * VECTOR_BYTES))
+            if any_lane(not_equal(x, 0) if how == SOME_TRUE else equal(x, 0)):
+                break
+            at += 4 * VECTOR_BYTES
+    return 0
+
+
 cdef inline void store_result(vector v, int parts, char* plane, Py_ssize_t at) noexcept nogil:
     """Store the leading real or complex number of v as output `at`."""
     plane += at * parts * lane_bytes(v)
@@ -145,6 +169,9 @@ cdef inline void fold_rows(
     cdef Py_ssize_t row
     cdef vector total, exponents, last
     for row in range(state.kept):
+        if how >= SOME_TRUE:
+            state.data[row] = data[row * stride + find_truth(how, data + row * stride, state.count)]
+            continue
         exponents = like
         last = like
         total = fold_run(how, parts, like, data + row * stride, state.count * parts, &exponents)

@@ -29,6 +29,14 @@ cdef inline number negative(number x) noexcept nogil:
     return -x
 
 
+cdef inline uint16_t half_negative(uint16_t bits) noexcept nogil:
+    return bits ^ 0x8000
+
+
+cdef inline uint16_t half_absolute(uint16_t bits) noexcept nogil:
+    return bits & 0x7FFF
+
+
 cdef inline number square(number x) noexcept nogil:
     return x * x
 

@@ -16,6 +16,7 @@ cdef class Semiring:
     # By the dtype of a result. A kernel is NULL where the algebra lacks that dtype.
     cdef ProductKernel[DTYPES] tiles
     cdef ProductKernel[DTYPES] dots
+    cdef ProductKernel[DTYPES] lanes
     cdef int[DTYPES] computed
 
     cdef int check(self, int code, object operands, str operation) except -1

@@ -55,6 +55,8 @@ cdef class Semiring:
                 kernel = f"{row.constant}_{computed}"
                 self.tiles[code] = <ProductKernel><size_t>kernels.address("products", f"tiles_{kernel}")
                 self.dots[code] = <ProductKernel><size_t>kernels.address("products", f"dots_{kernel}")
+                if self.computed[code] < COMPLEX64:
+                    self.lanes[code] = <ProductKernel><size_t>kernels.address("products", f"lanes_{kernel}")
 
     cdef int check(self, int code, object operands, str operation) except -1:
         """Refuse operands that the algebra cannot take. They promote to the dtype `code`."""
@@ -98,6 +100,7 @@ cdef void start_job(ContractJob* job, Semiring semiring, int code, cnp.ndarray a
     job.masked = job.sparse = False
     job.tiles = semiring.tiles[code]
     job.dots = semiring.dots[code]
+    job.lanes = semiring.lanes[code]
     job.size = ITEM_SIZES[computed]
     job.parts = 2 if computed >= COMPLEX64 else 1
 
@@ -144,7 +147,7 @@ cdef cnp.ndarray packed_form(Plan* plan, cnp.ndarray b, int code):
 cdef cnp.ndarray redirect_to_splits(Plan* plan, ReduceJob* total, Semiring semiring, int code, cnp.ndarray c):
     """Give each split a dense c of its own, and set up the job that sums them into the real one."""
     cdef ContractJob* job = plan.job
-    cdef int computed = semiring.computed[code], group, i
+    cdef int computed = semiring.computed[code], place, group, i
     cdef Py_ssize_t[2] shape = [plan.splits, plan.split_stride // job.size]
     cdef cnp.ndarray partials = new_array(2, shape, NULL, computed, "contraction")
     cdef Method method = semiring.addition.find_method(computed, computed, -1)
@@ -154,7 +157,8 @@ cdef cnp.ndarray redirect_to_splits(Plan* plan, ReduceJob* total, Semiring semir
     strides[SOURCE] = plan.split_stride
     add_axis(&total.reduced, plan.splits, strides)
     strides[SOURCE] = job.size
-    for group in range(COLUMNS, BATCH - 1, -1):
+    for place in range(DEPTH):
+        group = place if plan.by_lanes else COLUMNS - place
         for i in range(job.groups[group].ndim):
             axis = &job.groups[group].axes[i]
             strides[OUT] = axis.stride[C]
@@ -267,7 +271,7 @@ cdef int contract(
     cdef ReduceJob total
     cdef cnp.ndarray partials = None, form
     choose_tiles(job, &plan)
-    form = None if plan.by_dots else pack_scattered(job, computed)
+    form = None if plan.by_dots or plan.by_lanes else pack_scattered(job, computed)
     if plan.splits > 1:
         partials = redirect_to_splits(&plan, &total, semiring, code, c)
     choose_buffers(&plan)

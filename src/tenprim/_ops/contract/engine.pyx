@@ -193,7 +193,7 @@ cdef inline void multiply_rows(
     elif first:
         product.addend.data = NULL
     product.a = fetch(plan, space, A, a, False, space.buffers[A])
-    (job.dots if plan.by_dots else job.tiles)(product)
+    (job.lanes if plan.by_lanes else job.dots if plan.by_dots else job.tiles)(product)
     if last and not plan.direct[C]:
         unstage(&box, target, &job.operands[C], held_c, space.spare)
     if last and job.finishes:

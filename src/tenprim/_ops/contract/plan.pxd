@@ -28,12 +28,14 @@ cdef struct ContractJob:
     const Finishes* finishes  # or NULL
     ProductKernel tiles
     ProductKernel dots
+    ProductKernel lanes  # or NULL
     int size  # of an element, as the kernels see it
     int parts
 
 cdef struct Plan:
     ContractJob* job
     bint by_dots
+    bint by_lanes  # vectors run along the batch, and every operand is taken where it lies
     bint swapped  # a and b have traded places
     double nanoseconds
     int threads

@@ -37,6 +37,8 @@ cdef enum:
     SPLIT_NANOSECONDS = 8000
     SPLIT_BYTES = 2 << 20
     MOST_SPLITS = 256
+    LANEWISE_OUTPUTS = 64
+    LANEWISE_DEPTH = 128
 
 
 cdef void swap_sides(ContractJob* job, Plan* plan) noexcept nogil:
@@ -109,9 +111,44 @@ cdef bint prefers_swap(ContractJob* job) noexcept nogil:
     return best_option(job, &unused) & 1
 
 
+cdef bint suits_lanes(const ContractJob* job) noexcept nogil:
+    """Whether the products are small, and a long axis of their batch is contiguous in every operand."""
+    cdef const Space* batch = &job.groups[BATCH]
+    cdef int operand, i
+    if not job.lanes or job.masked or job.has_addend:
+        return False
+    if volume(&job.groups[ROWS]) * volume(&job.groups[COLUMNS]) > LANEWISE_OUTPUTS:
+        return False
+    if not (is_plain(&job.operands[A]) and is_plain(&job.operands[B]) and is_plain(&job.operands[C])):
+        return False
+    for i in range(batch.ndim):
+        for operand in range(ADDEND):
+            if batch.axes[i].stride[operand] != job.size:
+                break
+        else:
+            return batch.axes[i].extent * job.size >= vector_bytes
+    return False
+
+
+cdef Py_ssize_t cut_lanewise(Plan* plan) noexcept nogil:
+    """A tile has only the first axis of each group, so that its strides are even. Returns its width."""
+    cdef Space* groups = plan.job.groups
+    cdef Py_ssize_t size = plan.job.size, most
+    cdef int group
+    for group in range(GROUPS):
+        most = LANEWISE_DEPTH if group == DEPTH else LANEWISE_OUTPUTS
+        if group == BATCH:
+            most = 4096 // size if volume(&groups[ROWS]) * volume(&groups[COLUMNS]) == 1 else 512 // size
+        cut(&groups[group], most, 16, 1)
+    return tile_volume(&groups[COLUMNS])
+
+
 cdef void choose_kernel(ContractJob* job, Plan* plan) noexcept nogil:
     cdef double best
     cdef int choice = best_option(job, &best)
+    plan.by_lanes = suits_lanes(job)
+    if plan.by_lanes:
+        choice, best = 0, 0
     plan.by_dots = choice & 2
     plan.swapped = False
     if choice & 1:
@@ -183,17 +220,12 @@ cdef void share_out(Plan* plan, Py_ssize_t width, Py_ssize_t multiple) noexcept 
     plan.tasks = others * plan.tiles[COLUMNS] * ceil_div(row_tiles, plan.run)
 
 
-cdef void choose_tiles(ContractJob* job, Plan* plan) noexcept nogil:
-    cdef Space* groups = job.groups
+cdef Py_ssize_t cut_blocks(Plan* plan) noexcept nogil:
+    """Returns the width of a tile."""
+    cdef const ContractJob* job = plan.job
+    cdef Space* groups = plan.job.groups
     cdef Py_ssize_t size = job.size, panel = panel_bytes // size, depth, width, height
-    cdef int group
-    plan.job = job
-    choose_kernel(job, plan)
-    for group in range(GROUPS):
-        sort_axes(&groups[group], A if group == DEPTH else C)
-        merge_axes(&groups[group])
     cdef Py_ssize_t m = volume(&groups[ROWS]), n = volume(&groups[COLUMNS])
-
     if plan.by_dots:
         depth = cut(&groups[DEPTH], DOT_DEPTH // size, 64, 64)
         width = cut(&groups[COLUMNS], blocking.packed // 2 // (depth * size) if job.sparse else 16, 2, 16)
@@ -209,13 +241,25 @@ cdef void choose_tiles(ContractJob* job, Plan* plan) noexcept nogil:
         width = cut(&groups[COLUMNS], min(WIDEST_TILE, blocking.packed // depth) // size, panel, panel)
     height = cut(&groups[ROWS], max(NEAR // (max(depth, width) * size), 24), 12, 24)
     cut(&groups[BATCH], NEAR // (max(height * max(depth, width), depth * width) * size), 1, 8)
+    return width
+
+
+cdef void choose_tiles(ContractJob* job, Plan* plan) noexcept nogil:
+    cdef Space* groups = job.groups
+    cdef int group
+    plan.job = job
+    choose_kernel(job, plan)
+    for group in range(GROUPS):
+        sort_axes(&groups[group], A if group == DEPTH else C)
+        merge_axes(&groups[group])
+    cdef Py_ssize_t width = cut_lanewise(plan) if plan.by_lanes else cut_blocks(plan)
     for group in range(GROUPS):
         plan.tiles[group] = tile_count(&groups[group])
 
     choose_splits(plan)
     plan.threads = team_size(plan.nanoseconds)
     choose_phases(plan)
-    share_out(plan, width, width if plan.by_dots else panel)
+    share_out(plan, width, width if plan.by_dots or plan.by_lanes else panel_bytes // job.size)
     plan.threads = min(plan.threads, plan.tasks)
 
 
@@ -238,7 +282,11 @@ cdef void choose_buffers(Plan* plan) noexcept nogil:
     cdef Py_ssize_t depth = tiles[DEPTH].size, width = tiles[COLUMNS].size
     cdef bint many_rows = volume(&job.groups[ROWS]) > FEW_ROWS
     plan.spare_bytes = plan.worker_bytes = 0
-    plan.prepacked = False
+    plan.prepacked = plan.in_panels = False
+    if plan.by_lanes:
+        plan.direct[:] = [True, True, True, True]
+        plan.buffer_bytes[:] = [0, 0, 0, 0]
+        return
 
     for operand in range(MAX_OPERANDS):
         plan.buffer_bytes[operand] = 0
@@ -256,11 +304,9 @@ cdef void choose_buffers(Plan* plan) noexcept nogil:
             plan.direct[operand] = usable and (operand != B or view.row == size or depth == 1)
         else:
             plan.direct[operand] = usable and (view.column == size or width == 1)
-        if operand == B:
-            plan.in_panels = False
-            if not plan.by_dots and (many_rows or job.constant[operand]):
-                plan.direct[operand] &= depth * labs(view.row) <= NEAR
-                plan.in_panels = not plan.direct[operand] and tiles[BATCH].size == 1
+        if operand == B and not plan.by_dots and (many_rows or job.constant[operand]):
+            plan.direct[operand] &= depth * labs(view.row) <= NEAR
+            plan.in_panels = not plan.direct[operand] and tiles[BATCH].size == 1
         elements = box.size * job.operands[operand].conversion.widest
         if operand == C or not plan.direct[operand]:
             plan.buffer_bytes[operand] = round_up(elements, 128) + 64

@@ -6,19 +6,22 @@ meet in one place and the thread count cannot change a result.
 """
 
 cimport numpy as cnp
+from cpython.long cimport PyLong_FromDouble
 from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
-from tenprim._kernels.abi cimport CompressKernel, Moves, MovesKernel
+from tenprim._kernels.abi cimport PLAIN_TERMS, Moves, MovesKernel
+from tenprim._ops.shapes cimport broadcast_stride, size_of
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
-from tenprim._runtime.dtypes cimport UINT8, code_of
+from tenprim._runtime.dtypes cimport DTYPES, FLOAT32, UINT8, code_of
 from tenprim._runtime.memory cimport new_array
 from tenprim._runtime.team cimport *
 
 import numpy as np
 
+from tenprim._kernels.dtypes import ALL, real_part, unsigned
 from tenprim._ops import kernels
 
 cnp.import_array()
@@ -27,28 +30,51 @@ cdef enum:
     DENSE
     INDEXED
     INDICES
+    COPIES
 
 cdef enum:
     TILE_BYTES = 65536
+    PIECE_BYTES = 32768  # a run of twice this is cut up
     SPLIT_RUN = 256  # bytes; threads that write closer together would share cache lines
     ERROR_SHIFT = 192  # keeps a sum and its error apart in the address bits that a processor compares
-    MASK_BLOCK = 65536
 
-cdef CompressKernel compress_block = <CompressKernel><size_t>kernels.address("indexing", "compress")
+cdef MovesKernel known_kernels[<int>ACTIONS][DTYPES]
 
 cdef struct Plan:
     MovesKernel kernel
     Space space
-    Operand[3] operands
+    Operand[4] operands
     Moves moves  # all but where they start
     Py_ssize_t ranges  # of the indexed axis
+    Py_ssize_t pieces  # of a run
+    Py_ssize_t targets  # with copies, one for each tile of the last axis
+    bint takes_lines  # the kernel goes along the second axis too
+    char* errors
     Py_ssize_t count_bytes  # for each worker
     double nanoseconds
     bint fine
 
 
-cdef inline char* find(const Plan* plan, const Tile* tile, int which, const uint8_t[::1] view) noexcept nogil:
-    cdef Operand operand = plan.operands[which]
+cdef MovesKernel find_kernel(Action action, int code) except NULL:
+    if not known_kernels[<int>action][code]:
+        name, dtype = ("gather", "replace", "add", "max", "min")[<int>action], real_part(ALL[code])
+        if action >= ADD and dtype == "bool":
+            name = "min_uint8" if action == KEEP_SMALLER else "max_uint8"
+        elif action >= ADD:
+            name += "_" + (unsigned(dtype) if action == ADD else dtype)
+        known_kernels[<int>action][code] = <MovesKernel><size_t>kernels.address("indexing", name)
+    return known_kernels[<int>action][code]
+
+
+cdef void set_aside(void* excess, char* place, double term) noexcept with gil:
+    """A term that makes a sum overflow is a whole number, so Python's integers hold it exactly."""
+    (<dict>excess)[<size_t>place] = (<dict>excess).get(<size_t>place, 0) + PyLong_FromDouble(term)
+
+
+cdef inline char* find(
+    const Plan* plan, const Tile* tile, int which, const uint8_t[::1] view, Py_ssize_t copy
+) noexcept nogil:
+    cdef Operand operand = plan.operands[<int>COPIES if copy else which]
     cdef Box box
     cdef Py_ssize_t step
     empty_box(&box)
@@ -57,193 +83,205 @@ cdef inline char* find(const Plan* plan, const Tile* tile, int which, const uint
         box.extent[box.ndim] = plan.moves.extent
         box.stride[box.ndim] = plan.moves.stride
         box.ndim += 1
+        box.offset += max(copy - 1, 0) * plan.operands[INDEXED].length
     if which != INDICES:
         operand.size = plan.moves.run
     return box_address(view, &operand, &box)
 
 
+cdef inline void move_tile(Plan* plan, const Tile* tile, Moves* moves) noexcept nogil:
+    cdef Py_ssize_t[MAX_AXES] position
+    cdef Py_ssize_t steps
+    cdef const Py_ssize_t* stride
+    cdef int i
+    moves.count = tile.extent[0] if plan.space.ndim else 1
+    moves.lines = tile.extent[1] if plan.takes_lines else 1
+    for i in range(plan.space.ndim):
+        position[i] = 0
+    while True:
+        if moves.counts:
+            memset(moves.counts + moves.low, 0, moves.high - moves.low)
+        if not plan.kernel(moves):
+            plan.fine = False
+        for i in range(1 + plan.takes_lines, plan.space.ndim):
+            position[i] += 1
+            steps = 1 if position[i] < tile.extent[i] else 1 - tile.extent[i]
+            stride = &plan.space.axes[i].stride[0]
+            moves.dense += steps * stride[DENSE]
+            moves.indexed += steps * stride[INDEXED]
+            moves.indices += steps * stride[INDICES]
+            if position[i] < tile.extent[i]:
+                break
+            position[i] = 0
+        else:
+            return
+
+
 cdef void work(
-    Plan* plan, Queue* queue, int worker, uint8_t[::1] dense, uint8_t[::1] indexed, const uint8_t[::1] indices
+    Plan* plan, Queue* queue, int worker, uint8_t[::1] dense, uint8_t[::1] indexed,
+    const uint8_t[::1] indices, uint8_t[::1] copies,
 ) noexcept nogil:
     cdef Ticket ticket = ticket_for(worker)
     cdef Moves moves = plan.moves
-    cdef Py_ssize_t[MAX_AXES] position
-    cdef Py_ssize_t task, part, steps
-    cdef const Py_ssize_t* stride
+    cdef Py_ssize_t parts = plan.ranges * plan.pieces, task, part, copy = 0, start
     cdef Tile tile
-    cdef int i
     moves.counts += worker * plan.count_bytes
     while claim(queue, &ticket, &task):
-        part = task % plan.ranges
-        locate(&plan.space, task // plan.ranges, &tile)
-        moves.low = moves.extent * part // plan.ranges
-        moves.high = moves.extent * (part + 1) // plan.ranges
-        moves.count = tile.extent[0] if plan.space.ndim else 1
-        moves.dense = find(plan, &tile, DENSE, dense)
-        moves.indexed = find(plan, &tile, INDEXED, indexed)
-        moves.indices = find(plan, &tile, INDICES, indices)
-        for i in range(plan.space.ndim):
-            position[i] = 0
-        while True:
-            if moves.counts:
-                memset(moves.counts + moves.low, 0, moves.high - moves.low)
-            if not plan.kernel(&moves):
-                plan.fine = False
-            for i in range(1, plan.space.ndim):
-                position[i] += 1
-                steps = 1 if position[i] < tile.extent[i] else 1 - tile.extent[i]
-                stride = &plan.space.axes[i].stride[0]
-                moves.dense += steps * stride[DENSE]
-                moves.indexed += steps * stride[INDEXED]
-                moves.indices += steps * stride[INDICES]
-                if position[i] < tile.extent[i]:
-                    break
-                position[i] = 0
-            else:
-                break
+        task, part = task // parts, task % parts
+        locate(&plan.space, task, &tile)
+        if plan.targets > 1:
+            copy = task * plan.targets // tile_count(&plan.space)
+        moves.dense = find(plan, &tile, DENSE, dense, 0)
+        moves.indices = find(plan, &tile, INDICES, indices, 0)
+        if copy:
+            moves.indexed = find(plan, &tile, INDEXED, copies, copy)
+        else:
+            moves.indexed = find(plan, &tile, INDEXED, indexed, 0)
+        if plan.errors:
+            moves.errors = plan.errors - plan.operands[INDEXED].start
+            if copy:
+                moves.errors = plan.errors + plan.operands[INDEXED].length - plan.operands[COPIES].start
+        if plan.ranges > 1:
+            moves.low = moves.extent * part // plan.ranges
+            moves.high = moves.extent * (part + 1) // plan.ranges
+        elif plan.pieces > 1:
+            start = part * PIECE_BYTES
+            moves.run = PIECE_BYTES if part + 1 < plan.pieces else plan.moves.run - start
+            moves.dense += start
+            moves.indexed += start
+        move_tile(plan, &tile, &moves)
 
 
 cdef void drive(
-    Plan* plan, int threads, uint8_t[::1] dense, uint8_t[::1] indexed, const uint8_t[::1] indices
+    Plan* plan, int threads, uint8_t[::1] dense, uint8_t[::1] indexed, const uint8_t[::1] indices,
+    uint8_t[::1] copies,
 ) noexcept nogil:
     cdef Queue queue
     cdef int worker
-    deal(&queue, tile_count(&plan.space) * plan.ranges, threads, plan.nanoseconds)
+    deal(&queue, tile_count(&plan.space) * plan.ranges * plan.pieces, threads, plan.nanoseconds)
     if threads == 1:
-        work(plan, &queue, 0, dense, indexed, indices)
+        work(plan, &queue, 0, dense, indexed, indices, copies)
     else:
         for worker in prange(threads, num_threads=threads, schedule="static"):
-            work(plan, &queue, worker, dense, indexed, indices)
+            work(plan, &queue, worker, dense, indexed, indices, copies)
 
 
-cdef void share_scatter(Plan* plan, int threads) noexcept nogil:
+cdef void lay_out(Plan* plan, const Indexing* indexing, cnp.ndarray dense) noexcept:
+    """List the axes, all but the run of elements that each index moves as one."""
+    cdef Py_ssize_t[MAX_OPERANDS] strides = [0, 0, 0, 0]
+    cdef Space* space = &plan.space
+    cdef const Py_ssize_t* first = &space.axes[0].stride[0]
+    cdef int missing = indexing.shape.ndim - cnp.PyArray_NDIM(dense), axis
+    cdef Py_ssize_t run = cnp.PyArray_ITEMSIZE(dense)
+    space.ndim = 0
+    for axis in range(indexing.shape.ndim - 1, -1, -1):
+        strides[DENSE] = broadcast_stride(dense, axis - missing)
+        strides[INDEXED] = indexing.indexed_strides[axis]
+        strides[INDICES] = indexing.index_strides[axis]
+        add_axis(space, indexing.shape.extent[axis], strides)
+    merge_axes(space)
+    if space.ndim and first[DENSE] == first[INDEXED] == run and not first[INDICES]:
+        run *= space.axes[0].extent
+        space.ndim -= 1
+        for axis in range(space.ndim):
+            space.axes[axis] = space.axes[axis + 1]
+    for axis in range(space.ndim, 2):
+        space.axes[axis].stride[:] = [0, 0, 0, 0]
+    plan.moves = Moves(
+        1, run, NULL, first[DENSE], NULL, first[INDEXED], NULL, first[INDICES], indexing.stride,
+        indexing.extent, 1, space.axes[1].stride[DENSE], space.axes[1].stride[INDEXED],
+        0, indexing.extent, 0, NULL, set_aside, NULL,
+    )
+    plan.nanoseconds = volume(space) * (0.4 + run / 30.0)
+    plan.pieces = max(run // PIECE_BYTES, 1)
+    plan.ranges = plan.targets = 1
+    plan.takes_lines = False
+    plan.errors = NULL
+    plan.count_bytes = 0
+    plan.fine = True
+
+
+cdef void share_scatter(Plan* plan, Py_ssize_t threads) noexcept nogil:
     cdef Axis* axis
     cdef int i
     for i in range(plan.space.ndim - 1, -1, -1):
         axis = &plan.space.axes[i]
-        if axis.stride[INDEXED] and (
+        if threads > 1 and axis.stride[INDEXED] and (
             min(axis.extent, threads) * SPLIT_RUN <= axis.extent * distance(axis.stride[INDEXED])
         ):
             cut_axis(axis, ceil_div(axis.extent, threads if i == 0 else 8 * threads), 1)
             threads = ceil_div(threads, axis.tiles)
-            if threads == 1:
-                return
-    plan.ranges = min(threads, plan.moves.extent)
+    if plan.pieces == 1:
+        plan.ranges = min(threads, plan.moves.extent)
 
 
 cdef cnp.ndarray make_room_for_errors(Plan* plan, int threads):
-    """For a sum of floats. Updates are counted if one call of the kernel makes all those of a place."""
-    cdef const Operand* indexed = &plan.operands[INDEXED]
+    """For a long sum of floats. Updates are counted if one call of the kernel makes all those of a place."""
     cdef bint counted = plan.moves.run >= 32 and plan.moves.indexed_step == 0
+    cdef Py_ssize_t terms = 1, length = plan.targets * plan.operands[INDEXED].length
     cdef int i
-    for i in range(1, plan.space.ndim):
-        counted &= plan.space.axes[i].stride[INDEXED] != 0
-    counted &= plan.moves.extent <= 16 * first_extent(&plan.space)
+    for i in range(plan.space.ndim):
+        if not plan.space.axes[i].stride[INDEXED]:
+            terms *= plan.space.axes[i].extent
+            counted &= i == 0
+    if terms <= PLAIN_TERMS:
+        return None
+    counted &= plan.moves.extent <= 16 * terms
     plan.count_bytes = round_up(plan.moves.extent, 128) * counted
-    cdef Py_ssize_t size = ERROR_SHIFT + indexed.length + threads * plan.count_bytes
+    cdef Py_ssize_t size = ERROR_SHIFT + length + threads * plan.count_bytes
     cdef cnp.ndarray room
     if 16 * volume(&plan.space) * plan.moves.run < size:
         room = np.zeros(size, np.uint8)  # fresh pages, which are free until touched
     else:
         room = new_array(1, &size, NULL, UINT8, "scatter")
         memset(cnp.PyArray_DATA(room), 0, 0 if counted else size)
-    plan.moves.errors = cnp.PyArray_BYTES(room) + ERROR_SHIFT - indexed.start
+    plan.errors = cnp.PyArray_BYTES(room) + ERROR_SHIFT
     if counted:
-        plan.moves.counts = <unsigned char*>cnp.PyArray_DATA(room) + ERROR_SHIFT + indexed.length
+        plan.moves.counts = <unsigned char*>plan.errors + length
     return room
 
 
-def move(str kernel, cnp.ndarray dense, cnp.ndarray indexed, cnp.ndarray indices):
-    """Run a kernel of moves. Returns False if an index was out of range.
+cdef bint move(
+    Action action, const Indexing* indexing, cnp.ndarray dense, cnp.ndarray indexed, cnp.ndarray indices,
+    cnp.ndarray copies, dict excess,
+) except -1:
+    """Returns False if an index was out of range. `dense` broadcasts to the indexing's shape.
 
-    `indexed` has the indexed axis first. Its other axes, and those of the aligned int64 `indices`,
-    broadcast to those of `dense`.
+    `copies` is None, or a stack of arrays like a clean `indexed`, which then share the indices with it.
+    A sum of floats leaves out any term that would make it overflow, and adds that to `excess`, by address.
     """
     cdef Plan plan
-    cdef Py_ssize_t[MAX_OPERANDS] strides = [0, 0, 0, 0]
-    cdef Axis* first = &plan.space.axes[0]
-    cdef int axis
-    if cnp.PyArray_SIZE(dense) == 0 or cnp.PyArray_DIM(indexed, 0) == 0:
-        return cnp.PyArray_SIZE(dense) == 0
-    plan.space.ndim = 0
-    for axis in range(cnp.PyArray_NDIM(dense) - 1, -1, -1):
-        strides[DENSE] = cnp.PyArray_STRIDE(dense, axis)
-        strides[INDEXED] = cnp.PyArray_STRIDE(indexed, axis + 1) * (cnp.PyArray_DIM(indexed, axis + 1) > 1)
-        strides[INDICES] = cnp.PyArray_STRIDE(indices, axis) * (cnp.PyArray_DIM(indices, axis) > 1)
-        add_axis(&plan.space, cnp.PyArray_DIM(dense, axis), strides)
-    merge_axes(&plan.space)
-
-    cdef Py_ssize_t size = cnp.PyArray_ITEMSIZE(dense), run = size
-    if plan.space.ndim and first.stride[DENSE] == first.stride[INDEXED] == size and not first.stride[INDICES]:
-        run *= first.extent
-        plan.space.ndim -= 1
-        for axis in range(plan.space.ndim):
-            plan.space.axes[axis] = plan.space.axes[axis + 1]
-    if plan.space.ndim == 0:
-        first.stride[:] = [0, 0, 0, 0]
-    plan.moves = Moves(
-        1, run, NULL, first.stride[DENSE], NULL, first.stride[INDEXED], NULL, first.stride[INDICES],
-        cnp.PyArray_STRIDE(indexed, 0), cnp.PyArray_DIM(indexed, 0), 0, 0, 0, NULL,
-    )
-    plan.kernel = <MovesKernel><size_t>kernels.address("indexing", kernel)
+    cdef Axis* last
+    if size_of(&indexing.shape) == 0 or indexing.extent == 0:
+        return size_of(&indexing.shape) == 0
+    lay_out(&plan, indexing, dense)
+    plan.kernel = find_kernel(action, code_of(dense))
+    plan.moves.excess = <void*>excess
     plan.operands[DENSE] = operand_of(dense, NULL)
     plan.operands[INDEXED] = operand_of(indexed, NULL)
     plan.operands[INDICES] = operand_of(indices, NULL)
-    plan.nanoseconds = volume(&plan.space) * (0.4 + run / 30.0)
-    plan.ranges = 1
-    plan.count_bytes = 0
-    plan.fine = True
+    plan.operands[COPIES] = plan.operands[INDEXED]
+    if copies is not None and plan.space.ndim and not plan.space.axes[plan.space.ndim - 1].stride[INDEXED]:
+        plan.operands[COPIES] = operand_of(copies, NULL)
+        last = &plan.space.axes[plan.space.ndim - 1]
+        cut_axis(last, ceil_div(last.extent, cnp.PyArray_DIM(copies, 0) + 1), 1)
+        plan.targets = last.tiles
     cdef int threads = team_size(plan.nanoseconds)
-    if kernel == "gather":
-        cut_in_order(&plan.space, max(TILE_BYTES // run, 1), 16)
+    if action == GATHER:
+        plan.takes_lines = plan.space.ndim > 1 and not plan.space.axes[1].stride[INDICES]
+        if threads > 1:
+            cut_in_order(&plan.space, max(TILE_BYTES // plan.moves.run, 1), 16)
     elif threads > 1:
-        share_scatter(&plan, threads)
-    threads = min(threads, tile_count(&plan.space) * plan.ranges)
-    room = make_room_for_errors(&plan, threads) if kernel.startswith("add_float") else None
+        share_scatter(&plan, ceil_div(threads, plan.targets))
+    threads = min(threads, tile_count(&plan.space) * plan.ranges * plan.pieces)
+    room = make_room_for_errors(&plan, threads) if action == ADD and code_of(dense) >= FLOAT32 else None
     cdef uint8_t[::1] a = bytes_of(&plan.operands[DENSE]), b = bytes_of(&plan.operands[INDEXED])
-    cdef uint8_t[::1] c = bytes_of(&plan.operands[INDICES])
-    if plan.nanoseconds < LONG_CALL:
-        drive(&plan, threads, a, b, c)
+    cdef uint8_t[::1] c = bytes_of(&plan.operands[INDICES]), d = bytes_of(&plan.operands[COPIES])
+    if plan.nanoseconds < LONG_CALL and threads == 1:  # another thread may need the GIL for `set_aside`
+        drive(&plan, threads, a, b, c, d)
     else:
         with nogil:
-            drive(&plan, threads, a, b, c)
+            drive(&plan, threads, a, b, c, d)
     note_finish(plan.nanoseconds)
     del room
     return plan.fine
-
-
-cdef inline Py_ssize_t count_set(const uint8_t[::1] mask, Py_ssize_t start) noexcept nogil:
-    """Eight bytes at a time, each of which is 0 or 1."""
-    cdef Py_ssize_t stop = min(start + MASK_BLOCK, mask.shape[0]), count = 0
-    cdef const unsigned long long* words = <const unsigned long long*>&mask[start]
-    cdef Py_ssize_t i
-    for i in range((stop - start) // 8):
-        count += words[i] * 0x0101010101010101ULL >> 56
-    for i in range(stop - (stop - start) % 8, stop):
-        count += mask[i]
-    return count
-
-
-def compress(cnp.ndarray data, cnp.ndarray chosen):
-    """The elements of a clean array where a fresh mask of its shape, holding only 0 and 1, is set."""
-    cdef Py_ssize_t size = cnp.PyArray_ITEMSIZE(data), length = cnp.PyArray_SIZE(data), block
-    cdef Py_ssize_t blocks = ceil_div(length, MASK_BLOCK)
-    cdef const uint8_t[::1] mask = borrow(cnp.PyArray_BYTES(chosen), length)
-    cdef const uint8_t[::1] source = borrow(cnp.PyArray_BYTES(data), length * size)
-    cdef Py_ssize_t[::1] starts = np.zeros(blocks + 1, np.intp)
-    cdef int threads = max(min(team_size(0.3 * length), blocks), 1)
-    for block in prange(blocks, num_threads=threads, schedule="static", nogil=True):
-        starts[block + 1] = count_set(mask, block * MASK_BLOCK)
-    for block in range(blocks):
-        starts[block + 1] += starts[block]
-    cdef cnp.ndarray result = new_array(1, &starts[blocks], NULL, code_of(data), "masked_select")
-    cdef uint8_t[::1] out = borrow(cnp.PyArray_BYTES(result), starts[blocks] * size)
-    for block in prange(blocks, num_threads=threads, schedule="static", nogil=True):
-        if starts[block + 1] > starts[block]:
-            compress_block(
-                span(out, starts[block] * size, Reach(0, (starts[block + 1] - starts[block]) * size)),
-                starts[block + 1] - starts[block],
-                <const char*>&source[block * MASK_BLOCK * size], <const char*>&mask[block * MASK_BLOCK], size,
-            )
-    note_finish(0.3 * length)
-    return result

@@ -61,31 +61,42 @@ cdef void work(const Plan* plan, Queue* queue, int worker, uint8_t[::1] out) noe
             copy_matrix(&piece, plan.size)
 
 
-def join_columns(cnp.ndarray result, list matrices):
-    """Fill a C-ordered matrix with others of its dtype and height, none of them empty."""
-    cdef Plan plan
-    cdef cnp.ndarray matrix
+cdef void drive(const Plan* plan, int threads, double nanoseconds, uint8_t[::1] out) noexcept nogil:
     cdef Queue queue
-    cdef Py_ssize_t i
     cdef int worker
-    plan.count = len(matrices)
-    plan.pieces = <Copy*>take_scratch(plan.count * sizeof(Copy))
-    plan.size = cnp.PyArray_ITEMSIZE(result)
-    plan.rows = cnp.PyArray_DIM(result, 0)
-    plan.row_bytes = cnp.PyArray_DIM(result, 1) * plan.size
-    plan.band = max(BAND_BYTES // plan.row_bytes, 8)
-    plan.weaves = plan.count == cnp.PyArray_DIM(result, 1) and plan.band * plan.row_bytes <= BAND_BYTES
-    for i in range(plan.count):
-        matrix = <cnp.ndarray>matrices[i]
-        plan.pieces[i] = Copy(
-            NULL, plan.row_bytes, plan.size, cnp.PyArray_BYTES(matrix), cnp.PyArray_STRIDE(matrix, 0),
-            cnp.PyArray_STRIDE(matrix, 1), 0, cnp.PyArray_DIM(matrix, 1),
-        )
-    cdef uint8_t[::1] out = borrow(cnp.PyArray_BYTES(result), plan.rows * plan.row_bytes)
-    cdef double nanoseconds = out.shape[0] / 50.0
-    cdef int threads = team_size(nanoseconds)
     deal(&queue, ceil_div(plan.rows, plan.band), threads, nanoseconds)
-    for worker in prange(threads, num_threads=threads, schedule="static", nogil=True):
-        work(&plan, &queue, worker, out)
+    if threads == 1:
+        work(plan, &queue, 0, out)
+    else:
+        for worker in prange(threads, num_threads=threads, schedule="static"):
+            work(plan, &queue, worker, out)
+
+
+cdef int join_columns(cnp.ndarray result, list arrays, Py_ssize_t rows) except -1:
+    """All are dense and of one dtype, and their memory is taken as so many rows. The result is not empty."""
+    cdef Plan plan
+    cdef cnp.ndarray x
+    cdef Py_ssize_t columns
+    plan.count = 0
+    plan.pieces = <Copy*>take_scratch(len(arrays) * sizeof(Copy))
+    plan.size = cnp.PyArray_ITEMSIZE(result)
+    plan.rows = rows
+    plan.row_bytes = cnp.PyArray_NBYTES(result) // rows
+    plan.band = max(BAND_BYTES // plan.row_bytes, 8)
+    for x in arrays:
+        columns = cnp.PyArray_SIZE(x) // rows
+        plan.pieces[plan.count] = Copy(
+            NULL, plan.row_bytes, plan.size, cnp.PyArray_BYTES(x), columns * plan.size, plan.size, 0, columns
+        )
+        plan.count += columns > 0
+    plan.weaves = plan.count * plan.size == plan.row_bytes and plan.band * plan.row_bytes <= BAND_BYTES
+    cdef uint8_t[::1] out = borrow(cnp.PyArray_BYTES(result), rows * plan.row_bytes)
+    cdef double nanoseconds = out.shape[0] / 50.0
+    if nanoseconds < LONG_CALL:
+        drive(&plan, team_size(nanoseconds), nanoseconds, out)
+    else:
+        with nogil:
+            drive(&plan, team_size(nanoseconds), nanoseconds, out)
     note_finish(nanoseconds)
     return_scratch(<char*>plan.pieces)
+    return 0

@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from tenprim._ops.map.forms import ascontiguousarray
-from tenprim._runtime.arguments import distinct_axes, integers
+from tenprim._runtime.arguments import distinct_axes, integer, integers
 from tenprim._runtime.arrays import as_array, as_viewable, axis_index
 from tenprim.errors import ValidationError
 from tenprim.traits.tensor import Tensor
 
-__all__ = ["flip", "transpose"]
+__all__ = ["flip", "split", "transpose"]
+
+MOST_EMPTY_PARTS = 1 << 20
 
 
 def transpose(a: Any, axes: Sequence[int] | None = None) -> Tensor:
@@ -73,3 +76,18 @@ def flip(m: Any, axis: int | Sequence[int] | None = None) -> Any:
         ]
     axes = range(array.ndim) if axis is None else distinct_axes(axis, array.ndim, "flip", "axis")
     return array[tuple(slice(None, None, -1 if i in axes else 1) for i in range(array.ndim))]
+
+
+def split(ary: Any, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[Tensor]:
+    """Views of so many equal parts, or of the parts between these indices."""
+    array = as_viewable(ary, "split", "ary")
+    axis = axis_index(axis, array.ndim, "split")
+    length, argument = array.shape[axis], "indices_or_sections"
+    if isinstance(indices_or_sections, Sequence) or np.ndim(indices_or_sections):
+        cuts = integers(indices_or_sections, "split", argument)
+    else:
+        count = integer(indices_or_sections, "split", argument)
+        if not 1 <= count <= max(length, MOST_EMPTY_PARTS) or length % count:
+            raise ValidationError(f"split: an axis of length {length} has no {count} equal parts")
+        cuts = tuple(length // count * i for i in range(1, count))
+    return [array[(slice(None),) * axis + (slice(*ends),)] for ends in pairwise((0, *cuts, length))]

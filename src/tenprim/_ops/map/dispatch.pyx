@@ -248,8 +248,7 @@ cdef bint run_over(MapJob* job, cnp.ndarray model, PyObject** arrays) except -1:
     cdef Shape shape
     if cnp.PyArray_SIZE(model) == 0:
         return True
-    shape.ndim = 0
-    broadcast_with(&shape, model, cnp.PyArray_NDIM(model))
+    shape_of(model, &shape)
     set_space(job, &shape, arrays)
     return run_map(job)
 
@@ -375,22 +374,29 @@ cdef object compare_beyond_range(Elementwise operation, object a, object b, int 
     return apply(operation, inputs[0], inputs[1], None, out, None)
 
 
+cdef int start_copy(MapJob* job, cnp.ndarray target, cnp.ndarray source, int via) except -1:
+    """A job with no axes yet, which casts through `via` unless that is -1. The arrays must not meet."""
+    cdef int stored = storage_of(target), code = code_of(target)
+    start_job(job, 2, NULL)
+    job.space.ndim = 0
+    job.operands[0] = operand_of(target, conversion(code, code, code))
+    job.operands[1] = operand_of(source, job.operands[0].conversion)
+    if storage_of(source) != stored or via >= 0:
+        job.loading = conversion(storage_of(source), code if via < 0 else via, stored)[0]
+        job.operands[1].conversion = &job.loading
+        if job.loading.steps:  # the last one writes straight to the target
+            job.loading.steps -= 1
+            job.kernel = job.loading.kernel[job.loading.steps]
+    return 0
+
+
 cpdef copy_into(cnp.ndarray target, cnp.ndarray source, int via=-1):
     """Cast `source`, through `via` if given, and broadcast it into a target that it does not meet."""
     cdef MapJob job
     cdef PyObject* arrays[2]
-    cdef int stored = storage_of(target), code = code_of(target)
-    cdef Conversion chain = conversion(storage_of(source), code if via < 0 else via, stored)[0]
-    if storage_of(source) == stored and via < 0:
-        chain = conversion(code, code, code)[0]
-    start_job(&job, 2, NULL)
-    if chain.steps:  # the last one writes straight to the target
-        chain.steps -= 1
-        job.kernel = chain.kernel[chain.steps]
     arrays[0] = <PyObject*>target
     arrays[1] = <PyObject*>source
-    job.operands[0] = operand_of(target, conversion(code, code, code))
-    job.operands[1] = operand_of(source, &chain)
+    start_copy(&job, target, source, via)
     run_over(&job, target, arrays)
 
 
@@ -398,19 +404,18 @@ cdef cnp.ndarray empty_like(cnp.ndarray model, int code, bint keep_order, str op
     """A dense array of the model's shape, in C order or in the model's own."""
     cdef Shape shape
     cdef PyObject* models = <PyObject*>model
-    shape.ndim = 0
-    broadcast_with(&shape, model, cnp.PyArray_NDIM(model))
-    return new_like(&shape, &models, keep_order, code, operation)
+    shape_of(model, &shape)
+    if not keep_order:
+        return new_array(shape.ndim, shape.extent, NULL, code, operation)
+    return new_like(&shape, &models, 1, code, operation)
 
 
 def is_usable(cnp.ndarray x not None, dtype):
-    """Whether kernels for this dtype can read x where it lies."""
-    return storage_of(x) == dtype_code(dtype, "") and cnp.PyArray_ISALIGNED(x)
+    return is_readable(x, dtype_code(dtype, ""))
 
 
 def usable(cnp.ndarray x not None, dtype, str operation):
-    cdef int code = dtype_code(dtype, operation)
-    return x if storage_of(x) == code and cnp.PyArray_ISALIGNED(x) else copy_as(x, code, True, operation)
+    return readable(x, dtype_code(dtype, operation), operation)
 
 
 cpdef cnp.ndarray copy_as(cnp.ndarray source, int code, bint keep_order, str operation):

@@ -1,5 +1,5 @@
 from tenprim._kernels.abi cimport MapKernel
-from tenprim._ops.staging cimport Operand
+from tenprim._ops.staging cimport Conversion, Operand
 from tenprim._ops.tiling cimport MAX_OPERANDS, Space
 
 # An epilogue: the output becomes alpha times the kernel's result, plus beta times what it held.
@@ -18,6 +18,7 @@ cdef struct MapJob:
     bint guard_only  # write nothing
     const Blend* blend
     double cost
+    Conversion loading  # room for a conversion that is the job's own
 
 cdef enum:
     BEYOND_CACHE = 48 << 20  # bytes of all operands; by the end, the result's start has left cache

@@ -32,6 +32,7 @@ cdef enum:
 
 cdef enum:
     ROWS_AHEAD = 3
+    SHORT_COPY = 4000  # nanoseconds; such a copy needs no tiles
 
 cdef struct Plan:
     const MapJob* job
@@ -290,6 +291,16 @@ cdef void drive(
             work(plan, &queue, worker, out, a, b, c, scratch)
 
 
+cdef void copy_at_once(const MapJob* job, uint8_t[::1] out, const uint8_t[::1] source) noexcept nogil:
+    cdef Tile whole
+    cdef Box box
+    locate(&job.space, 0, &whole)
+    copy_tile(
+        &job.space, &whole, 0, find(job, &whole, 0, out, &box), 1, find(job, &whole, 1, source, &box),
+        job.operands[0].size,
+    )
+
+
 cdef bint run_map(MapJob* job) except -1:
     """Run a job over a space that is not empty. Returns False if its guard refused a value."""
     cdef Plan plan
@@ -301,6 +312,9 @@ cdef bint run_map(MapJob* job) except -1:
         if not starts_with_stride(&job.space, operand, job.operands[operand].size):
             element_bytes += 8 * (job.space.axes[0].stride[operand] != 0)
     cdef double nanoseconds = map_nanoseconds(volume(&job.space), element_bytes, job.cost)
+    if nanoseconds < SHORT_COPY and not (job.kernel or job.guard):
+        copy_at_once(job, bytes_of(&job.operands[0]), bytes_of(&job.operands[1]))
+        return True
     cdef int threads = team_size(nanoseconds)
     plan.staged[0] = False
     plan.nanoseconds = nanoseconds

@@ -97,9 +97,9 @@ cdef object cast_into(cnp.ndarray array, int code, object out, str operation):
     return given_output(out)
 
 
-cdef cnp.ndarray with_byte_order(cnp.ndarray result, object dtype):
+cdef cnp.ndarray with_byte_order(cnp.ndarray result, cnp.dtype dtype):
     """A fresh result, in the byte order that `dtype` asks for."""
-    if np.dtype(dtype).isnative:
+    if cnp.PyArray_ISNBO(dtype.byteorder):
         return result
     cdef cnp.ndarray swapped = np.empty_like(result, dtype)
     copy_into(swapped, result)
@@ -116,6 +116,7 @@ def astype(x, dtype, /, *, copy=True, out=None):
     if is_recorded(x):
         return hand_over(astype, (x, dtype), {"copy": copy, "out": out})
     cdef cnp.ndarray array = take_array(x, "astype", "x")
+    dtype = as_dtype(dtype, "astype")
     cdef int code = dtype_code(dtype, "astype")
     if out is not None:
         return cast_into(array, code, out, "astype")
@@ -130,8 +131,7 @@ def ascontiguousarray(a, dtype=None, *, out=None):
     if is_recorded(a):
         return hand_over(ascontiguousarray, (a, dtype), {"out": out})
     cdef cnp.ndarray array = take_array(a, "ascontiguousarray", "a")
-    if dtype is None:
-        dtype = array.dtype
+    dtype = array.dtype if dtype is None else as_dtype(dtype, "ascontiguousarray")
     cdef int code = dtype_code(dtype, "ascontiguousarray")
     if cnp.PyArray_NDIM(array) == 0:
         array = array.reshape(1)

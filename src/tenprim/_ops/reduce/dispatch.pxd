@@ -15,6 +15,7 @@ cdef class Reduction:
     cdef readonly str name
     cdef object rule
     cdef bint by_position
+    cdef bint picks  # its result is one of the values, so repeating them changes nothing
     cdef list methods
     cdef dict special_methods
 

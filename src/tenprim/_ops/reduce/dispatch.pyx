@@ -13,7 +13,7 @@ from tenprim._ops.staging cimport conversion, operand_of, rescaling
 from tenprim._ops.tiling cimport *
 from tenprim._runtime.arrays cimport *
 from tenprim._runtime.dtypes cimport *
-from tenprim._runtime.memory cimport new_array
+from tenprim._runtime.memory cimport new_array, new_view
 from tenprim._runtime.recording cimport answer, hand_over, is_recorded
 
 import numpy as np
@@ -24,6 +24,9 @@ from tenprim._runtime.arguments import flag
 from tenprim.errors import ValidationError
 
 cnp.import_array()
+
+cdef enum:
+    MANY_VALUES = 4096
 
 
 @cython.final
@@ -59,6 +62,7 @@ cdef class Reduction:
         self.name = name
         self.rule = rules.RULES[name]
         self.by_position = self.rule.kind == "position"
+        self.picks = self.rule.kind in ("extreme", "truth", "position")
         self.methods = [None] * (2 * DTYPES)
         self.special_methods = {}
 
@@ -118,6 +122,31 @@ cdef void result_shape(
             shape.ndim += 1
 
 
+cdef cnp.ndarray without_repeats(cnp.ndarray x, unsigned long long axes):
+    """A view with just one element along each of these axes."""
+    cdef Shape shape
+    cdef int axis
+    shape_of(x, &shape)
+    for axis in range(shape.ndim):
+        if axes >> axis & 1:
+            shape.extent[axis] = 1
+    return new_view(x, shape.ndim, shape.extent, <Py_ssize_t*>cnp.PyArray_STRIDES(x))
+
+
+cdef unsigned long long idle_axes(Reduction reduction, cnp.ndarray source, unsigned long long mask) noexcept:
+    """The broadcast axes whose repeats only repeat results, or cannot change them."""
+    cdef unsigned long long idle = 0
+    cdef bint drops = reduction.picks, reduced
+    cdef int axis
+    for axis in range(cnp.PyArray_NDIM(source) if cnp.PyArray_SIZE(source) >= MANY_VALUES else 0):
+        reduced = mask >> axis & 1
+        if cnp.PyArray_DIM(source, axis) > 1 and not cnp.PyArray_STRIDE(source, axis):
+            idle |= <unsigned long long>(drops or not reduced) << axis
+        elif reduced and cnp.PyArray_DIM(source, axis) > 1 and reduction.by_position:
+            drops = False  # later axes count towards a position
+    return idle
+
+
 cdef int fill(
     Reduction reduction, Method method, cnp.ndarray source, unsigned long long mask,
     cnp.ndarray result, double ddof, Region* region,
@@ -126,6 +155,14 @@ cdef int fill(
     cdef Py_ssize_t[MAX_OPERANDS] strides = [0, 0, 0, 0]
     cdef int axis, place = cnp.PyArray_NDIM(result)
     cdef bint keepdims = place == cnp.PyArray_NDIM(source), reduced
+    cdef unsigned long long idle = 0 if region else idle_axes(reduction, source, mask)
+    cdef cnp.ndarray distinct
+    if idle:
+        source = without_repeats(source, idle)
+        distinct = new_result(source, mask, keepdims, method.result, reduction.name)
+        fill(reduction, method, source, mask, distinct, ddof, NULL)
+        copy_into(result, distinct)
+        return 0
     start_job(&job, &method.reducer)
     job.region = region
     for axis in range(cnp.PyArray_NDIM(source) - 1, -1, -1):

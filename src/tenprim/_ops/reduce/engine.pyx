@@ -39,6 +39,14 @@ cdef inline void merge(const Plan* plan, State* state, const State* later) noexc
     state.count += later.count
 
 
+cdef inline bint is_settled(const Plan* plan, const State* state) noexcept nogil:
+    """Whether the one output has met a truth value that nothing later can change."""
+    cdef const Reducer* reducer = plan.job.reducer
+    if reducer.settles_at < 0 or plan.job.kept.ndim:
+        return False
+    return (state.data[state.plane * reducer.ordered] != 0) == reducer.settles_at
+
+
 cdef State fold_subtree(
     Plan* plan, const uint8_t[::1] source, const Tile* kept, Py_ssize_t first, Py_ssize_t stop,
     Range repair, Workspace* space, char* root,
@@ -46,16 +54,15 @@ cdef State fold_subtree(
     """Fold a run of reduced tiles into a state at `root`, merging as a binary counter carries."""
     cdef State[MAX_AXES] stack
     cdef Py_ssize_t done, carry
-    cdef int top = -1, settles_at = plan.job.reducer.settles_at
+    cdef int top = -1
     for done in range(stop - first):
         top += 1
         stack[top].data = space.states + top * STATE_PLANES * plan.plane if top else root
         fold_tile(plan, source, kept, first + done, repair, space, &stack[top])
-        if settles_at >= 0 and plan.job.kept.ndim == 0:
-            if (stack[top].data[0] != 0) == settles_at:
-                plan.settled = True
-            if plan.settled:
-                break
+        if is_settled(plan, &stack[top]):
+            plan.settled = min(plan.settled, first)
+        if plan.settled <= (first if plan.job.reducer.ordered else plan.reduced_tiles - 1):
+            break
         carry = done
         while carry & 1:
             top -= 1
@@ -113,6 +120,11 @@ cdef char* summarise(
     for repair in range(UNDERFLOWED + 1):
         if repair and not doubts & repair:
             continue
+        if threads > 1 and job.reducer.settles_at >= 0 and not job.kept.ndim:
+            # The first tile may save starting a team.
+            state = fold_subtree(plan, source, kept, 0, 1, IN_RANGE, space, space.states)
+            if is_settled(plan, &state):
+                return state.data
         if threads > 1:
             state = fold_together(plan, threads, source, kept, <Range>repair, scratch)
         else:

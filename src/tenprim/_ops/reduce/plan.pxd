@@ -54,7 +54,7 @@ cdef struct Plan:
     Py_ssize_t plane
     Py_ssize_t buffer_bytes
     Py_ssize_t worker_bytes
-    bint settled
+    Py_ssize_t settled  # the first tile of a subtree that has settled the result, if one has
 
 # One worker's part of the scratch space.
 cdef struct Workspace:

@@ -84,10 +84,9 @@ cdef void make_plan(ReduceJob* job, Plan* plan, int threads) noexcept nogil:
     merge_axes(&job.kept)
     plan.job = job
     plan.size = chain.size[chain.steps]
-    plan.settled = False
     cut_tiles(job, plan)
     plan.kept_tiles = tile_count(&job.kept)
-    plan.reduced_tiles = tile_count(&job.reduced)
+    plan.reduced_tiles = plan.settled = tile_count(&job.reduced)
 
     plan.subtree = 0
     if plan.kept_tiles < min(8 * threads, plan.reduced_tiles) and plan.kept_tiles % threads:

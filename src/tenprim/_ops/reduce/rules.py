@@ -54,6 +54,15 @@ RULES = {
     "batch_norm": Rule("moments", "floating", None, "standard", 3, "affine", per_channel=True),
 }
 
+BOOL_FOLDS = {
+    "sum": "any",
+    "max": "any",
+    "prod": "all",
+    "min": "all",
+    "argmax": "first_true",
+    "argmin": "first_false",
+}
+
 
 class Recipe(NamedTuple):
     """Kernel addresses and dtype codes. Values become `operating`, and are folded as `computed`.
@@ -108,9 +117,7 @@ def recipe(name: str, source: int, requested: int, out: int) -> Recipe:
     operating = _operating_dtype(name, ALL[source], *given)
     fold, computed = rule.fold, computed_in(operating)
     if operating == "bool":
-        fold = {"sum": "max", "prod": "min"}.get(fold, fold)
-        # Any nonzero byte is true. That suits the extremes, but a position needs ties.
-        computed = "uint8" if rule.kind == "position" else "bool"
+        fold = BOOL_FOLDS[fold]
     elif rule.kind == "total" and operating in INTEGERS and item_size(operating) < 8:
         computed = "uint64"
     lanes = "uint8" if operating == "bool" else computed
@@ -138,5 +145,5 @@ def recipe(name: str, source: int, requested: int, out: int) -> Recipe:
         ALL.index(computed),
         ALL.index(raw),
         ALL.index(result),
-        {"max": 1, "min": 0}.get(fold, -1) if operating == "bool" else -1,
+        int(fold in ("any", "first_true")) if operating == "bool" else -1,
     )

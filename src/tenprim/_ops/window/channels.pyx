@@ -11,9 +11,11 @@ cnp.import_array()
 
 
 def channels_are_last(cnp.ndarray x not None, int axis=1):
-    """Whether the channels, which `axis` is, lie closer in memory than any later axis does."""
+    """Whether the channels, which `axis` is unless it is negative, lie closer than any later axis does."""
     cdef bint last = False
     cdef int later
+    if axis < 0:
+        return False
     for later in range(axis + 1, cnp.PyArray_NDIM(x)):
         if cnp.PyArray_DIM(x, later) > 1:
             if labs(cnp.PyArray_STRIDE(x, later)) <= labs(cnp.PyArray_STRIDE(x, axis)):

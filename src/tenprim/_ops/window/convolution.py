@@ -14,10 +14,9 @@ from tenprim._ops.results import checked_output, delivered
 from tenprim._ops.window import methods
 from tenprim._ops.window.channels import channels_are_last, new_images
 from tenprim._ops.window.filters import ZERO
-from tenprim._ops.window.geometry import hashable_options, sweeps
+from tenprim._ops.window.geometry import STEPS, runs_along_channels, sweeps
 from tenprim._ops.window.images import chunks
-from tenprim._ops.window.sliding import runs_along_channels
-from tenprim._runtime.arguments import integer
+from tenprim._runtime.arguments import hashable, integer
 from tenprim._runtime.arrays import as_array, share_elements
 from tenprim._runtime.constants import constant_buffer
 from tenprim._runtime.recording import recordable
@@ -30,6 +29,7 @@ Shape = tuple[int, ...]
 FEW_OUTPUTS = 3  # channels of a group; fewer would leave most of the micro-kernel's lanes idle
 # Output positions that pay for Winograd's larger weights, and for making them anew.
 WINOGRAD_KEPT, WINOGRAD_ANEW = 40, 600
+SMALL_IMAGES = 1 << 16  # elements; these need no chunks
 FEW_POSITIONS = 256  # too few to pay for packing the weights at all
 
 
@@ -107,10 +107,14 @@ def _setup(
 def _fill(out: Tensor, x: Tensor, setup: Setup, filters: methods.Filters) -> None:
     axes, _, _, dtype, method = setup
     run = method(filters)
+    if x.size + out.size < SMALL_IMAGES:
+        run(out, x, axes)
+        return
     copies = method is methods.by_contraction or not (is_usable(x, dtype) and is_usable(out, dtype))
     if method is methods.by_sliding:
-        copies |= runs_along_channels(x, axes, dtype) or out.strides[-1] != out.itemsize
-    for chunk in chunks(x, out, axes) if copies else [(x, out, axes)]:
+        copies |= out.strides[-1] != out.itemsize
+        copies |= runs_along_channels(x.shape[1], channels_are_last(x), axes, dtype)
+    for chunk in chunks(out, x, axes) if copies else [(out, x, axes)]:
         run(*chunk)
 
 
@@ -142,7 +146,7 @@ def _of_rank(rank: int) -> Any:
             w.shape,
             None if b is None else b.shape,
             (x.dtype, w.dtype, w.dtype if b is None else b.dtype),
-            hashable_options(name, stride, padding, dilation),
+            hashable((stride, padding, dilation), STEPS, name),
             groups,
             constant_buffer(w) is not None,
         )

@@ -1,19 +1,20 @@
 from typing import Any
 
-from numpy.typing import NDArray
-
 from tenprim._ops.fused.epilogue import Epilogue
 from tenprim._ops.window.geometry import Sweep
+from tenprim.traits.tensor import DType, Tensor
 
-def slide(
-    kernel: str,
-    out: NDArray[Any],
-    source: NDArray[Any],
-    sweeps: tuple[Sweep, ...],
-    along_channels: bool,
-    weights: NDArray[Any],
-    bias: NDArray[Any],
-    padding: NDArray[Any],
-    divisor: float,
-    epilogue: Epilogue | None,
-) -> None: ...
+class Slider:
+    def __init__(
+        self,
+        name: str,
+        kind: str,
+        sweeps: tuple[Sweep, ...],
+        dtype: DType,
+        along_channels: bool,
+        weights: Any = ...,
+        bias: Any = ...,
+        padding: Any = ...,
+        divisor: float = ...,
+    ) -> None: ...
+    def fill(self, out: Tensor, x: Tensor, epilogue: Epilogue | None = ...) -> None: ...

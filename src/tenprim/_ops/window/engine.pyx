@@ -1,10 +1,11 @@
 """The window engine: a stencil over planes, for pooling and for convolutions with few channels.
 
 Vectors run along the last spatial axis, or along the channels if those are contiguous. Common square
-windows read floats where they lie. Otherwise a task first copies the input under its tile into a padded
-buffer.
+windows read floats where they lie, and so do others away from the borders. Otherwise a task first copies
+the input under its tile into a padded buffer.
 """
 
+cimport cython
 cimport numpy as cnp
 from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
@@ -12,14 +13,20 @@ from libc.stdint cimport uint8_t
 from tenprim._kernels.abi cimport SquareKernel, Stencil, StencilKernel, Sweep
 from tenprim._ops.fused.epilogue cimport Epilogue, Finishes, finish_box, finishes_of
 from tenprim._ops.layout.borders cimport Span, copy_padded
+from tenprim._ops.map.dispatch cimport copy_into, is_readable, readable
 from tenprim._ops.shapes cimport broadcast_stride
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
 from tenprim._ops.window.sweeps cimport *
+from tenprim._runtime.arrays cimport dtype_code
 from tenprim._runtime.memory cimport return_scratch, take_scratch
 from tenprim._runtime.team cimport *
 
+import numpy as np
+
+from tenprim._kernels.dtypes import ALL
 from tenprim._ops import kernels
+from tenprim._ops.window.channels import new_images
 from tenprim.errors import AllocationError
 
 cnp.import_array()
@@ -36,8 +43,6 @@ cdef enum:
     FAR_STRIDE = 512  # windows so far apart are copied one at a time
     SQUARE_BYTES = 16384  # of outputs
 
-cdef dict addresses = None
-
 cdef struct Plan:
     StencilKernel kernel
     SquareKernel square  # if set, runs instead
@@ -47,12 +52,29 @@ cdef struct Plan:
     Space outputs  # has all RANK axes
     Sweep[RANK] sweeps
     Py_ssize_t[RANK] buffer_strides
+    Py_ssize_t[RANK] source_strides
+    const Py_ssize_t* source_offsets  # of the taps, if the kernel can read the source itself
     const Finishes* finishes
     Operand out
     Operand source
     const char* padding
     Py_ssize_t worker_bytes
     double nanoseconds
+
+
+cdef inline const char* unpadded(
+    const Plan* plan, const Span* spans, Py_ssize_t at, const uint8_t[::1] source
+) noexcept nogil:
+    """Where the spans start, if the source has them and all that the kernel reads past them; else NULL."""
+    cdef Reach reach = Reach(0, (plan.stencil.stride + 1) * vector_bytes)
+    cdef int i
+    for i in range(RANK):
+        if spans[i].start < 0 or spans[i].start + spans[i].count > spans[i].length:
+            return NULL
+        at += spans[i].start * spans[i].source_stride
+        reach.low += min(spans[i].source_stride, 0) * (spans[i].count - 1)
+        reach.high += max(spans[i].source_stride, 0) * (spans[i].count - 1)
+    return span(source, at, reach) if at + reach.high <= plan.source.length else NULL
 
 
 cdef inline void slide_tile(
@@ -63,6 +85,7 @@ cdef inline void slide_tile(
     cdef Sweep across = plan.sweeps[2 - plan.along], down = plan.sweeps[plan.along + 1]
     cdef Py_ssize_t[RANK] first, position
     cdef Py_ssize_t step
+    cdef const Py_ssize_t* strides = &plan.buffer_strides[0]
     cdef Span[RANK] spans
     cdef Tile tile
     cdef Box box
@@ -78,8 +101,15 @@ cdef inline void slide_tile(
     else:
         for i in range(RANK):
             spans[i] = span_under(&plan.sweeps[i], first[i], tile.extent[i], plan.buffer_strides[i])
-        copy_padded(RANK, spans, buffer, source, &plan.source, plane.offset[SOURCE], plan.padding)
-        stencil.data = buffer
+        if plan.source_offsets:
+            stencil.data = unpadded(plan, spans, plan.source.origin + plane.offset[SOURCE], source)
+        if stencil.data:
+            strides = &plan.source_strides[0]
+            stencil.offsets = plan.source_offsets
+        else:
+            copy_padded(RANK, spans, buffer, source, &plan.source, plane.offset[SOURCE], plan.padding)
+            stencil.data = buffer
+        stencil.data_row = down.stride * strides[plan.along + 1]
     empty_box(&box)
     extend(&box, &plan.outputs, &tile, OUT, &step)
     box.offset += plane.offset[OUT]
@@ -97,7 +127,7 @@ cdef inline void slide_tile(
         for i in range(plan.along + 2, RANK):
             step = 1 if position[i] + 1 < first[i] + tile.extent[i] else 1 - tile.extent[i]
             position[i] += step
-            stencil.data += step * plan.sweeps[i].stride * plan.buffer_strides[i]
+            stencil.data += step * plan.sweeps[i].stride * strides[i]
             stencil.out += step * plan.outputs.axes[i].stride[OUT]
             if step > 0:
                 break
@@ -134,19 +164,32 @@ cdef void drive(
             work(plan, &queue, worker, out, source, scratch)
 
 
-cdef SquareKernel square_kernel(const Plan* plan, str kernel) except? NULL:
+cdef bint suits_squares(const Plan* plan) noexcept:
     cdef const Sweep* sweeps = &plan.sweeps[0]
     cdef int i
     for i in range(3, RANK):
-        if sweeps[i].length != 1 or sweeps[i].window != 1 or plan.outputs.axes[i].extent != 1:
-            return NULL
-    if (
-        sweeps[1].window != sweeps[2].window or sweeps[1].stride != sweeps[2].stride
-        or sweeps[1].dilation * sweeps[2].dilation != 1 or sweeps[plan.along].step != plan.out.size
-        or sweeps[3].before or sweeps[4].before
-    ):
-        return NULL
-    return <SquareKernel><size_t>addresses.get(f"{kernel}_{sweeps[1].window}_{sweeps[1].stride}", 0)
+        if sweeps[i].length != 1 or sweeps[i].window != 1 or sweeps[i].before:
+            return False
+        if plan.outputs.axes[i].extent != 1:
+            return False
+    return (
+        sweeps[1].window == sweeps[2].window and sweeps[1].stride == sweeps[2].stride
+        and sweeps[1].dilation * sweeps[2].dilation == 1 and sweeps[plan.along].step == plan.out.size
+    )
+
+
+cdef void sweep_planes_too(Plan* plan, int place) noexcept:
+    """Give a spare place to the first axis of the planes, so that one tile can hold many small ones."""
+    cdef Space* planes = &plan.planes
+    cdef const Axis* first = &planes.axes[0]
+    cdef int i
+    if place == RANK or not planes.ndim or first.stride[WEIGHTS] or first.stride[BIAS]:
+        return
+    plan.sweeps[place] = Sweep(first.extent, 1, 1, 1, 0, first.stride[SOURCE])
+    plan.outputs.axes[place] = first[0]
+    planes.ndim -= 1
+    for i in range(planes.ndim):
+        planes.axes[i] = planes.axes[i + 1]
 
 
 cdef void cut_squares(Plan* plan) noexcept:
@@ -191,91 +234,145 @@ cdef int lay_out_buffer(Plan* plan) except -1:
         taken *= needs(sweep, plan.outputs.axes[i].tile)
     for i in range(RANK):
         plan.buffer_strides[i] = size
+        plan.source_strides[i] = plan.sweeps[i].step
         size *= needs(&plan.sweeps[i], plan.outputs.axes[i].tile)
     if plan.outputs.axes[plan.along].tile == 1:
         plan.stencil.stride = 1
     plan.worker_bytes = round_up(size + (plan.stencil.stride + 1) * vector_bytes, 128)
-    plan.stencil.data_row = plan.sweeps[plan.along + 1].stride * plan.buffer_strides[plan.along + 1]
     return 0
 
 
-cdef void list_taps(const Plan* plan, Py_ssize_t* offsets) noexcept:
+cdef void list_taps(const Plan* plan, const Py_ssize_t* strides, Py_ssize_t* offsets) noexcept:
     cdef Py_ssize_t count = 1, step
     cdef int i
     offsets[0] = 0
     for i in range(1, RANK):
-        step = plan.sweeps[i].dilation * plan.buffer_strides[i]
+        step = plan.sweeps[i].dilation * strides[i]
         count = repeat_offsets(offsets, count, plan.sweeps[i].window, step)
 
 
-def slide(
-    str kernel, cnp.ndarray out, cnp.ndarray source, tuple sweeps, bint along_channels,
-    cnp.ndarray weights, cnp.ndarray bias, cnp.ndarray padding, double divisor, Epilogue epilogue,
-):
-    """All arrays have one clean dtype, and `out` is not empty.
-
-    `out` and `source` have the same leading axes, then an axis for each sweep. `bias` broadcasts to
-    those leading axes, and `weights` to them and then the taps in C order. If `along_channels`, the last
-    leading axis is contiguous in `out`, and in both weights and bias or neither. Otherwise the last axis
-    of `out` is contiguous.
-    """
-    global addresses
-    cdef Plan plan
-    cdef Py_ssize_t[MAX_OPERANDS] strides
-    cdef int lead = cnp.PyArray_NDIM(out) - len(sweeps), axis, i
-    cdef int tap_axis = cnp.PyArray_NDIM(weights) - 1
-    cdef double taps = 1
-    plan.planes.ndim = 0
-    plan.outputs.ndim = RANK
-    for i in range(RANK):
-        plan.sweeps[i] = Sweep(1, 1, 1, 1, 0, 0)
-        plan.outputs.axes[i].extent = 1
-        plan.outputs.axes[i].stride[:] = [0, 0, 0, 0]
-    for axis in range(cnp.PyArray_NDIM(out) - 1, -1, -1):
-        strides[OUT] = cnp.PyArray_STRIDE(out, axis)
-        strides[SOURCE] = cnp.PyArray_STRIDE(source, axis)
-        strides[WEIGHTS] = broadcast_stride(weights, axis - lead + tap_axis) if axis < lead else 0
-        strides[BIAS] = broadcast_stride(bias, axis - lead + cnp.PyArray_NDIM(bias)) if axis < lead else 0
-        if axis < lead - along_channels:
-            add_axis(&plan.planes, cnp.PyArray_DIM(out, axis), strides)
-            continue
-        i = cnp.PyArray_NDIM(out) - axis if axis >= lead else 0
-        plan.sweeps[i] = sweep_of(source, axis, sweeps[axis - lead] if i else None)
-        plan.outputs.axes[i].extent = cnp.PyArray_DIM(out, axis)
-        plan.outputs.axes[i].stride[:] = strides
-        taps *= plan.sweeps[i].window
-    cut_in_order(&plan.planes, 1, 1)
-
-    plan.along = 0 if along_channels else 1
-    plan.finishes = finishes_of(epilogue)
-    plan.out = operand_of(out, NULL)
-    plan.source = operand_of(source, NULL)
-    plan.padding = cnp.PyArray_BYTES(padding)
-    cdef const Sweep* across = &plan.sweeps[plan.along]
-    plan.stencil = Stencil(
-        0, 0, across.stride, NULL, 0, NULL, plan.outputs.axes[plan.along + 1].stride[OUT], 0, NULL,
-        cnp.PyArray_BYTES(weights), broadcast_stride(weights, tap_axis), cnp.PyArray_BYTES(bias),
-        plan.outputs.axes[0].stride[WEIGHTS] != 0, divisor != 1, divisor, along_channels, 0, 0,
-    )
-    if addresses is None:
-        addresses = kernels.module("windows").ADDRESSES
-    plan.kernel = <StencilKernel><size_t>addresses[kernel]
-    plan.square = square_kernel(&plan, kernel)
-    if plan.square:
-        cut_squares(&plan)
-    else:
-        lay_out_buffer(&plan)
-        plan.stencil.taps = <Py_ssize_t>taps
-
-    plan.nanoseconds = cnp.PyArray_SIZE(out) * plan.out.size * (taps + 8) / 250.0
+cdef int run(Plan* plan, Py_ssize_t outputs, double taps) except -1:
+    plan.stencil.taps = 0 if plan.square else <Py_ssize_t>taps
+    plan.nanoseconds = outputs * plan.out.size * (taps + 8) / 250.0
     cdef int threads = min(team_size(plan.nanoseconds), tile_count(&plan.planes) * tile_count(&plan.outputs))
-    cdef char* memory = take_scratch(threads * plan.worker_bytes + plan.stencil.taps * sizeof(Py_ssize_t))
+    cdef char* memory = take_scratch(threads * plan.worker_bytes + 2 * plan.stencil.taps * sizeof(Py_ssize_t))
+    cdef Py_ssize_t* offsets = <Py_ssize_t*>(memory + threads * plan.worker_bytes)
+    plan.source_offsets = NULL
     if not plan.square:
-        plan.stencil.offsets = <Py_ssize_t*>(memory + threads * plan.worker_bytes)
-        list_taps(&plan, <Py_ssize_t*>plan.stencil.offsets)
+        plan.stencil.offsets = offsets
+        list_taps(plan, plan.buffer_strides, offsets)
+        if plan.sweeps[plan.along].step == plan.out.size:
+            plan.source_offsets = offsets + plan.stencil.taps
+            list_taps(plan, plan.source_strides, offsets + plan.stencil.taps)
     cdef uint8_t[::1] scratch = borrow(memory, threads * plan.worker_bytes)
     cdef uint8_t[::1] target = bytes_of(&plan.out), data = bytes_of(&plan.source)
-    with nogil:
-        drive(&plan, threads, target, data, scratch)
+    if plan.nanoseconds < LONG_CALL:
+        drive(plan, threads, target, data, scratch)
+    else:
+        with nogil:
+            drive(plan, threads, target, data, scratch)
     note_finish(plan.nanoseconds)
     return_scratch(memory)
+    return 0
+
+
+@cython.final
+cdef class Slider:
+    """A weighted "sum" or a "max" over windows, in one dtype.
+
+    Arrays have some leading axes, then an axis for each sweep. `bias` broadcasts to those leading axes,
+    and `weights` to them and then the taps in C order. If `along_channels`, the last leading axis is
+    contiguous in both weights and bias, or in neither.
+    """
+
+    cdef str name
+    cdef tuple sweeps
+    cdef int code
+    cdef bint along_channels
+    cdef cnp.ndarray weights, bias, padding
+    cdef double divisor
+    cdef StencilKernel kernel
+    cdef SquareKernel square  # for the last sweep's window and stride, if there is one
+
+    def __init__(
+        self, str name, str kind, tuple sweeps, dtype, bint along_channels, weights=1, bias=0, padding=0,
+        double divisor=1,
+    ):
+        self.name, self.sweeps, self.along_channels, self.divisor = name, sweeps, along_channels, divisor
+        self.code = dtype_code(dtype, name)
+        self.weights, self.bias, self.padding = [np.asarray(x, dtype) for x in (weights, bias, padding)]
+        addresses, kernel = kernels.module("windows").ADDRESSES, f"{kind}_{ALL[self.code]}"
+        last = sweeps[len(sweeps) - 1]
+        self.kernel = <StencilKernel><size_t>addresses[kernel]
+        stride = last.stride if last.outputs > 1 else 1  # as `sweep_of` has it
+        self.square = <SquareKernel><size_t>addresses.get(f"{kernel}_{last.window}_{stride}", 0)
+
+    def fill(self, cnp.ndarray out not None, cnp.ndarray x not None, Epilogue epilogue=None):
+        """Both arrays may have any dtype and layout."""
+        cdef int channel = cnp.PyArray_NDIM(out) - len(self.sweeps) - 1
+        cdef int axis = channel if self.along_channels else cnp.PyArray_NDIM(out) - 1
+        if cnp.PyArray_SIZE(out) == 0:
+            return
+        x = readable(x, self.code, self.name)
+        if is_readable(out, self.code) and broadcast_stride(out, axis) in (0, cnp.PyArray_ITEMSIZE(out)):
+            self.slide(out, x, epilogue)
+            return
+        aside = new_images((<object>out).shape, x.dtype, self.along_channels, self.name, channel)
+        self.slide(aside, x, None)
+        copy_into(out, aside)
+        if epilogue is not None:
+            epilogue.finish(out)
+
+    cdef double list_axes(self, Plan* plan, cnp.ndarray out, cnp.ndarray source) except -1:
+        """Returns the count of taps."""
+        cdef Py_ssize_t[MAX_OPERANDS] strides
+        cdef int lead = cnp.PyArray_NDIM(out) - len(self.sweeps), axis, i
+        cdef int weight_axes = cnp.PyArray_NDIM(self.weights) - 1, bias_axes = cnp.PyArray_NDIM(self.bias)
+        cdef double taps = 1
+        plan.planes.ndim = 0
+        plan.outputs.ndim = RANK
+        for i in range(RANK):
+            plan.sweeps[i] = Sweep(1, 1, 1, 1, 0, 0)
+            plan.outputs.axes[i].extent = 1
+            plan.outputs.axes[i].stride[:] = [0, 0, 0, 0]
+        for axis in range(cnp.PyArray_NDIM(out) - 1, -1, -1):
+            strides[OUT] = cnp.PyArray_STRIDE(out, axis)
+            strides[SOURCE] = cnp.PyArray_STRIDE(source, axis)
+            strides[WEIGHTS] = broadcast_stride(self.weights, axis - lead + weight_axes) if axis < lead else 0
+            strides[BIAS] = broadcast_stride(self.bias, axis - lead + bias_axes) if axis < lead else 0
+            if axis < lead - self.along_channels:
+                add_axis(&plan.planes, cnp.PyArray_DIM(out, axis), strides)
+                continue
+            i = cnp.PyArray_NDIM(out) - axis if axis >= lead else 0
+            plan.sweeps[i] = sweep_of(source, axis, self.sweeps[axis - lead] if i else None)
+            plan.outputs.axes[i].extent = cnp.PyArray_DIM(out, axis)
+            plan.outputs.axes[i].stride[:] = strides
+            taps *= plan.sweeps[i].window
+        merge_axes(&plan.planes)
+        return taps
+
+    cdef int slide(self, cnp.ndarray out, cnp.ndarray source, Epilogue epilogue) except -1:
+        cdef Plan plan
+        cdef double taps = self.list_axes(&plan, out, source)
+        plan.along = 0 if self.along_channels else 1
+        plan.finishes = finishes_of(epilogue)
+        plan.out = operand_of(out, NULL)
+        plan.source = operand_of(source, NULL)
+        plan.padding = cnp.PyArray_BYTES(self.padding)
+        plan.kernel = self.kernel
+        plan.square = self.square if suits_squares(&plan) else NULL
+        if not plan.square:
+            sweep_planes_too(&plan, len(self.sweeps) + 1)
+        cut_in_order(&plan.planes, 1, 1)
+        plan.stencil = Stencil(
+            0, 0, plan.sweeps[plan.along].stride, NULL, 0, NULL,
+            plan.outputs.axes[plan.along + 1].stride[OUT], 0, NULL, cnp.PyArray_BYTES(self.weights),
+            broadcast_stride(self.weights, cnp.PyArray_NDIM(self.weights) - 1), cnp.PyArray_BYTES(self.bias),
+            plan.outputs.axes[0].stride[WEIGHTS] != 0, self.divisor != 1, self.divisor, self.along_channels,
+            0, 0,
+        )
+        if plan.square:
+            cut_squares(&plan)
+        else:
+            lay_out_buffer(&plan)
+        return run(&plan, cnp.PyArray_SIZE(out), taps)

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 from numpy.lib.stride_tricks import as_strided
 
+from tenprim._ops import kernels
 from tenprim._runtime.arguments import integers
 from tenprim.errors import ValidationError
-from tenprim.traits.tensor import Tensor
+from tenprim.traits.tensor import DType, Tensor
 
 LARGEST = 1 << 31  # keeps the engines' products of these in range
+STEPS = ("stride", "padding", "dilation")
 
 
 class Sweep(NamedTuple):
@@ -74,7 +76,7 @@ def sweeps(
     dilation: Any,
     ceil_mode: bool = False,
 ) -> tuple[Sweep, ...]:
-    """The options are those that `hashable_options` gives."""
+    """The options are as `hashable` gives them."""
     rank = len(lengths)
     steps = per_axis(stride, rank, "stride", name), per_axis(dilation, rank, "dilation", name)
     axes = list(map(Sweep, lengths, windows, *steps))
@@ -96,22 +98,10 @@ def sweeps(
     return tuple(result)
 
 
-def _frozen(value: Any, name: str, argument: str, depth: int = 0) -> Any:
-    if type(value) is int or (isinstance(value, str) and argument == "padding"):
-        return value
-    if isinstance(value, list | tuple) and depth < 2:
-        return tuple([_frozen(entry, name, argument, depth + 1) for entry in value])
-    return integers(value, name, argument)
-
-
-def hashable_options(name: str, stride: Any, padding: Any, dilation: Any) -> tuple[Any, Any, Any]:
-    if type(stride) is type(padding) is type(dilation) is int:
-        return stride, padding, dilation
-    return (
-        _frozen(stride, name, "stride"),
-        _frozen(padding, name, "padding"),
-        _frozen(dilation, name, "dilation"),
-    )
+def runs_along_channels(channels: int, last: bool, axes: Sequence[Sweep], dtype: DType) -> bool:
+    """Whether a stencil's vectors had better run along the channels, which lie `last` or first."""
+    lanes = kernels.VECTOR_BYTES // dtype.itemsize
+    return 2 * channels >= lanes and (last or 4 * axes[-1].outputs <= lanes or axes[-1].stride > 2)
 
 
 def windows_of(padded: Tensor, axes: Sequence[Sweep]) -> Tensor:

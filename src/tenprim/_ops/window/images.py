@@ -13,7 +13,7 @@ CHUNK_BYTES = 4 << 20
 
 
 def chunks(
-    x: Tensor, out: Tensor, axes: tuple[Sweep, ...]
+    out: Tensor, x: Tensor, axes: tuple[Sweep, ...]
 ) -> Iterator[tuple[Tensor, Tensor, tuple[Sweep, ...]]]:
     """A few images at a time, or bands of one, so that copies of them stay small."""
     image_bytes = max(x[:1].size, out[:1].size, 1) * max(out.itemsize, 4)
@@ -25,13 +25,13 @@ def chunks(
     for start in range(0, len(x), count):
         images, results = x[start : start + count], out[start : start + count]
         if band >= first.outputs:
-            yield images, results, axes
+            yield results, images, axes
             continue
         for row in range(0, first.outputs, band):
             outputs, low = min(band, first.outputs - row), row * first.stride - first.before
             inside = images[:, :, max(low, 0) : max(low + first.needs(outputs), 0)]
             own = first._replace(length=inside.shape[2], before=max(-low, 0), outputs=outputs)
-            yield inside, results[:, :, row : row + outputs], (own, *axes[1:])
+            yield results[:, :, row : row + outputs], inside, (own, *axes[1:])
 
 
 def padded(x: Tensor, axes: Sequence[Sweep], last: bool, name: str) -> Tensor:

@@ -2,25 +2,24 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from tenprim._ops.contract.views import contract_views
 from tenprim._ops.fused.epilogue import Epilogue
 from tenprim._ops.map.dispatch import copy_into, is_usable, usable
 from tenprim._ops.map.forms import ascontiguousarray
-from tenprim._ops.window import dense
+from tenprim._ops.window import contraction, dense
 from tenprim._ops.window.channels import channels_are_last, new_images
+from tenprim._ops.window.engine import Slider
 from tenprim._ops.window.filters import point_panels, tap_panels
-from tenprim._ops.window.geometry import Sweep, windows_of
-from tenprim._ops.window.images import padded
-from tenprim._ops.window.sliding import runs_along_channels, slide
+from tenprim._ops.window.geometry import Sweep, runs_along_channels
 from tenprim._runtime.constants import constant_form
 from tenprim.traits.tensor import DType, Tensor
 
 Axes = tuple[Sweep, ...]
-Run = Callable[[Tensor, Tensor, Axes], None]
+Run = Callable[[Tensor, Tensor, Axes], None]  # fills results, from images
 
 
 class Filters(NamedTuple):
@@ -37,33 +36,15 @@ class Filters(NamedTuple):
         return ascontiguousarray(usable(self.b, self.dtype, self.name))
 
 
-def _by_group(x: Tensor, groups: int, axis: int = 1) -> Tensor:
-    return x.reshape(*x.shape[:axis], groups, x.shape[axis] // groups, *x.shape[axis + 1 :])
-
-
 def by_contraction(filters: Filters, last: bool = True) -> Run:
     """The contract engine packs windows from a padded copy, channels `last` or first."""
     name, w, b, groups, dtype, epilogue = filters
-    rank = w.ndim - 2
-    space, taps = range(3, 3 + rank), range(3 + rank, 3 + 2 * rank)
-    weights = _by_group(w, groups, 0).transpose(0, *space, 2, 1)
+    weights = w.reshape(groups, -1, *w.shape[1:])
     if last and math.prod(w.shape[2:]) > 1:
-        view = weights
-        weights = constant_form(w, ("rows", groups, dtype), lambda: ascontiguousarray(view, dtype))
-    # Axes: image, *space, group, output channel; then *taps and input channel.
-    weights = weights.transpose(0, rank + 2, *range(1, rank + 2))[(None,) * (rank + 1)]
-    bias = None if b is None else _by_group(b, groups, 0)[(None,) * (rank + 1)]
-
-    def run(x: Tensor, out: Tensor, axes: Axes) -> None:
-        inside = all(not a.before and a.needs(a.outputs) <= a.length for a in axes)
-        if not (inside and (all(a.window == 1 for a in axes) or channels_are_last(x) == last)):
-            x = padded(usable(x, dtype, name), axes, last, name)
-        windows = windows_of(_by_group(x, groups), axes).transpose(0, *space, 1, *taps, 2)
-        windows = windows[(slice(None),) * (rank + 2) + (None,)]
-        results = _by_group(out, groups).transpose(0, *space, 1, 2)
-        contract_views(results, windows, weights, bias, dtype, epilogue)
-
-    return run
+        view = weights.transpose(0, *range(3, weights.ndim), 2, 1)
+        rows = constant_form(w, ("rows", groups, dtype), lambda: ascontiguousarray(view, dtype))
+        weights = rows.transpose(0, -1, -2, *range(1, w.ndim - 1))
+    return partial(contraction.convolve, weights, b, dtype, last, epilogue, name)
 
 
 def by_plain_weights(filters: Filters) -> Run:
@@ -74,7 +55,7 @@ def by_plain_weights(filters: Filters) -> Run:
 def _densely(filters: Filters, weights: Tensor) -> Run:
     name, dtype, bias = filters.name, filters.dtype, filters.bias()
 
-    def run(x: Tensor, out: Tensor, axes: Axes) -> None:
+    def run(out: Tensor, x: Tensor, axes: Axes) -> None:
         direct = is_usable(out, dtype)
         target = out if direct else new_images(out.shape, dtype, channels_are_last(out), name)
         source = usable(x, dtype, name)
@@ -101,14 +82,15 @@ def by_sliding(filters: Filters) -> Run:
     bias = filters.bias().reshape(groups, -1)
     inputs = Sweep(w.shape[1], w.shape[1])
 
-    def run(x: Tensor, out: Tensor, axes: Axes) -> None:
-        x, out = _by_group(usable(x, dtype, name), groups), _by_group(out, groups)
-        along = runs_along_channels(x[:, :, 0], axes, dtype)
+    def run(out: Tensor, x: Tensor, axes: Axes) -> None:
+        x = usable(x, dtype, name).reshape(len(x), groups, w.shape[1], *x.shape[2:])
+        out = out.reshape(len(out), groups, -1, *out.shape[2:])
+        along = runs_along_channels(groups, channels_are_last(x[:, :, 0]), axes, dtype)
         for channel in range(bias.shape[1]):
             own = weights[:, channel], bias[:, channel]
             if along:
                 own = ascontiguousarray(own[0].T).T, ascontiguousarray(own[1])
-            target = out[:, :, channel : channel + 1]
-            slide(name, "sum", target, x, (inputs, *axes), dtype, along, *own, epilogue=epilogue)
+            slider = Slider(name, "sum", (inputs, *axes), dtype, along, *own)
+            slider.fill(out[:, :, channel : channel + 1], x, epilogue)
 
     return run

@@ -1,19 +1,26 @@
 """Max and average pooling."""
 
-import functools
 import math
-from typing import Any
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tenprim._kernels.dtypes import computed_in
 from tenprim._ops.map import functions as elementwise
 from tenprim._ops.reduce import functions as reductions
-from tenprim._ops.results import NAMES, delivered
+from tenprim._ops.results import delivered
 from tenprim._ops.window.channels import channels_are_last, new_images
-from tenprim._ops.window.geometry import Sweep, hashable_options, per_axis, sweeps, windows_of
-from tenprim._ops.window.sliding import runs_along_channels, slide
-from tenprim._runtime.arguments import flag
+from tenprim._ops.window.engine import Slider
+from tenprim._ops.window.geometry import (
+    Sweep,
+    per_axis,
+    runs_along_channels,
+    sweeps,
+    windows_of,
+)
+from tenprim._runtime.arguments import flag, hashable
 from tenprim._runtime.arrays import as_array
 from tenprim._runtime.recording import answer, recordable
 from tenprim.errors import ArgumentTypeError, ValidationError
@@ -21,46 +28,35 @@ from tenprim.traits.tensor import DType, Tensor
 
 __all__ = ["avg_pool1d", "avg_pool2d", "avg_pool3d", "max_pool1d", "max_pool2d", "max_pool3d"]
 
+Axes = tuple[Sweep, ...]
+Fill = Callable[[Tensor, Tensor], Any]  # a result, from an input
 LARGE_WINDOW = 48  # taps; with no padding, the reduce engine takes these
+OPTIONS = ("kernel_size", "stride", "padding", "dilation")
 
 
-def _prepare(
-    name: str,
-    rank: int,
-    x: Any,
-    size: Any,
-    stride: Any,
-    padding: Any,
-    dilation: Any,
-    ceil_mode: bool,
-) -> tuple[Tensor, tuple[Sweep, ...]]:
-    array = as_array(x, name, "x")
-    if not rank <= array.ndim <= 60 or 0 in array.shape[-rank:]:
-        raise ValidationError(
-            f"{name}: x has shape {array.shape}; expected {rank} last axes, none empty"
-        )
+class Setup(NamedTuple):
+    """What the shape, layout, dtype and options of a call settle."""
+
+    shape: tuple[int, ...]
+    dtype: DType
+    fill: Fill
+
+
+def pooled_axes(
+    name: str, rank: int, shape: tuple[int, ...], options: tuple[Any, ...], ceil_mode: bool
+) -> Axes:
+    """The OPTIONS are as `hashable` gives them."""
+    size, stride, padding, dilation = options
+    if not rank <= len(shape) <= 60 or 0 in shape[-rank:]:
+        raise ValidationError(f"{name}: x has shape {shape}; expected {rank} last axes, none empty")
     windows = per_axis(size, rank, "kernel_size", name)
-    stride = windows if stride is None else stride
-    axes = sweeps(
-        name,
-        array.shape[-rank:],
-        windows,
-        *hashable_options(name, stride, padding, dilation),
-        flag(ceil_mode, name, "ceil_mode"),
-    )
+    axes = sweeps(name, shape[-rank:], windows, stride, padding, dilation, ceil_mode)
     if any(max(a.before, a.after) >= a.reach for a in axes):
         raise ValidationError(f"{name}: padding is {padding}; expected less than the window spans")
-    return array, axes
+    return axes
 
 
-def _new_result(name: str, x: Tensor, axes: tuple[Sweep, ...], dtype: Any, out: Any) -> Tensor:
-    axis = x.ndim - len(axes) - 1
-    shape = (*x.shape[: axis + 1], *[a.outputs for a in axes])
-    answer(out, shape, dtype)
-    return new_images(shape, dtype, axis >= 0 and channels_are_last(x, axis), name, axis)
-
-
-def _suits_a_reduction(axes: tuple[Sweep, ...]) -> bool:
+def _suits_a_reduction(axes: Axes) -> bool:
     return (
         axes[-1].stride > 2
         and math.prod([a.window for a in axes]) >= LARGE_WINDOW
@@ -68,69 +64,120 @@ def _suits_a_reduction(axes: tuple[Sweep, ...]) -> bool:
     )
 
 
-@functools.cache
-def _compared_as(dtype: DType) -> tuple[DType, float]:
-    """The dtype of the kernel that finds the largest, and a value that loses to all."""
+def _reduce_windows(reduction: Callable[..., Any], axes: Axes, out: Tensor, x: Tensor) -> None:
+    reduction(windows_of(x, axes), tuple(range(-len(axes), 0)), out=out)
+
+
+def _largest(name: str, axes: Axes, dtype: DType, along: Callable[[DType], bool]) -> Fill:
     if dtype.kind == "f":
-        return np.dtype(computed_in(dtype.name)), -np.inf
-    wide = np.dtype(np.uint64) if dtype.name == "uint64" else np.result_type(dtype, np.int32)
-    return wide, 0 if dtype.kind == "b" else np.iinfo(dtype).min
+        compared, lowest = np.dtype(computed_in(dtype.name)), -np.inf
+    else:
+        compared = dtype if dtype.name == "uint64" else np.result_type(dtype, np.int32)
+        lowest = 0 if dtype.kind == "b" else np.iinfo(dtype).min
+    return Slider(name, "max", axes, compared, along(compared), padding=lowest).fill
 
 
-def _max_pool(name: str, x: Tensor, axes: tuple[Sweep, ...], out: Any) -> Any:
-    kind = x.dtype.kind
-    if kind == "c":
-        raise ArgumentTypeError(f"{name}: cannot take {x.dtype}, as complex numbers have no order")
-    result = _new_result(name, x, axes, x.dtype, out)
-    if _suits_a_reduction(axes):
-        reductions.max(windows_of(x, axes), tuple(range(-len(axes), 0)), out=result)
-    elif result.size:
-        dtype, lowest = _compared_as(x.dtype)
-        along = runs_along_channels(x, axes, dtype)
-        slide(name, "max", result, x, axes, dtype, along, padding=lowest)
-    return delivered(result, out, name)
+def _bounds(axis: Sweep, include_pad: bool) -> tuple[int, int]:
+    """The positions that count towards a mean."""
+    return (-axis.before, axis.length + axis.after) if include_pad else (0, axis.length)
 
 
-def _counts(axis: Sweep, include_pad: bool) -> Tensor | None:
-    """How many elements each window of an axis averages, or None if all are whole."""
-    low, high = (-axis.before, axis.length + axis.after) if include_pad else (0, axis.length)
-    if low <= -axis.before and axis.needs(axis.outputs) - axis.before <= high:
-        return None
+def _is_whole(axis: Sweep, include_pad: bool) -> bool:
+    low, high = _bounds(axis, include_pad)
+    return low <= -axis.before and axis.needs(axis.outputs) - axis.before <= high
+
+
+def _counts(axis: Sweep, include_pad: bool) -> Tensor:
+    low, high = _bounds(axis, include_pad)
     starts = np.arange(axis.outputs) * axis.stride - axis.before
     counts: Tensor = np.minimum(starts + axis.window, high) - np.maximum(starts, low)
     return counts
 
 
-def _avg_pool(name: str, x: Tensor, axes: tuple[Sweep, ...], include_pad: bool, out: Any) -> Any:
-    result = _new_result(name, x, axes, x.dtype if x.dtype.kind in "fc" else np.float64, out)
-    if _suits_a_reduction(axes):
-        reductions.mean(windows_of(x, axes), tuple(range(-len(axes), 0)), out=result)
-    elif result.size and x.dtype.kind == "c":
-        _average(name, result.real, x.real, axes, include_pad)
-        _average(name, result.imag, x.imag, axes, include_pad)
-    elif result.size:
-        _average(name, result, x, axes, include_pad)
-    return delivered(result, out, name)
-
-
-def _average(name: str, out: Tensor, x: Tensor, axes: tuple[Sweep, ...], include_pad: bool) -> None:
-    counts = [_counts(axis, include_pad) for axis in axes]
+def _average(
+    name: str, axes: Axes, dtype: DType, along: Callable[[DType], bool], include_pad: bool
+) -> Fill:
+    if dtype.kind == "c":
+        part = _average(name, axes, np.finfo(dtype).dtype, along, include_pad)
+        return lambda out, x: (part(out.real, x.real), part(out.imag, x.imag))
+    summed = np.dtype(computed_in(dtype.name))
     taps = math.prod([a.window for a in axes])
-    dtype = np.dtype(computed_in(NAMES[out.dtype]))
-    along = runs_along_channels(x, axes, dtype)
     # A power of two keeps the sums in range, and changes no digit of a normal number.
     weight = 0.5 ** (taps - 1).bit_length()
-    if all(own is None for own in counts):
-        slide(name, "sum", out, x, axes, dtype, along, weight, divisor=taps * weight)
-        return
-    sums = out if out.dtype == dtype else _new_result(name, x, axes, dtype, None)
-    slide(name, "sum", sums, x, axes, dtype, along, weight)
-    divisors = np.array(weight, dtype)
-    for own, axis in zip(counts, axes, strict=True):
-        divisors = elementwise.multiply(
-            divisors[..., None], axis.window if own is None else own, dtype=dtype
-        )
-    elementwise.divide(sums, divisors, out=out)
+    slider = partial(Slider, name, "sum", axes, summed, along(summed), weight)
+    if all(_is_whole(axis, include_pad) for axis in axes):
+        return slider(divisor=taps * weight).fill
+    add_up = slider().fill
+
+    def fill(out: Tensor, x: Tensor) -> None:
+        sums = out if out.dtype == summed else np.empty_like(out, summed)
+        add_up(sums, x)
+        divisors = np.array(weight, summed)
+        for axis in axes:
+            counts = axis.window if _is_whole(axis, include_pad) else _counts(axis, include_pad)
+            divisors = elementwise.multiply(divisors[..., None], counts, dtype=summed)
+        elementwise.divide(sums, divisors, out=out)
+
+    return fill
+
+
+@lru_cache(512)
+def _setup(
+    name: str,
+    rank: int,
+    shape: tuple[int, ...],
+    dtype: DType,
+    last: bool,
+    options: tuple[Any, ...],
+    ceil_mode: bool,
+    include_pad: bool | None,
+) -> Setup:
+    """`include_pad` is None for a maximum."""
+    axes = pooled_axes(name, rank, shape, options, ceil_mode)
+    along = partial(runs_along_channels, math.prod(shape[:-rank][-1:]), last, axes)
+    dtype = dtype.newbyteorder("=")
+    if include_pad is not None:
+        dtype = dtype if dtype.kind in "fc" else np.dtype(np.float64)
+    elif dtype.kind == "c":
+        raise ArgumentTypeError(f"{name}: cannot take {dtype}, as complex numbers have no order")
+    fill: Fill
+    if _suits_a_reduction(axes):
+        reduction = reductions.max if include_pad is None else reductions.mean
+        fill = partial(_reduce_windows, reduction, axes)
+    elif include_pad is None:
+        fill = _largest(name, axes, dtype, along)
+    else:
+        fill = _average(name, axes, dtype, along, include_pad)
+    return Setup((*shape[:-rank], *[a.outputs for a in axes]), dtype, fill)
+
+
+def _pool(
+    name: str,
+    rank: int,
+    data: Any,
+    options: tuple[Any, ...],
+    ceil_mode: Any,
+    include_pad: bool | None,
+    out: Any,
+) -> Any:
+    x = as_array(data, name, "x")
+    channel = x.ndim - rank - 1
+    last = channels_are_last(x, channel)
+    shape, dtype, fill = _setup(
+        name,
+        rank,
+        x.shape,
+        x.dtype,
+        last,
+        hashable(options, OPTIONS, name),
+        flag(ceil_mode, name, "ceil_mode"),
+        include_pad,
+    )
+    if out is not None:
+        answer(out, shape, dtype)
+    result = new_images(shape, dtype, last, name, channel)
+    fill(result, x)
+    return result if out is None else delivered(result, out, name)
 
 
 def _max_pool_of_rank(rank: int) -> Any:
@@ -147,9 +194,8 @@ def _max_pool_of_rank(rank: int) -> Any:
         out: Tensor | None = None,
     ) -> Any:
         """The largest value, or NaN, in each window over the last axes of x, as in PyTorch."""
-        return _max_pool(
-            name, *_prepare(name, rank, x, kernel_size, stride, padding, dilation, ceil_mode), out
-        )
+        options = kernel_size, kernel_size if stride is None else stride, padding, dilation
+        return _pool(name, rank, x, options, ceil_mode, None, out)
 
     pool.__name__ = pool.__qualname__ = name
     return recordable(pool)
@@ -169,8 +215,9 @@ def _avg_pool_of_rank(rank: int) -> Any:
         out: Tensor | None = None,
     ) -> Any:
         """The mean of each window over the last axes of x, as in PyTorch. Integers give float64."""
-        array, axes = _prepare(name, rank, x, kernel_size, stride, padding, 1, ceil_mode)
-        return _avg_pool(name, array, axes, flag(count_include_pad, name, "count_include_pad"), out)
+        options = kernel_size, kernel_size if stride is None else stride, padding, 1
+        include_pad = flag(count_include_pad, name, "count_include_pad")
+        return _pool(name, rank, x, options, ceil_mode, include_pad, out)
 
     pool.__name__ = pool.__qualname__ = name
     return recordable(pool)

@@ -1,0 +1,219 @@
+"""scatter, scatter_into and put_along_axis."""
+
+cimport numpy as cnp
+from libc.math cimport INFINITY, isfinite
+
+from tenprim._ops.index.engine cimport *
+from tenprim._ops.index.indices cimport *
+from tenprim._ops.map.dispatch cimport copy_as, copy_into, is_readable, readable
+from tenprim._ops.results cimport delivered
+from tenprim._ops.shapes cimport *
+from tenprim._runtime.arrays cimport *
+from tenprim._runtime.dtypes cimport *
+from tenprim._runtime.memory cimport new_array
+from tenprim._runtime.recording cimport answer
+
+import numpy as np
+
+from tenprim._ops.map.functions import where
+from tenprim._runtime.arguments import integers
+from tenprim._runtime.recording import recordable
+from tenprim.errors import ArgumentTypeError, ValidationError
+
+cnp.import_array()
+
+__all__ = ["put_along_axis", "scatter", "scatter_into"]
+
+cdef enum:
+    FEWEST_UPDATES = 100_000  # that are worth private copies of the target
+
+cdef dict ACTIONS_BY_MODE = {"replace": REPLACE, "add": ADD, "max": KEEP_LARGER, "min": KEEP_SMALLER}
+cdef dict known_starts = {}
+
+
+cdef Action action_of(object mode, cnp.ndarray like, str name) except ACTIONS:
+    if not isinstance(mode, str) or mode not in ACTIONS_BY_MODE:
+        raise ValidationError(f"{name}: mode is {mode!r}; expected 'replace', 'add', 'max' or 'min'")
+    cdef Action action = ACTIONS_BY_MODE[mode]
+    if action > ADD and code_of(like) >= COMPLEX64:
+        raise ArgumentTypeError(f"{name}: mode {mode!r} cannot take {like.dtype}, which has no order")
+    return action
+
+
+cdef inline int working_code(cnp.ndarray like, Action action) noexcept:
+    return <int>FLOAT32 if code_of(like) == FLOAT16 and action != REPLACE else code_of(like)
+
+
+cdef int clear(cnp.ndarray x, Action action) except -1:
+    """Fill x with what leaves any update as it is, or for REPLACE with 0."""
+    cdef int code = code_of(x)
+    key = code * ACTIONS + action
+    if key not in known_starts:
+        ends = [False, True] if code == BOOL else [-INFINITY, INFINITY]
+        if INT8 <= code <= UINT64:
+            ends = [np.iinfo(x.dtype).min, np.iinfo(x.dtype).max]
+        start = ends[action == KEEP_SMALLER] if action > ADD else 0
+        if action == ADD and code >= FLOAT16:
+            start = complex(-0.0, -0.0) if code >= COMPLEX64 else -0.0
+        known_starts[key] = np.array(start, x.dtype)
+    copy_into(x, <cnp.ndarray>known_starts[key])
+    return 0
+
+
+cdef cnp.ndarray private_copies(Action action, const Indexing* indexing, cnp.ndarray target, str name):
+    """A crowded target gets as many whatever the thread count, so that threads can share its updates."""
+    cdef double updates = size_of(&indexing.shape), crowd = updates / max(cnp.PyArray_SIZE(target), 1)
+    if action == REPLACE or updates < FEWEST_UPDATES or crowd < 6 or not is_clean(target):
+        return None
+    if indexing.indexed_strides[0] and indexing.shape.extent[0] > 1:  # threads can take a slice each
+        return None
+    cdef Py_ssize_t[2] shape = [7 if crowd >= 256 else 3 if crowd >= 96 else 1, cnp.PyArray_SIZE(target)]
+    cdef cnp.ndarray copies = new_array(2, shape, NULL, code_of(target), name)
+    clear(copies, action)
+    return copies
+
+
+cdef int merge(Action action, cnp.ndarray target, cnp.ndarray copies, dict excess, str name) except -1:
+    """The copies are updates of the one row that the target is."""
+    cdef Indexing indexing
+    cdef cnp.ndarray row = target.reshape(1, -1), zeros = np.zeros(len(copies), np.int64)
+    line_up(&indexing, SLICES, row, zeros, 0, name)
+    move(action, &indexing, copies, row, zeros, None, excess)
+    return 0
+
+
+cdef int settle(dict excess, cnp.ndarray target, cnp.ndarray copies) except -1:
+    """Add the terms that were set aside, so that a sum overflows only if its answer does."""
+    cdef size_t address
+    cdef double total
+    cdef bint single = code_of(target) in (FLOAT32, COMPLEX64)
+    cdef dict terms = {}
+    for address, term in excess.items():
+        if copies is not None and address - <size_t>cnp.PyArray_DATA(copies) < <size_t>copies.nbytes:
+            address = (address - <size_t>cnp.PyArray_DATA(copies)) % <size_t>target.nbytes
+            address += <size_t>cnp.PyArray_DATA(target)
+        terms[address] = terms.get(address, 0) + term
+    for address, term in terms.items():
+        total = (<float*>address)[0] if single else (<double*>address)[0]
+        if isfinite(total):
+            above, below = (<object>total).as_integer_ratio()
+            try:
+                total = (above + term * below) / below
+            except OverflowError:
+                total = INFINITY if term > 0 else -INFINITY
+        if single:
+            (<float*>address)[0] = <float>total
+        else:
+            (<double*>address)[0] = total
+    return 0
+
+
+cdef cnp.ndarray as_updates(cnp.ndarray values, const Indexing* indexing, int code, str name):
+    """The values as the kernels like them: in the target's dtype, and with contiguous rows."""
+    cdef Shape shape
+    cdef int last = indexing.shape.ndim - 1
+    cdef cnp.ndarray widened
+    if not broadcasts_to(values, &indexing.shape):
+        raise ValidationError(
+            f"{name}: values has shape {(<object>values).shape}, "
+            f"which does not broadcast to {as_tuple(&indexing.shape)}"
+        )
+    if repays_a_copy(values, &indexing.shape) and cnp.PyArray_STRIDE(values, cnp.PyArray_NDIM(values) - 1):
+        return copy_as(values, code, False, name)
+    if last < 1 or indexing.index_strides[last] or broadcast_stride(values, cnp.PyArray_NDIM(values) - 1):
+        return readable(values, code, name)
+    shape_of(values, &shape)
+    shape.ndim = max(shape.ndim, 1)
+    shape.extent[shape.ndim - 1] = indexing.shape.extent[last]
+    widened = new_array(shape.ndim, shape.extent, NULL, code, name)
+    copy_into(widened, values)
+    return widened
+
+
+cdef int update(
+    Action action, const Indexing* indexing, cnp.ndarray target, cnp.ndarray indices, cnp.ndarray values,
+    str name,
+) except -1:
+    cdef cnp.ndarray updates = as_updates(values, indexing, code_of(target), name)
+    cdef cnp.ndarray copies = private_copies(action, indexing, target, name)
+    cdef dict excess = {}
+    if not move(action, indexing, updates, target, indices, copies, excess) or not size_of(&indexing.shape):
+        check_range(indices, indexing.extent, name)
+    if copies is not None:
+        merge(action, target, copies, excess, name)
+    if excess:
+        settle(excess, target, copies)
+    return 0
+
+
+@recordable
+def scatter(shape, indices, values, *, axis=0, mode="replace", out=None):
+    """The inverse of `take`: a new array with `values` at `indices` along `axis`.
+
+    Where indices repeat, the last wins in "replace", and other modes combine them all. Cells that
+    none names are 0, or in "max" and "min", the dtype's lowest and highest value.
+    """
+    cdef str name = "scatter"
+    cdef Shape lengths
+    cdef Indexing indexing
+    cdef cnp.ndarray updates = take_array(values, name, "values")
+    cdef Action action = action_of(mode, updates, name)
+    set_shape(&lengths, integers(shape, name, "shape"), name)
+    cdef int place = axis_index(axis, lengths.ndim, name)
+    if out is not None:
+        answer(out, as_tuple(&lengths), updates.dtype)
+    cdef cnp.ndarray chosen = as_indices(indices, lengths.extent[place], name)
+    cdef int code = working_code(updates, action)
+    cdef cnp.ndarray result = new_array(lengths.ndim, lengths.extent, NULL, code, name)
+    line_up(&indexing, SLICES, result, chosen, place, name)
+    clear(result, REPLACE if action == ADD else action)
+    update(action, &indexing, result, chosen, updates, name)
+    return delivered(readable(result, code_of(updates), name), out, name)
+
+
+cdef int update_in_place(
+    str name, Picking picking, object target, object indices, object values, object axis, object mode
+) except -1:
+    cdef Indexing indexing
+    cdef cnp.ndarray array = as_output(target, name, "target")
+    cdef Action action = action_of(mode, array, name)
+    if type(values) in (int, float, complex):
+        values = where(True, values, np.zeros((), array.dtype))
+    cdef cnp.ndarray updates = take_array(values, name, "values")
+    if code_of(updates) != code_of(array) and not np.can_cast(updates.dtype, array.dtype, "same_kind"):
+        raise ArgumentTypeError(
+            f"{name}: values has dtype {updates.dtype}, which a {array.dtype} target cannot hold"
+        )
+    cdef int code = working_code(array, action)
+    cdef cnp.ndarray working = array
+    if not is_readable(array, code) or axis is None and not is_clean(array):
+        working = copy_as(array, code, False, name)
+    cdef cnp.ndarray lines = working.reshape(-1) if axis is None else working
+    cdef int place = axis_index(0 if axis is None else axis, cnp.PyArray_NDIM(lines), name)
+    cdef cnp.ndarray chosen = as_indices(indices, cnp.PyArray_DIM(lines, place), name)
+    line_up(&indexing, picking, lines, chosen, place, name)
+    check_range(chosen, indexing.extent, name)
+    if repays_a_copy(lines, &indexing.shape):
+        lines = working = copy_as(array, code, False, name)
+        line_up(&indexing, picking, lines, chosen, place, name)
+    if share_elements(working, chosen):
+        chosen = copy_as(chosen, INT64, True, name)
+        line_up(&indexing, picking, lines, chosen, place, name)
+    if share_elements(working, updates):
+        updates = copy_as(updates, code, False, name)
+    update(action, &indexing, lines, chosen, updates, name)
+    if working is not array:
+        copy_into(array, working)
+    return 0
+
+
+@recordable
+def scatter_into(target, indices, values, *, axis=0, mode="replace"):
+    """As `scatter`, but updating `target`, and combining with what it holds."""
+    update_in_place("scatter_into", SLICES, target, indices, values, axis, mode)
+
+
+@recordable
+def put_along_axis(target, indices, values, axis, *, mode="replace"):
+    """The inverse of `take_along_axis`, updating `target` in one of `scatter`'s modes."""
+    update_in_place("put_along_axis", ELEMENTS, target, indices, values, axis, mode)

@@ -1,0 +1,146 @@
+"""concatenate and stack."""
+
+cimport numpy as cnp
+
+from tenprim._ops.layout.columns cimport join_columns
+from tenprim._ops.map.dispatch cimport add_copied_axis, start_copy
+from tenprim._ops.map.engine cimport MapJob, run_map
+from tenprim._ops.results cimport delivered, is_transposed, result_for
+from tenprim._ops.shapes cimport Shape, shape_of
+from tenprim._ops.tiling cimport MAX_AXES
+from tenprim._runtime.arrays cimport axis_index, dtype_code, is_clean, is_fortran, take_array
+from tenprim._runtime.dtypes cimport code_of
+from tenprim._runtime.recording cimport find_recorder, hand_over, is_recorded
+
+import numpy as np
+
+from tenprim._ops.layout.views import reshape
+from tenprim.errors import ArgumentTypeError, ValidationError
+
+cnp.import_array()
+
+__all__ = ["concatenate", "stack"]
+
+cdef enum:
+    BANDED_ROWS = 16  # with fewer, each array is better copied by itself
+
+
+cdef inline bint meets_a_recorder(object arrays, object out) except -1:
+    return is_recorded(arrays) or is_recorded(out) or (
+        type(arrays) in (list, tuple) and find_recorder(arrays, 1) is not None
+    )
+
+
+cdef list take_arrays(object values, str name):
+    if not isinstance(values, (list, tuple)):
+        values = take_array(values, name, "arrays")
+        if values.ndim == 0:
+            raise ArgumentTypeError(f"{name}: arrays is 0-d; expected a sequence of arrays")
+    if len(values) == 0:
+        raise ValidationError(f"{name}: arrays is empty; expected at least one")
+    return [take_array(value, name, "an array") for value in values]
+
+
+cdef int result_code(list arrays, object dtype, str name) except -1:
+    cdef int code = code_of(<cnp.ndarray>arrays[0])
+    if dtype is None and all(code_of(<cnp.ndarray>x) == code for x in arrays):
+        return code
+    common = np.result_type(*{x.dtype for x in arrays})
+    code = dtype_code(common if dtype is None else dtype, name)
+    if dtype is not None and not np.can_cast(common, dtype, "same_kind"):
+        raise ArgumentTypeError(f"{name}: cannot give dtype {np.dtype(dtype)} from {common}")
+    return code
+
+
+cdef int copy_each(cnp.ndarray result, list arrays, int axis, bint stacks) except -1:
+    cdef MapJob job
+    cdef cnp.ndarray x
+    cdef Py_ssize_t start = 0
+    cdef int i
+    for x in arrays:
+        if cnp.PyArray_SIZE(x):
+            start_copy(&job, result, x, -1)
+            job.operands[0].origin += start * cnp.PyArray_STRIDE(result, axis)
+            for i in range(cnp.PyArray_NDIM(x) - 1, -1, -1):
+                add_copied_axis(
+                    &job, cnp.PyArray_DIM(x, i), cnp.PyArray_STRIDE(result, i + (stacks and i >= axis)),
+                    cnp.PyArray_STRIDE(x, i),
+                )
+            run_map(&job)
+        start += 1 if stacks else cnp.PyArray_DIM(x, axis)
+    return 0
+
+
+cdef object join(
+    str name, list arrays, const Shape* shape, int axis, bint stacks, object out, object dtype
+):
+    cdef int code = result_code(arrays, dtype, name), i
+    cdef bint transposed = out is None, banded = True
+    cdef cnp.ndarray x
+    for x in arrays:
+        transposed &= is_transposed(x)
+    for x in arrays:
+        banded &= code_of(x) == code and (is_fortran(x) if transposed else is_clean(x))
+    cdef cnp.ndarray result = result_for(out, shape, code, transposed, arrays, name)
+    cdef Py_ssize_t rows = 1
+    for i in range(shape.ndim):
+        if i > axis if transposed else i < axis:
+            rows *= shape.extent[i]
+    if banded and rows >= BANDED_ROWS and cnp.PyArray_SIZE(result):
+        join_columns(result, arrays, rows)
+    else:
+        copy_each(result, arrays, axis, stacks)
+    return delivered(result, out, name)
+
+
+def concatenate(arrays, /, axis=0, out=None, *, dtype=None):
+    """The arrays one after another along an axis that they have, or with None, flattened."""
+    cdef str name = "concatenate"
+    cdef Shape shape
+    cdef cnp.ndarray x
+    cdef bint matches
+    if meets_a_recorder(arrays, out):
+        return hand_over(concatenate, (arrays, axis), {"out": out, "dtype": dtype})
+    cdef list parts = take_arrays(arrays, name)
+    if axis is None:
+        parts, axis = [reshape(x, (-1,)) for x in parts], 0
+    shape_of(<cnp.ndarray>parts[0], &shape)
+    cdef int along = axis_index(axis, shape.ndim, name), i
+    cdef Py_ssize_t place
+    for place in range(1, len(parts)):
+        x = <cnp.ndarray>parts[place]
+        matches = cnp.PyArray_NDIM(x) == shape.ndim
+        for i in range(shape.ndim if matches else 0):
+            matches &= i == along or cnp.PyArray_DIM(x, i) == shape.extent[i]
+        if not matches:
+            raise ValidationError(
+                f"{name}: array {place} has shape {parts[place].shape}, which differs from the first's, "
+                f"{parts[0].shape}, apart from axis {along}"
+            )
+        shape.extent[along] += cnp.PyArray_DIM(x, along)
+        if shape.extent[along] < 0:
+            raise ValidationError(f"{name}: the result is too large to address")
+    return join(name, parts, &shape, along, False, out, dtype)
+
+
+def stack(arrays, axis=0, out=None, *, dtype=None):
+    """Arrays of one shape, side by side along a new axis."""
+    cdef Shape shape
+    cdef Py_ssize_t place
+    if meets_a_recorder(arrays, out):
+        return hand_over(stack, (arrays, axis), {"out": out, "dtype": dtype})
+    cdef list parts = take_arrays(arrays, "stack")
+    shape_of(<cnp.ndarray>parts[0], &shape)
+    if shape.ndim == MAX_AXES:
+        raise ValidationError("stack: the arrays have 64 axes, which leaves no room for another")
+    for place in range(1, len(parts)):
+        if not cnp.PyArray_SAMESHAPE(<cnp.ndarray>parts[0], <cnp.ndarray>parts[place]):
+            raise ValidationError(
+                f"stack: array {place} has shape {parts[place].shape}; expected {parts[0].shape}"
+            )
+    cdef int along = axis_index(axis, shape.ndim + 1, "stack"), i
+    for i in range(shape.ndim, along, -1):
+        shape.extent[i] = shape.extent[i - 1]
+    shape.ndim += 1
+    shape.extent[along] = len(parts)
+    return join("stack", parts, &shape, along, True, out, dtype)

@@ -1,0 +1,16 @@
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from tenprim.traits.tensor import DType, Tensor
+
+NAMES: dict[DType, str]
+
+def checked_output(
+    out: Any, shape: tuple[int, ...], dtype: DTypeLike, operation: str
+) -> Tensor: ...
+def place_for(
+    out: Any, lengths: Sequence[int], like: Tensor, inputs: Sequence[Tensor], operation: str
+) -> Tensor: ...
+def delivered(result: Tensor, out: Any, operation: str) -> Any: ...
