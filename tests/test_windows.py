@@ -101,6 +101,8 @@ def test_convolution(kind, data, rank, rng):
         ((9, 3, 260, 260), (8, 3, 5, 5), 2),
         ((1, 1, 1200, 1001), (1, 1, 3, 4), 1),
         ((1, 1, 1, 20_000), (2, 1, 1, 700), 1),
+        ((2, 70, 40, 333), (5, 70, 3, 4), 1),
+        ((2, 4, 90, 700), (7, 4, 1, 5), 3),
     ],
 )
 def test_large_images_at_any_thread_count(x_shape, w_shape, stride, rng):
@@ -264,3 +266,15 @@ X, W = np.ones((1, 4, 5, 5)), np.ones((6, 4, 3, 3))
 def test_errors_name_the_cause(call, message):
     with pytest.raises(tp.ValidationError, match=message):
         call()
+
+
+@pytest.mark.parametrize("shape", [(2, 9, 13, 29), (1, 9, 3, 7, 11)])
+@pytest.mark.parametrize("padding", [(0, 0), (1, 0), (0, 2)])
+def test_pointwise_windows(shape, padding, rng):
+    rank = len(shape) - 2
+    x, w, b = (random(rng, s, "float64") for s in (shape, (5, 9, *[1] * rank), 5))
+    ones = [1] * rank
+    options = {"stride": ones, "padding": [padding] * rank, "dilation": ones, "groups": 1}
+    for image in (x, x[..., 1:], x[..., ::-1, :]):
+        result = getattr(tp, f"conv{rank}d")(image, tp.constant(w), b, **options)
+        check_convolution(result, image, w, b, **options)

@@ -23,6 +23,7 @@ SIDES = {"small": 8, "medium": 200, "large": 1000}
 DTYPES = ("bool", "int32", "float16", "float32", "float64", "complex128")
 LAYOUTS = ("contiguous", "transposed", "strided", "broadcast")
 FLOOR = 0.9
+ROUNDS = 4
 SPIN_SECONDS = 0.15  # for which OpenBLAS's idle threads keep the cores busy after a call
 
 
@@ -79,12 +80,18 @@ def runnable(case: Case, inputs: list[np.ndarray]) -> tuple[Callable[[], object]
     return calls
 
 
-def race(calls: dict[Case, tuple[Callable[[], object], ...]]) -> dict[Case, list[float]]:
-    """Each side runs all its cases in turn. Losses are timed again, as they may be noise."""
+def race(
+    calls: dict[Case, tuple[Callable[[], object], ...]], threaded: bool
+) -> dict[Case, list[float]]:
+    """Losses are timed again, on both sides, as they may be noise.
+
+    With threads, each side runs all its cases in turn, so that no pool spins against another.
+    """
     best, waiting = {case: [np.inf, np.inf] for case in calls}, list(calls)
-    for _ in range(3):
+    for _ in range(ROUNDS):
         time.sleep(SPIN_SECONDS * bool(waiting))
-        for side, case in itertools.product(range(2), waiting):
+        turns = [(side, case) for case in waiting for side in range(2)]
+        for side, case in sorted(turns, key=lambda turn: turn[0] * threaded):
             allowance = TRAIT_ALLOWANCE * side * (case.family == "traits")
             best[case][side] = min(best[case][side], seconds(calls[case][side]) + allowance)
         waiting = [case for case in waiting if best[case][0] > best[case][1]]
@@ -97,7 +104,8 @@ def measure(only: list[str]) -> Iterator[Cell]:
     for (size, side), dtype, layout in itertools.product(SIDES.items(), DTYPES, LAYOUTS):
         inputs = list(map(partial(matrix, side, dtype, layout), range(4)))
         calls = {case: runnable(case, inputs) for case in chosen if case.suits(size, dtype)}
-        for case, times in race({case: pair for case, pair in calls.items() if pair}).items():
+        calls = {case: pair for case, pair in calls.items() if pair}
+        for case, times in race(calls, size != "small").items():
             yield Cell(case.family, case.name, size, dtype, layout, *times)
 
 

@@ -80,12 +80,12 @@ UNLIKE = {
         },
     },
 }
-# Past the smallest size, SciPy's LAPACK sets the pace.
+# Past the smallest size, SciPy's LAPACK sets the pace. SciPy would take bools in float32.
 LAPACK = {
-    "det(a)": "det(a)",
-    "slogdet(a)": "lu_factor(a)",
-    "inv(a)": "inv(a)",
-    "solve(a, y)": "solve(a, y)",
+    "det(a)": "det(inexact(a))",
+    "slogdet(a)": "lu_factor(inexact(a))",
+    "inv(a)": "inv(inexact(a))",
+    "solve(a, y)": "solve(inexact(a), y)",
 }
 
 
@@ -108,10 +108,14 @@ class Case(NamedTuple):
         self, inputs: list[np.ndarray]
     ) -> tuple[Callable[[], object], Callable[[], object]]:
         names = _names(Inputs(inputs))
-        peer = names | {"scipy": scipy}
+        peer = names | {"scipy": scipy, "inexact": _inexact}
         if re.search(r"torch\.|F\.|[a-z]_\((?!rows)", self.theirs):
             peer = _as_tensors(Inputs(inputs))
         return eval(f"lambda: {self.ours}", names), eval(f"lambda: {self.theirs}", peer)
+
+
+def _inexact(x: np.ndarray) -> np.ndarray:
+    return x if x.dtype.kind in "fc" else x.astype(float)
 
 
 class Inputs:

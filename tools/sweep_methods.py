@@ -113,6 +113,9 @@ def methods() -> Iterator[tuple[str, str]]:
         if hasattr(tp, row):
             owners[name] = {ours: call.format(row) for ours, call in OPERATOR.items()}
     owners["Max"] |= IN_PLACE
+    for name in ("And", "Or", "Xor"):  # their results have the dtype of their inputs
+        for method in ("eval(x, y)", "generic_eval(x, y)"):
+            owners[name][method] = f"astype(tp.{owners[name][method]}, x.dtype, copy=False)"
     for owner, pairs in owners.items():
         yield from ((f"{owner}.{ours}", f"tp.{call}") for ours, call in pairs.items())
 

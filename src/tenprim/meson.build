@@ -26,8 +26,8 @@ modules = {
   '_ops/fused': ['epilogue', 'program', 'region'],
   '_ops/index': ['engine', 'gather', 'indices', 'masks', 'scatter'],
   '_ops/layout': ['borders', 'columns', 'joining', 'repeating'],
-  '_ops/window': ['channels', 'contraction', 'dense', 'engine'],
-  '_ops/map': ['dispatch', 'engine', 'forms', 'functions'],
+  '_ops/window': ['channels', 'contraction', 'dense', 'engine', 'planar'],
+  '_ops/map': ['dispatch', 'engine', 'forms', 'functions', 'strict'],
   '_ops/reduce': ['dispatch', 'engine', 'functions', 'norms', 'plan', 'spread'],
   '_ops/contract': ['dispatch', 'engine', 'matmul', 'plan'],
   'graph': ['execution', 'fusing', 'recorder', 'tape'],
@@ -55,7 +55,7 @@ foreach package, names : modules
     )
     py.extension_module(
       name, c_source,
-      c_args: short_copies,
+      c_args: [short_copies, name == 'lapack' ? ['-O3'] : []],
       build_subdir: 'tenprim' + package.underscorify(), dependencies: [numpy, openmp], install: true, subdir: 'tenprim' / package,
     )
   endforeach

@@ -1,58 +1,15 @@
 """TensorElementwise on the CPU."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
-
-from tenprim._ops.map.dispatch import Elementwise, apply
-from tenprim._runtime.arrays import as_array
-from tenprim.cpu.contracts import common_shape, instance, require_one_dtype, separate_output
+from tenprim._ops.map.strict import Strict
+from tenprim.cpu.contracts import instance
 from tenprim.cpu.structural import CpuStructural
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits import CompareDir, ElementwiseReadOp, Tensor, TensorElementwise
 
 ONE = ("input",)
 TWO = ("lhs", "rhs")
-
-
-class Strict:
-    """A row of the table that neither broadcasts nor promotes."""
-
-    def __init__(self, method: str, row: str, arguments: tuple[str, ...]) -> None:
-        self.method = method
-        self.arguments = arguments
-        self.operation = Elementwise(row, method, arguments)
-        self.takes_bools = "bool" in self.operation.row.dtypes
-        self.dtypes = frozenset(map(np.dtype, self.operation.row.dtypes))
-        self.missing = (None,) * (3 - len(arguments))
-        self.first_value = 1 if self.operation.row.promotion == "choice" else 0
-
-    def __call__(self, *values: Any, into: Sequence[object] = ()) -> Tensor:
-        last = values[-1]
-        # The usual case, in which no check below could fail.
-        usual = type(last) is np.ndarray and last.dtype in self.dtypes and not self.first_value
-        for x in values[:-1]:
-            usual = usual and type(x) is np.ndarray and x.dtype is last.dtype
-            usual = usual and x.shape == last.shape
-        inputs, shape = (values, last.shape) if usual else self._checked(values)
-        out = separate_output(self.method, into[0], shape, inputs) if into else None
-        a, b, c = inputs + self.missing
-        return np.asarray(apply(self.operation, a, b, c, out, None))
-
-    def _checked(self, values: tuple[Any, ...]) -> tuple[tuple[Any, ...], tuple[int, ...]]:
-        method, names, first = self.method, self.arguments, self.first_value
-        inputs = tuple(map(as_array, values, (method,) * 3, names))
-        require_one_dtype(method, names[first:], inputs[first:])
-        if first and inputs[0].dtype.kind != "b":
-            raise ArgumentTypeError(
-                f"{method}: {names[0]} has dtype {inputs[0].dtype}; expected bool"
-            )
-        if not self.takes_bools and inputs[0].dtype.kind == "b":
-            raise ArgumentTypeError(f"{method}: {names[0]} has dtype bool; expected numbers")
-        return inputs, common_shape(method, names, inputs)
-
-
 ADD = Strict("add", "add", TWO)
 SUB = Strict("sub", "subtract", TWO)
 MUL = Strict("mul", "multiply", TWO)
@@ -92,13 +49,13 @@ class CpuElementwise(CpuStructural, TensorElementwise):
     ) -> None:
         name = "elementwise_read_into"
         writer = WRITERS[instance(name, "op", op, ElementwiseReadOp)]
-        if not isinstance(inputs, list | tuple):
+        if not isinstance(inputs, (list, tuple)):
             raise ArgumentTypeError(f"{name}: inputs is a {type(inputs).__name__}; expected a list")
         if len(inputs) != len(writer.arguments):
             raise ValidationError(
                 f"{name}: inputs has length {len(inputs)}; {op.name} takes {len(writer.arguments)}"
             )
-        writer(*inputs, into=(out,))
+        writer.write(inputs, out)
 
     def add(self, lhs: Tensor, rhs: Tensor) -> Tensor:
         return ADD(lhs, rhs)

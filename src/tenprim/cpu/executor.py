@@ -43,9 +43,13 @@ def _positive(mask: Tensor) -> Any:
 
 
 def _require_one_shape(method: str, **arrays: Tensor) -> None:
-    shapes = {name: as_array(x, method, name).shape for name, x in arrays.items()}
-    if len(set(shapes.values())) > 1:
-        raise ValidationError(f"{method}: the shapes are {shapes}; expected one shape")
+    first = None
+    for name, x in arrays.items():
+        shape = as_array(x, method, name).shape
+        if first not in (None, shape):
+            shapes = {name: as_array(x, method, name).shape for name, x in arrays.items()}
+            raise ValidationError(f"{method}: the shapes are {shapes}; expected one shape")
+        first = shape
 
 
 def _whole(method: str, value: Tensor, allow_negative: bool) -> Any:
@@ -61,20 +65,22 @@ def _whole(method: str, value: Tensor, allow_negative: bool) -> Any:
     return indices
 
 
-def _pairs(method: str, padding: Sequence[int], rank: int) -> list[tuple[int, int]]:
+def _pairs(method: str, padding: Sequence[int], rank: int) -> int | list[tuple[int, ...]]:
     flat = integers(padding, method, "padding")
     if len(flat) != 2 * rank:
         raise ValidationError(f"{method}: padding is {padding}; expected {2 * rank} integers")
-    return list(zip(flat[::2], flat[1::2], strict=True))
+    return [flat[i : i + 2] for i in range(0, len(flat), 2)] if any(flat) else 0
 
 
 class CpuExecutor(TenrsoExecutor):
     """Every method works at any rank and in any dtype that its function does."""
 
     def einsum(self, spec: str, inputs: Sequence[Tensor], hints: ExecHints | None = None) -> Tensor:
-        hints = ExecHints() if hints is None else instance("einsum", "hints", hints, ExecHints)
         if not isinstance(inputs, list | tuple):
             raise ArgumentTypeError(f"einsum: inputs is a {type(inputs).__name__}; expected a list")
+        if hints is None:
+            return asarray(einsum(spec, *inputs))
+        instance("einsum", "hints", hints, ExecHints)
         mask = None if hints.mask is None else _positive(hints.mask)
         optimize = True if hints.path is None else hints.path
         return asarray(
@@ -199,7 +205,7 @@ class CpuExecutor(TenrsoExecutor):
         return self.advanced_gather(x, axis, indices, False)
 
     def scatter(self, shape: Sequence[int], axis: int, indices: Tensor, values: Tensor) -> Tensor:
-        return self.advanced_scatter(shape, axis, indices, values, ScatterMode.REPLACE)
+        return scatter.scatter(shape, _whole("scatter", indices, False), values, axis=axis)
 
     def determinant(self, x: Tensor) -> Tensor:
         return asarray(linalg.det(x))

@@ -83,7 +83,7 @@ class TableOp(BinMiniOp):
 
     def generic_eval(self, a: Tensor, b: Tensor, donate: Donation = "") -> Tensor:
         if type(a) is type(b) is np.ndarray and type(donate) is str and not donate:
-            return self._fresh(a, b, (), _result(self, a.dtype, b.dtype))
+            return self._fresh(a, b, (), _result(type(self), a.dtype, b.dtype))
         return super().generic_eval(a, b, donate)
 
     def cost_per_element(self, dt: DTypeLike) -> tuple[tuple[Cost, int], ...]:
@@ -116,9 +116,13 @@ class TableOp(BinMiniOp):
         target = as_output(target, name, argument)
         if not type(a) is type(b) is np.ndarray:
             a, b = self._arrays(a, b)
-        dtype = _result(self, a.dtype, b.dtype)
-        shape = a.shape if a.shape == b.shape else broadcast_shape(name, a.shape, b.shape)
-        if target.shape != shape or NAMES[target.dtype] != NAMES[dtype]:
+        dtype = _result(type(self), a.dtype, b.dtype)
+        shape = b.shape
+        if a.shape != shape and (a.size != 1 or a.ndim > b.ndim):
+            shape = broadcast_shape(name, a.shape, shape)
+        if target.shape != shape or (
+            target.dtype is not dtype and NAMES[target.dtype] != NAMES[dtype]
+        ):
             raise ValidationError(
                 f"{name}: {argument} is {target.dtype} of shape {target.shape}; "
                 f"expected the result's {dtype} and {shape}"
@@ -149,8 +153,8 @@ class TableOp(BinMiniOp):
 
 
 @cache
-def _result(op: TableOp, a: DType, b: DType) -> DType:
-    return op.result_datum_type(a, b)
+def _result(kind: type[TableOp], a: DType, b: DType) -> DType:
+    return kind().result_datum_type(a, b)
 
 
 class Add(TableOp):

@@ -227,7 +227,8 @@ cdef Py_ssize_t cut_blocks(Plan* plan) noexcept nogil:
     cdef Py_ssize_t size = job.size, panel = panel_bytes // size, depth, width, height
     cdef Py_ssize_t m = volume(&groups[ROWS]), n = volume(&groups[COLUMNS])
     if plan.by_dots:
-        depth = cut(&groups[DEPTH], DOT_DEPTH // size, 64, 64)
+        # A tile of a lone dot product must be long, or finding it would cost more than copying it.
+        depth = cut(&groups[DEPTH], DOT_DEPTH // size, 64, 64 if m * n > 1 else 2048)
         width = cut(&groups[COLUMNS], blocking.packed // 2 // (depth * size) if job.sparse else 16, 2, 16)
     elif m <= FEW_ROWS and not job.constant[B]:
         # b is read once, where it lies, so a tile is as few rows as keep the prefetchers happy.

@@ -1,6 +1,6 @@
 """The one door to SciPy's LAPACK. It is imported on first use, since SciPy is slow to load."""
 
-from libc.math cimport NAN, fabs, frexp, isfinite, ldexp
+from libc.math cimport NAN, fabs, fabsf, frexp, isfinite, ldexp
 from scipy.linalg cimport cython_lapack as routines
 
 from tenprim._ops.factor.engine cimport Lapack
@@ -67,13 +67,27 @@ cdef double largest_pivot(int n, scalar* a) noexcept nogil:
     return largest
 
 
+cdef bint is_ordinary(scalar* a, Py_ssize_t count, double extreme) noexcept nogil:
+    """A quick test that every part is 0 or well within range. It is in floats, so that it vectorises."""
+    cdef float most = min(extreme / 2, 1e38), least = 1 / most, size
+    cdef int odd = 0
+    cdef Py_ssize_t i
+    for i in range(count if scalar is float or scalar is double else 2 * count):
+        if scalar is float or scalar is routines.c:
+            size = fabsf((<float*>a)[i])
+        else:
+            size = <float>(fabs((<double*>a)[i]) + (1e-40 if (<double*>a)[i] else 0))
+        odd |= (not size < most) | ((size > 0) & (size < least))
+    return not odd
+
+
 cdef bint determinant(int n, scalar* a, int* pivots, double extreme, bint whole, scalar* out) noexcept nogil:
     cdef double complex product = 1
     cdef double size, least = 1 / extreme
-    cdef Py_ssize_t i
+    cdef Py_ssize_t count = <Py_ssize_t>n * n, i
     cdef int exponent = 0, shift
     cdef bint refused = False, spoilt = False
-    for i in range(<Py_ssize_t>n * n):
+    for i in range(0 if is_ordinary(a, count, extreme) else count):
         size = size_of(a[i])
         refused |= (size > extreme) | ((size > 0) & (size < least))
         spoilt |= size != size

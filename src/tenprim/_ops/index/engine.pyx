@@ -8,10 +8,10 @@ meet in one place and the thread count cannot change a result.
 cimport numpy as cnp
 from cpython.long cimport PyLong_FromDouble
 from cython.parallel cimport prange
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memset
 
-from tenprim._kernels.abi cimport PLAIN_TERMS, Moves, MovesKernel
+from tenprim._kernels.abi cimport PLAIN_TERMS, Copy, Moves, MovesKernel
 from tenprim._ops.shapes cimport broadcast_stride, size_of
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
@@ -34,6 +34,7 @@ cdef enum:
 
 cdef enum:
     TILE_BYTES = 65536
+    CACHED_BYTES = 1 << 18
     PIECE_BYTES = 32768  # a run of twice this is cut up
     SPLIT_RUN = 256  # bytes; threads that write closer together would share cache lines
     ERROR_SHIFT = 192  # keeps a sum and its error apart in the address bits that a processor compares
@@ -64,6 +65,30 @@ cdef MovesKernel find_kernel(Action action, int code) except NULL:
             name += "_" + (unsigned(dtype) if action == ADD else dtype)
         known_kernels[<int>action][code] = <MovesKernel><size_t>kernels.address("indexing", name)
     return known_kernels[<int>action][code]
+
+
+cdef inline bint copy_slice(const Moves* moves, bint gathers) noexcept nogil:
+    """For moves that all have one index, and so are a strided copy."""
+    cdef int64_t index = (<const int64_t*>moves.indices)[0]
+    index += moves.extent if index < 0 else 0
+    cdef char* place = moves.indexed + index * moves.stride
+    cdef Copy job = Copy(
+        moves.dense, moves.dense_line, moves.dense_step, place, moves.indexed_line, moves.indexed_step,
+        moves.lines, moves.count,
+    )
+    if not gathers:
+        job = Copy(place, 0, moves.indexed_step, moves.dense, 0, moves.dense_step, 1, moves.count)
+    if moves.low <= index < moves.high:
+        copy_matrix(&job, moves.run)
+    return 0 <= index < moves.extent
+
+
+cdef bint gather_slice(const Moves* moves) noexcept nogil:
+    return copy_slice(moves, True)
+
+
+cdef bint replace_slice(const Moves* moves) noexcept nogil:
+    return copy_slice(moves, False)
 
 
 cdef void set_aside(void* excess, char* place, double term) noexcept with gil:
@@ -192,7 +217,7 @@ cdef void lay_out(Plan* plan, const Indexing* indexing, cnp.ndarray dense) noexc
         indexing.extent, 1, space.axes[1].stride[DENSE], space.axes[1].stride[INDEXED],
         0, indexing.extent, 0, NULL, set_aside, NULL,
     )
-    plan.nanoseconds = volume(space) * (0.4 + run / 30.0)
+    plan.nanoseconds = volume(space) * (0.4 + run / (30.0 if volume(space) * run > CACHED_BYTES else 70.0))
     plan.pieces = max(run // PIECE_BYTES, 1)
     plan.ranges = plan.targets = 1
     plan.takes_lines = False
@@ -256,6 +281,8 @@ cdef bint move(
         return size_of(&indexing.shape) == 0
     lay_out(&plan, indexing, dense)
     plan.kernel = find_kernel(action, code_of(dense))
+    if action <= REPLACE and not plan.moves.index_step and plan.moves.run == cnp.PyArray_ITEMSIZE(dense):
+        plan.kernel = gather_slice if action == GATHER else replace_slice
     plan.moves.excess = <void*>excess
     plan.operands[DENSE] = operand_of(dense, NULL)
     plan.operands[INDEXED] = operand_of(indexed, NULL)

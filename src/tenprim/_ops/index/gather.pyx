@@ -30,7 +30,7 @@ cdef object gather(str name, Picking picking, cnp.ndarray x, object given, objec
     if out is not None:
         answer(out, as_tuple(&indexing.shape), x.dtype)
     cdef cnp.ndarray result = new_array(indexing.shape.ndim, indexing.shape.extent, NULL, code_of(x), name)
-    if repays_a_copy(x, &indexing.shape):
+    if repays_a_copy(x, &indexing, True):
         x = copy_as(x, code_of(x), False, name)
         line_up(&indexing, picking, x, indices, place, name)
     if not move(GATHER, &indexing, result, x, indices, None, None) or not cnp.PyArray_SIZE(result):

@@ -21,4 +21,4 @@ cdef cnp.ndarray as_indices(object value, Py_ssize_t extent, str operation)
 cdef int line_up(
     Indexing* indexing, Picking picking, cnp.ndarray indexed, cnp.ndarray indices, int axis, str operation
 ) except -1
-cdef bint repays_a_copy(cnp.ndarray array, const Shape* moved) noexcept
+cdef bint repays_a_copy(cnp.ndarray array, const Indexing* indexing, bint only_copies) noexcept

@@ -2,6 +2,7 @@
 
 cimport numpy as cnp
 from libc.stdint cimport int64_t
+from libc.stdlib cimport labs
 
 from tenprim._ops.map.dispatch cimport readable
 from tenprim._ops.shapes cimport broadcast_stride, size_of
@@ -16,6 +17,7 @@ cnp.import_array()
 cdef enum:
     FEW_INDICES = 4096  # quicker to test one by one than to reduce
     FEW_MOVES = 512
+    CACHED_BYTES = 1 << 20
 
 
 cdef int check_range(cnp.ndarray indices, Py_ssize_t extent, str operation) except -1:
@@ -89,11 +91,18 @@ cdef int line_up(
     return 0
 
 
-cdef bint repays_a_copy(cnp.ndarray array, const Shape* moved) noexcept:
+cdef bint repays_a_copy(cnp.ndarray array, const Indexing* indexing, bint only_copies) noexcept:
     """Whether its rows are strided, and so much is moved that it is quicker to put it in C order first."""
     cdef int axis = cnp.PyArray_NDIM(array) - 1
     while axis >= 0 and cnp.PyArray_DIM(array, axis) == 1:
         axis -= 1
     if axis < 0 or cnp.PyArray_STRIDE(array, axis) == cnp.PyArray_ITEMSIZE(array):
         return False
-    return size_of(moved) >= max(<double>FEW_MOVES, cnp.PyArray_SIZE(array) / 2.0)
+    if size_of(&indexing.shape) < max(<double>FEW_MOVES, cnp.PyArray_SIZE(array) / 2.0):
+        return False
+    if not only_copies or indexing.index_strides[indexing.shape.ndim - 1]:
+        return True
+    # Whole slices are copied at any strides, but a transpose is quicker in blocks.
+    return labs(cnp.PyArray_STRIDE(array, axis)) >= 64 and (
+        cnp.PyArray_ITEMSIZE(array) <= 4 or cnp.PyArray_NBYTES(array) > CACHED_BYTES
+    )

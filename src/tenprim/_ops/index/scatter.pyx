@@ -108,7 +108,7 @@ cdef int settle(dict excess, cnp.ndarray target, cnp.ndarray copies) except -1:
     return 0
 
 
-cdef cnp.ndarray as_updates(cnp.ndarray values, const Indexing* indexing, int code, str name):
+cdef cnp.ndarray as_updates(Action action, cnp.ndarray values, const Indexing* indexing, int code, str name):
     """The values as the kernels like them: in the target's dtype, and with contiguous rows."""
     cdef Shape shape
     cdef int last = indexing.shape.ndim - 1
@@ -118,9 +118,10 @@ cdef cnp.ndarray as_updates(cnp.ndarray values, const Indexing* indexing, int co
             f"{name}: values has shape {(<object>values).shape}, "
             f"which does not broadcast to {as_tuple(&indexing.shape)}"
         )
-    if repays_a_copy(values, &indexing.shape) and cnp.PyArray_STRIDE(values, cnp.PyArray_NDIM(values) - 1):
+    cdef bint varies = broadcast_stride(values, cnp.PyArray_NDIM(values) - 1) != 0
+    if varies and repays_a_copy(values, indexing, action == REPLACE):
         return copy_as(values, code, False, name)
-    if last < 1 or indexing.index_strides[last] or broadcast_stride(values, cnp.PyArray_NDIM(values) - 1):
+    if varies or action == REPLACE or last < 1 or indexing.index_strides[last]:
         return readable(values, code, name)
     shape_of(values, &shape)
     shape.ndim = max(shape.ndim, 1)
@@ -134,7 +135,7 @@ cdef int update(
     Action action, const Indexing* indexing, cnp.ndarray target, cnp.ndarray indices, cnp.ndarray values,
     str name,
 ) except -1:
-    cdef cnp.ndarray updates = as_updates(values, indexing, code_of(target), name)
+    cdef cnp.ndarray updates = as_updates(action, values, indexing, code_of(target), name)
     cdef cnp.ndarray copies = private_copies(action, indexing, target, name)
     cdef dict excess = {}
     if not move(action, indexing, updates, target, indices, copies, excess) or not size_of(&indexing.shape):
@@ -193,7 +194,7 @@ cdef int update_in_place(
     cdef cnp.ndarray chosen = as_indices(indices, cnp.PyArray_DIM(lines, place), name)
     line_up(&indexing, picking, lines, chosen, place, name)
     check_range(chosen, indexing.extent, name)
-    if repays_a_copy(lines, &indexing.shape):
+    if repays_a_copy(lines, &indexing, action == REPLACE):
         lines = working = copy_as(array, code, False, name)
         line_up(&indexing, picking, lines, chosen, place, name)
     if share_elements(working, chosen):

@@ -6,9 +6,10 @@ from cpython.ref cimport PyObject
 from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
+from tenprim._kernels.abi cimport Copy
 from tenprim._ops.map.engine cimport MapJob, map_nanoseconds, run_map, start_job
 from tenprim._ops.shapes cimport *
-from tenprim._ops.staging cimport Conversion, conversion, operand_of
+from tenprim._ops.staging cimport Conversion, conversion, copy_matrix, operand_of
 from tenprim._ops.tiling cimport MAX_AXES, add_axis
 from tenprim._runtime.arrays cimport *
 from tenprim._runtime.dtypes cimport *
@@ -418,12 +419,28 @@ def usable(cnp.ndarray x not None, dtype, str operation):
     return readable(x, dtype_code(dtype, operation), operation)
 
 
+cdef inline void copy_small_matrix(cnp.ndarray target, cnp.ndarray source) noexcept:
+    """Into C order, with no cast."""
+    cdef int last = cnp.PyArray_NDIM(source) - 1, size = cnp.PyArray_ITEMSIZE(source)
+    cdef Py_ssize_t columns = cnp.PyArray_DIM(source, last)
+    cdef Copy job = Copy(
+        cnp.PyArray_BYTES(target), columns * size, size, cnp.PyArray_BYTES(source),
+        cnp.PyArray_STRIDE(source, 0), cnp.PyArray_STRIDE(source, last),
+        cnp.PyArray_DIM(source, 0) if last else 1, columns,
+    )
+    copy_matrix(&job, size)
+
+
 cpdef cnp.ndarray copy_as(cnp.ndarray source, int code, bint keep_order, str operation):
     cdef cnp.ndarray result = empty_like(source, code, keep_order, operation)
     cdef const Conversion* chain = conversion(code_of(source), code, code)
     cdef char* data = cnp.PyArray_BYTES(source)
     cdef bint alike = is_clean(source) and is_clean(result) or is_fortran(source) and is_fortran(result)
-    if not alike or chain.steps > 1 or cnp.PyArray_NBYTES(source) + cnp.PyArray_NBYTES(result) > SHORT_COPY:
+    if not alike and storage_of(source) == code and is_clean(result) and (
+        0 < cnp.PyArray_NDIM(source) <= 2 and 0 < cnp.PyArray_SIZE(source) <= SHORT_BLOCK
+    ):
+        copy_small_matrix(result, source)
+    elif not alike or chain.steps > 1 or cnp.PyArray_NBYTES(source) + cnp.PyArray_NBYTES(result) > SHORT_COPY:
         copy_into(result, source)
     elif chain.steps:
         chain.kernel[0](cnp.PyArray_SIZE(source), cnp.PyArray_BYTES(result), &data)

@@ -13,6 +13,7 @@ from tenprim._ops.map.dispatch import copy_into, is_usable
 from tenprim._ops.results import checked_output, delivered
 from tenprim._ops.window import methods
 from tenprim._ops.window.channels import channels_are_last, new_images
+from tenprim._ops.window.choice import choose_method
 from tenprim._ops.window.filters import ZERO
 from tenprim._ops.window.geometry import STEPS, runs_along_channels, sweeps
 from tenprim._ops.window.images import chunks
@@ -26,11 +27,7 @@ from tenprim.traits.tensor import DType, Tensor
 __all__ = ["conv1d", "conv2d", "conv3d"]
 
 Shape = tuple[int, ...]
-FEW_OUTPUTS = 3  # channels of a group; fewer would leave most of the micro-kernel's lanes idle
-# Output positions that pay for Winograd's larger weights, and for making them anew.
-WINOGRAD_KEPT, WINOGRAD_ANEW = 40, 600
 SMALL_IMAGES = 1 << 16  # elements; these need no chunks
-FEW_POSITIONS = 256  # too few to pay for packing the weights at all
 
 
 class Setup(NamedTuple):
@@ -41,27 +38,6 @@ class Setup(NamedTuple):
     dtype: DType
     computed: DType
     method: Callable[[methods.Filters], methods.Run]
-
-
-def _method(
-    images: int, shape: Shape, axes: methods.Axes, groups: int, kind: str, kept: bool
-) -> Callable[[methods.Filters], methods.Run]:
-    """The way to convolve with weights of this shape, which are `kept` if they are a constant."""
-    outputs, inputs = shape[0] // groups, shape[1]
-    positions = images * math.prod([a.outputs for a in axes])
-    if kind != "c" and outputs <= FEW_OUTPUTS and inputs <= 8:
-        return methods.by_sliding
-    if outputs <= FEW_OUTPUTS or any(a.dilation > 1 for a in axes):
-        return methods.by_contraction
-    if (
-        kind == "f"
-        and min(outputs, inputs) >= 16
-        and shape[2:][-2:] in ((3,), (1, 3), (3, 3))
-        and all(a.stride == 1 for a in axes)
-        and positions >= (WINOGRAD_KEPT if kept else WINOGRAD_ANEW)
-    ):
-        return methods.by_winograd
-    return methods.by_windows if kept or positions > FEW_POSITIONS else methods.by_plain_weights
 
 
 def check_channels(name: str, rank: int, x: Shape, w: Shape, b: Shape | None, groups: int) -> None:
@@ -93,15 +69,16 @@ def _setup(
     dtypes: Any,
     options: Any,
     groups: int,
+    last: bool,
     kept: bool,
 ) -> Setup:
     name = f"conv{rank}d"
     check_channels(name, rank, x, w, b, groups)
     axes = sweeps(name, x[-rank:], w[2:], *options)
     dtype, lead = np.result_type(*dtypes), x[: -rank - 1]
-    method = _method(math.prod(lead), w, axes, groups, dtype.kind, kept)
-    shape = (*lead, w[0], *[a.outputs for a in axes])
-    return Setup(axes, shape, dtype, np.dtype(computed_in(dtype.name)), method)
+    computed = np.dtype(computed_in(dtype.name))
+    method = choose_method(math.prod(lead), w, axes, groups, computed, last, kept)
+    return Setup(axes, (*lead, w[0], *[a.outputs for a in axes]), dtype, computed, method)
 
 
 def _fill(out: Tensor, x: Tensor, setup: Setup, filters: methods.Filters) -> None:
@@ -111,8 +88,9 @@ def _fill(out: Tensor, x: Tensor, setup: Setup, filters: methods.Filters) -> Non
         run(out, x, axes)
         return
     copies = method is methods.by_contraction or not (is_usable(x, dtype) and is_usable(out, dtype))
-    if method is methods.by_sliding:
+    if method in (methods.by_sliding, methods.by_rows):
         copies |= out.strides[-1] != out.itemsize
+    if method is methods.by_sliding:
         copies |= runs_along_channels(x.shape[1], channels_are_last(x), axes, dtype)
     for chunk in chunks(out, x, axes) if copies else [(out, x, axes)]:
         run(*chunk)
@@ -140,6 +118,8 @@ def _of_rank(rank: int) -> Any:
         x, w = as_array(x, name, "x"), as_array(w, name, "w")
         b = None if b is None else as_array(b, name, "b")
         groups = groups if type(groups) is int else integer(groups, name, "groups")
+        channel = x.ndim - rank - 1
+        last = channels_are_last(x, channel)
         setup = _setup(
             rank,
             x.shape,
@@ -148,9 +128,9 @@ def _of_rank(rank: int) -> Any:
             (x.dtype, w.dtype, w.dtype if b is None else b.dtype),
             hashable((stride, padding, dilation), STEPS, name),
             groups,
+            last,
             constant_buffer(w) is not None,
         )
-        channel = x.ndim - rank - 1
         epilogue, out = (out, None) if type(out) is Epilogue else (None, out)
         result = None if out is None else checked_output(out, setup.shape, setup.dtype, name)
         if (
@@ -158,7 +138,6 @@ def _of_rank(rank: int) -> Any:
             or result.dtype != setup.dtype
             or any(a is not None and share_elements(result, a) for a in (x, w, b))
         ):
-            last = channels_are_last(x, channel)
             result = new_images(setup.shape, setup.dtype, last, name, channel)
         if epilogue:
             epilogue.bind(result)

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tenprim._ops.fused.epilogue import Epilogue
-from tenprim._ops.map.dispatch import copy_into, is_usable, usable
+from tenprim._ops.map.dispatch import copy_as, copy_into, is_usable, usable
 from tenprim._ops.map.forms import ascontiguousarray
-from tenprim._ops.window import contraction, dense
+from tenprim._ops.window import contraction, dense, planar
 from tenprim._ops.window.channels import channels_are_last, new_images
 from tenprim._ops.window.engine import Slider
 from tenprim._ops.window.filters import point_panels, tap_panels
 from tenprim._ops.window.geometry import Sweep, runs_along_channels
+from tenprim._runtime.arrays import dtype_code
 from tenprim._runtime.constants import constant_form
 from tenprim.traits.tensor import DType, Tensor
 
@@ -52,26 +53,43 @@ def by_plain_weights(filters: Filters) -> Run:
     return by_contraction(filters, False)
 
 
-def _densely(filters: Filters, weights: Tensor) -> Run:
-    name, dtype, bias = filters.name, filters.dtype, filters.bias()
+def _driven(
+    filters: Filters, drive: Callable[..., None], weights: Tensor, bias: Tensor | None
+) -> Run:
+    name, _, _, groups, dtype, epilogue = filters
 
     def run(out: Tensor, x: Tensor, axes: Axes) -> None:
-        direct = is_usable(out, dtype)
-        target = out if direct else new_images(out.shape, dtype, channels_are_last(out), name)
+        along_rows = drive is planar.convolve
+        direct = is_usable(out, dtype) and (out.strides[-1] == out.itemsize or not along_rows)
+        last = not along_rows and channels_are_last(out)
+        target = out if direct else new_images(out.shape, dtype, last, name)
         source = usable(x, dtype, name)
-        dense.convolve(target, source, axes, filters.groups, weights, bias, filters.epilogue)
+        drive(target, source, axes, groups, weights, bias, epilogue if direct else None)
         if not direct:
             copy_into(out, target)
+            if epilogue:
+                epilogue.finish(out)
 
     return run
 
 
 def by_windows(filters: Filters) -> Run:
-    return _densely(filters, tap_panels(filters.name, filters.w, filters.groups, filters.dtype))
+    panels = tap_panels(filters.name, filters.w, filters.groups, filters.dtype)
+    return _driven(filters, dense.convolve, panels, filters.bias())
 
 
 def by_winograd(filters: Filters) -> Run:
-    return _densely(filters, point_panels(filters.name, filters.w, filters.groups, filters.dtype))
+    panels = point_panels(filters.name, filters.w, filters.groups, filters.dtype)
+    return _driven(filters, dense.convolve, panels, filters.bias())
+
+
+def by_rows(filters: Filters) -> Run:
+    name, w, b, _, dtype, _ = filters
+    weights = w if w.ndim == 3 else w.transpose(0, -2, *range(1, w.ndim - 2), -1)
+    if not (weights.flags.c_contiguous and is_usable(weights, dtype)):
+        make = partial(copy_as, weights, dtype_code(dtype, name), False, name)
+        weights = constant_form(w, ("lines", dtype), make)
+    return _driven(filters, planar.convolve, weights, None if b is None else filters.bias())
 
 
 def by_sliding(filters: Filters) -> Run:
