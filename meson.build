@@ -49,8 +49,10 @@ add_project_arguments(
   language: 'c',
 )
 
+# Runs Cython and the generators.
+builder = meson.is_cross_build() ? find_program('python', native: true) : py
 cython = [
-  py, '-m', 'cython', '-3', '--depfile',
+  builder, '-m', 'cython', '-3', '--depfile',
   '-I', meson.project_source_root() / 'src',
   '-X', 'boundscheck=@0@'.format(get_option('bounds_checks') ? 'True' : 'False'),
   '-X', 'wraparound=False,cdivision=True,initializedcheck=False,auto_pickle=False',
