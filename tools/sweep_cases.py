@@ -64,8 +64,8 @@ UNLIKE = {
     "products": {"tp.linear(x, y, z[0])": "x @ y + z[0]"},
     "norms": {
         **{
-            f"tp.{f}(x, {a})": f"torch.{f}(x, {a})"
-            for f in ("softmax", "log_softmax", "logsumexp")
+            f"tp.{f}(x, {a})": f"torch.{f}({x}, {a})"
+            for f, x in (("softmax", "x"), ("log_softmax", "x"), ("logsumexp", "widened(x)"))
             for a in (0, 1)
         },
         **{f"tp.{f}(x, y[0])": f"F.{f}(x, x.shape[1:], y[0])" for f in ("layer_norm", "rms_norm")},

@@ -182,6 +182,21 @@ cdef inline void fold_rows(
             store_result(last, 1, state.data + state.plane, row)
 
 
+cdef inline bint needs_normalising(Combiner how, int parts, const vector* x) noexcept nogil:
+    """For a product, unless no STRIP of such factors could leave the range. The bits are the same."""
+    cdef vector least, most
+    cdef double limit
+    cdef Py_ssize_t row
+    if vector in vreal:
+        if keeps_exponent(how, parts, x[0]):
+            least = most = magnitude(x[0])
+            for row in range(1, STRIP):
+                least, most = smaller(magnitude(x[row]), least), larger(magnitude(x[row]), most)
+            limit = by_width(least, 2.0 ** 15, 2.0 ** 127)
+            return any_lane(bit_not(bit_and(less(most, limit), greater(least, 1 / limit))))
+    return False
+
+
 cdef inline void fold_strip(
     Combiner how, int parts, vector like, char* running, Py_ssize_t plane, bint fresh,
     const char* p, Py_ssize_t stride, Py_ssize_t rows, Py_ssize_t left,
@@ -192,7 +207,10 @@ cdef inline void fold_strip(
     cdef Py_ssize_t row
     if rows == STRIP:
         for row in range(STRIP):
-            x[row] = normalised(how, parts, read(like, p + row * stride, left), &exponents)
+            x[row] = read(splat(like, how == PRODUCT), p + row * stride, left)
+        if needs_normalising(how, parts, &x[0]):
+            for row in range(STRIP):
+                x[row] = normalised(how, parts, x[row], &exponents)
         for row in range(4):
             x[row] = combine(how, parts, x[row], x[row + 4])
         total = combine(how, parts, x[0], x[2])

@@ -1,4 +1,4 @@
-"""Small real products whose batch is contiguous in a, b and c, with one product in each lane."""
+"""Small real products, one in each lane. Their batch is contiguous in b and c, and in a unless a repeats."""
 
 from tenprim._kernels.abi cimport Matrices, Product
 from tenprim._kernels.blocks cimport read, write
@@ -14,24 +14,44 @@ cdef inline char* cell(Matrices x, Py_ssize_t first, Py_ssize_t row, Py_ssize_t 
     return x.data + first * x.batch + row * x.row + column * x.column
 
 
+cdef inline void add_strip(
+    int algebra, vlane like, bint repeats, Py_ssize_t steps, const Product* product, const char* a,
+    const char* b, Py_ssize_t left, char* sums,
+) noexcept nogil:
+    cdef Py_ssize_t a_step = product.a.column, b_step = product.b.row, at = 0, k
+    cdef vlane[STRIP] x
+    cdef vlane total
+    for k in range(steps if repeats else 0):
+        x[k] = broadcast(like, a + k * a_step)
+    while left > 0:
+        total = empty_sum(algebra, like)
+        for k in range(steps):
+            if not repeats:
+                x[k] = read(like, a + k * a_step + at, left)
+            total = accumulate(algebra, total, x[k], read(like, b + k * b_step + at, left))
+        store(plus(algebra, load(like, sums + at), total), sums + at)
+        at += VECTOR_BYTES
+        left -= lanes(like)
+
+
 cdef inline void sum_lanes(
     int algebra, vlane like, const Product* product, const char* a, const char* b, Py_ssize_t count,
     char* sums,
 ) noexcept nogil:
-    cdef Py_ssize_t a_step = product.a.column, b_step = product.b.row, done = 0, steps, left, at, k
-    cdef vlane total, x
-    while done < product.depth:
-        steps = min(product.depth - done, <Py_ssize_t>STRIP)
-        left, at = count, 0
-        while left > 0:
-            total = empty_sum(algebra, like)
-            for k in range(done, done + steps):
-                x = read(like, a + k * a_step + at, left)
-                total = accumulate(algebra, total, x, read(like, b + k * b_step + at, left))
-            store(plus(algebra, load(like, sums + at), total) if done else total, sums + at)
-            at += VECTOR_BYTES
-            left -= lanes(like)
-        done += STRIP
+    cdef Py_ssize_t left = product.depth, steps, i
+    for i in range((count + lanes(like) - 1) // lanes(like)):
+        store(empty_sum(algebra, like), sums + i * VECTOR_BYTES)
+    while left:
+        steps = min(left, <Py_ssize_t>STRIP)
+        if steps < STRIP:
+            add_strip(algebra, like, not product.a.batch, steps, product, a, b, count, sums)
+        elif product.a.batch:
+            add_strip(algebra, like, False, STRIP, product, a, b, count, sums)
+        else:
+            add_strip(algebra, like, True, STRIP, product, a, b, count, sums)
+        a += steps * product.a.column
+        b += steps * product.b.row
+        left -= steps
 
 
 cdef inline void multiply_lanewise(int algebra, vlane like, const Product* product) noexcept nogil:

@@ -111,22 +111,18 @@ cdef bint prefers_swap(ContractJob* job) noexcept nogil:
     return best_option(job, &unused) & 1
 
 
-cdef bint suits_lanes(const ContractJob* job) noexcept nogil:
-    """Whether the products are small, and a long axis of their batch is contiguous in every operand."""
-    cdef const Space* batch = &job.groups[BATCH]
-    cdef int operand, i
-    if not job.lanes or job.masked or job.has_addend:
-        return False
-    if volume(&job.groups[ROWS]) * volume(&job.groups[COLUMNS]) > LANEWISE_OUTPUTS:
-        return False
-    if not (is_plain(&job.operands[A]) and is_plain(&job.operands[B]) and is_plain(&job.operands[C])):
-        return False
-    for i in range(batch.ndim):
-        for operand in range(ADDEND):
-            if batch.axes[i].stride[operand] != job.size:
+cdef bint runs_in_lanes(const ContractJob* job, int group) noexcept nogil:
+    """Whether a long axis of a group is contiguous in every operand that has it, and all are plain."""
+    cdef const Space* space = &job.groups[group]
+    cdef int count = ADDEND + job.has_addend, operand, i
+    for i in range(space.ndim if job.lanes and not job.masked else 0):
+        for operand in range(count):
+            if not is_plain(&job.operands[operand]) or space.axes[i].stride[operand] != (
+                job.size if operand != A or group == BATCH else 0
+            ):
                 break
         else:
-            return batch.axes[i].extent * job.size >= vector_bytes
+            return space.axes[i].extent * job.size >= vector_bytes
     return False
 
 
@@ -146,7 +142,10 @@ cdef Py_ssize_t cut_lanewise(Plan* plan) noexcept nogil:
 cdef void choose_kernel(ContractJob* job, Plan* plan) noexcept nogil:
     cdef double best
     cdef int choice = best_option(job, &best)
-    plan.by_lanes = suits_lanes(job)
+    cdef Space* groups = job.groups
+    plan.by_lanes = volume(&groups[ROWS]) * volume(&groups[COLUMNS]) <= LANEWISE_OUTPUTS and (
+        runs_in_lanes(job, BATCH)
+    )
     if plan.by_lanes:
         choice, best = 0, 0
     plan.by_dots = choice & 2
@@ -156,6 +155,13 @@ cdef void choose_kernel(ContractJob* job, Plan* plan) noexcept nogil:
     cdef double m = volume(&job.groups[ROWS]), n = volume(&job.groups[COLUMNS])
     cdef double moved = ((m + n) * volume(&job.groups[DEPTH]) + m * n) * job.size
     plan.nanoseconds = volume(&job.groups[BATCH]) * max(best / 3.5, moved / (25 if job.sparse else 100))
+    # A vector times a wide matrix is a batch of dot products that share that vector.
+    if m == 1 and n * job.size > panel_bytes and groups[COLUMNS].ndim == 1 and not (
+        plan.by_dots or plan.by_lanes or job.constant[B]
+    ) and runs_in_lanes(job, COLUMNS):
+        plan.by_lanes = True
+        add_axis(&groups[BATCH], groups[COLUMNS].axes[0].extent, groups[COLUMNS].axes[0].stride)
+        groups[COLUMNS].ndim = 0
 
 
 cdef inline Py_ssize_t cut(
