@@ -57,7 +57,7 @@ cdef inline void dot_block(
             for j in range(columns * parts):
                 total[u][r][j] = empty_sum(algebra, like)
     while left >= unroll * lanes(like):
-        if rows == 1 and b_is_new:
+        if rows <= 2 and b_is_new:
             look_ahead(b, unroll)
         for u in range(unroll):
             dot_step(
@@ -106,7 +106,7 @@ cdef inline void multiply_dots(int algebra, vlane like, int parts, const Product
     # Rows go four at a time, and the last few alone with more accumulators. Blocks of rows start
     # at multiples of four, so a row's way does not depend on how they are cut.
     cdef Py_ssize_t batch, row, column
-    # One long stream comes from memory faster than four.
+    # Two long streams come from memory faster than four.
     cdef bint long_rows = product.columns == 1 and product.depth * parts >= 32 * lanes(like)
     for batch in range(product.batch):
         row = 0
@@ -124,6 +124,9 @@ cdef inline void multiply_dots(int algebra, vlane like, int parts, const Product
             for column in range(column, product.columns):
                 dot_block(algebra, like, parts, 4, 1, 1, product, batch, row, column)
             row += 4
+        while row + 2 <= product.rows and long_rows:
+            dot_block(algebra, like, parts, 2, 1, 4, product, batch, row, 0)
+            row += 2
         for row in range(row, product.rows):
             for column in range(product.columns):
                 dot_block(algebra, like, parts, 1, 1, 4, product, batch, row, column)
