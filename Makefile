@@ -3,7 +3,7 @@ PYTHON ?= python3
 SOURCES := pyproject.toml meson.build meson.options \
 	$(shell find src tools/generate.py tools/generators -type f -not -name '*.pyc')
 
-.PHONY: demo test test-all test-checked lint clean
+.PHONY: demo test test-all test-checked test-oldest test-sanitized lint clean
 
 demo: .venv/built
 	.venv/bin/python examples/digits.py
@@ -17,6 +17,15 @@ test-all: .venv/built
 test-checked: .venv-checked/built
 	.venv-checked/bin/python tools/run_tests.py
 
+test-oldest: .venv-oldest/built
+	.venv-oldest/bin/python tools/run_tests.py
+
+# With no pool, a read past a result meets a red zone. CPython frees little at exit, so leaks are not listed.
+test-sanitized: .venv-sanitized/built
+	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" TENPRIM_POOL_MB=0 \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=halt_on_error=1 \
+		.venv-sanitized/bin/python tools/run_tests.py -m 'not pool'
+
 lint: .venv-lint/ready
 	.venv-lint/bin/ruff check .
 	.venv-lint/bin/ruff format --check .
@@ -24,8 +33,11 @@ lint: .venv-lint/ready
 	.venv-lint/bin/mypy
 	.venv-lint/bin/python tools/check_imports.py
 
-.venv-checked/built: BUILD_OPTIONS = --config-settings=setup-args=-Dbounds_checks=true
-.venv/built .venv-checked/built: $(SOURCES)
+CHECKED := -Csetup-args=-Dbounds_checks=true
+.venv-checked/built: BUILD_OPTIONS = $(CHECKED)
+.venv-oldest/built: BUILD_OPTIONS = --constraint tools/oldest-constraints.txt
+.venv-sanitized/built: BUILD_OPTIONS = $(CHECKED) -Csetup-args=-Db_sanitize=address,undefined -Csetup-args=-Db_lundef=false
+.venv/built .venv-checked/built .venv-oldest/built .venv-sanitized/built: $(SOURCES)
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet $(BUILD_OPTIONS) ".[test]"
 	touch $@
@@ -36,7 +48,7 @@ lint: .venv-lint/ready
 	touch $@
 
 clean:
-	rm -rf .venv .venv-checked .venv-lint
+	rm -rf .venv .venv-* build
 
 .PHONY: manual dashboard compare
 COMMITS ?= main^!

@@ -118,7 +118,8 @@ def test_the_first_singular_matrix_is_named_by_its_place():
 @pytest.mark.parametrize("n", [2, 4, 12, 130])
 def test_a_determinant_stays_in_range_if_its_answer_does(dtype, n, rng):
     plain = well_conditioned(rng, (9, n, n), dtype)
-    expected = np.linalg.det(plain.astype(complex))
+    with np.errstate(all="ignore"):  # on Arm, OpenBLAS raises flags for no cause
+        expected = np.linalg.det(plain.astype(complex))
     expected = expected if "complex" in dtype else expected.real
     for reach in (30, np.finfo(dtype).maxexp - 30):
         scales = np.repeat([2.0**reach, 2.0**-reach], n // 2).astype(dtype)
