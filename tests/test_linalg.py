@@ -112,6 +112,8 @@ def test_the_first_singular_matrix_is_named_by_its_place():
         tp.linalg.solve(a, np.ones((2, 1, 2, 1)))
     with pytest.raises(tp.LinAlgError, match="inv: a is singular"):
         tp.linalg.inv([[0]])
+    with pytest.raises(tp.LinAlgError, match="solve: a is singular"):
+        tp.linalg.solve([[0]], np.ones((1, 0)))
 
 
 @pytest.mark.parametrize("dtype", INEXACT)

@@ -102,6 +102,14 @@ def test_a_long_dot_product_stays_accurate():
     assert_within(tp.matmul(x, x), exact, exact, 40)
 
 
+@pytest.mark.parametrize("every", [None, 1, 50])
+def test_many_long_sums_stay_accurate(every):
+    a = np.broadcast_to(np.full(600_000, 0.1, np.float32), (130, 600_000))
+    picked = np.arange(130 * 130).reshape(130, 130) % (every or 1) == 0
+    exact = picked * (a.shape[1] * float(a[0, 0]) ** 2)
+    assert_within(tp.einsum("ik,jk", a, a, mask=picked if every else None), exact, exact, 50)
+
+
 @pytest.mark.parametrize(("m", "k", "n"), SIZES[1:])
 def test_a_nan_reaches_only_its_own_row_and_column(m, k, n, rng):
     a, b = random(rng, (m, k), "float64"), random(rng, (k, n), "float64")

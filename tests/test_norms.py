@@ -181,3 +181,16 @@ def test_an_eps_beyond_float32_still_counts():
     result = tp.layer_norm(x, eps=15e38)
     assert result.dtype == np.float32
     np.testing.assert_allclose(result, [[0, 0], [-0.25, 0.25]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_given_statistics_near_the_ends_of_the_range(dtype):
+    top = np.finfo(dtype).max / 4 * 3
+    # Per channel: x - mean overflows, weight / std overflows, and weight / std underflows.
+    x = np.array([[top, 1, top], [-top, 1 + 2**-20, 0]], dtype)
+    parameters = np.array([[-top, 1, 0], [100, 1e-6, top], [1, top, 1e10 / top]], dtype)
+    mean, var, weight = parameters.astype(np.longdouble)
+    exact = (x - mean) / np.sqrt(var) * weight
+    assert_within(tp.batch_norm(x, *parameters, eps=0), exact, abs(exact), 4)
+    plain = tp.batch_norm(x[:, :1], *parameters[:2, :1], eps=0)
+    assert_within(plain, exact[:, :1], abs(exact[:, :1]), 4)

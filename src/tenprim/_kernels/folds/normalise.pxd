@@ -119,15 +119,25 @@ cdef inline int log_softmax_terms(
 
 
 cdef inline void absorb(vreal like, Spread job) noexcept nogil:
-    """Fold a weight and a bias for each kept position into its terms."""
+    """Fold a weight and a bias for each kept position into its terms, and keep those in range."""
     cdef Py_ssize_t left = job.kept, at = 0
-    cdef char* scales = job.terms + SCALE * job.plane
-    cdef char* shifts = job.terms + SHIFT * job.plane
-    cdef vreal weight
+    cdef vreal one = splat(like, 1), far = rescaling(like), weight, gain, lift
+    cdef vreal[TERMS] terms
+    cdef int term
     while left > 0:
+        for term in range(TERMS):
+            terms[term] = load(like, job.terms + term * job.plane + at)
         weight = read(like, job.weight + at, left)
-        store(load(like, scales + at) * weight, scales + at)
-        store(mul_add(load(like, shifts + at), weight, read(like, job.bias + at, left)), shifts + at)
+        gain = magnitude(terms[SCALE] * weight)
+        lift = select(greater(magnitude(terms[CENTRE]), far), splat(like, 0.5), one)
+        lift = select(bit_and(less(gain, smallest_normal(like)), not_equal(weight, 0)), one / far, lift)
+        lift = select(bit_and(is_infinite(gain), is_finite(terms[CENTRE] * far)), far, lift)
+        lift = select(equal(terms[LIFT], one), lift, one)
+        terms[LIFT] = terms[LIFT] * lift
+        terms[CENTRE] = terms[CENTRE] * lift
+        terms[SCALE] = terms[SCALE] / lift * weight
+        terms[SHIFT] = mul_add(terms[SHIFT], weight, read(like, job.bias + at, left))
+        store_terms(terms, job.terms + at, job.plane)
         at += VECTOR_BYTES
         left -= lanes(like)
 

@@ -37,6 +37,7 @@ cdef enum:
     SPLIT_NANOSECONDS = 8000
     SPLIT_BYTES = 2 << 20
     MOST_SPLITS = 256
+    LONGEST_CHAIN = 64  # tiles of depth that are added one after another
     LANEWISE_OUTPUTS = 64
     LANEWISE_DEPTH = 128
 
@@ -174,18 +175,19 @@ cdef inline Py_ssize_t cut(
 
 
 cdef void choose_splits(Plan* plan) noexcept nogil:
-    """Few outputs with long sums are shared out by depth. That shortens their chains too."""
+    """Split the depth, to share out a few long sums, and so that rounding errors do not pile up."""
     cdef const Space* groups = plan.job.groups
-    cdef Py_ssize_t outputs = volume(&groups[BATCH]), depth_tiles = plan.tiles[DEPTH], most
-    outputs *= volume(&groups[ROWS]) * volume(&groups[COLUMNS])
+    cdef Py_ssize_t m = volume(&groups[ROWS]), n = volume(&groups[COLUMNS]), depth_tiles = plan.tiles[DEPTH]
+    cdef Py_ssize_t outputs = volume(&groups[BATCH]) * m * n
+    cdef Py_ssize_t stride = round_up(outputs * plan.job.size, 64)
+    # The partial sums may take an eighth of the room of the smaller operand.
+    cdef double most = min(depth_tiles // LONGEST_CHAIN, volume(&groups[DEPTH]) // 8 // max(m, n))
+    if outputs <= SPLIT_OUTPUTS and not plan.job.masked:
+        most = max(most, min(plan.nanoseconds / SPLIT_NANOSECONDS, depth_tiles, SPLIT_BYTES // stride))
     plan.splits = 1
-    plan.split_stride = 0
-    if outputs <= SPLIT_OUTPUTS and depth_tiles > 1 and not plan.job.masked:
-        plan.split_stride = round_up(outputs * plan.job.size, 64)
-        most = <Py_ssize_t>min(plan.nanoseconds / SPLIT_NANOSECONDS, <double>MOST_SPLITS)
-        most = min(most, depth_tiles, SPLIT_BYTES // plan.split_stride)
-        while 2 * plan.splits <= most:
-            plan.splits *= 2
+    while 2 * plan.splits <= min(most, MOST_SPLITS):
+        plan.splits *= 2
+    plan.split_stride = stride if plan.splits > 1 else 0
 
 
 cdef void choose_phases(Plan* plan) noexcept nogil:

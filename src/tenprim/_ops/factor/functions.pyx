@@ -186,7 +186,12 @@ cdef object solution(
     if out is not None:
         answer(out, as_tuple(shape), ALL[code])
     cdef cnp.ndarray result = new_array(shape.ndim, shape.extent, NULL, code, operation)
-    cdef Py_ssize_t singular = fill(wanted, result, a, b, core) if cnp.PyArray_SIZE(result) else -1
+    cdef Py_ssize_t singular = -1
+    if cnp.PyArray_SIZE(result):
+        singular = fill(wanted, result, a, b, core)
+    elif cnp.PyArray_SIZE(a) and all((<object>result).shape[: shape.ndim - 1]):
+        # With no right-hand sides, a singular matrix is still an error.
+        solve(a, np.zeros(cnp.PyArray_DIM(a, a.ndim - 1), ALL[code]), on_singular=on_singular)
     if singular == PIVOT_TOO_LARGE:
         scales = rescue.row_scales(a, ALL[max(code, <int>FLOAT32)])
         a = functions.multiply(a, scales)

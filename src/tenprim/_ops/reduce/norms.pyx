@@ -108,7 +108,7 @@ cdef object normalise(
     cdef ReduceJob job
     start_job(&job, &method.reducer)
     job.eps = eps
-    job.weighted = weight is not None or bias is not None
+    job.weighted = weight is not None or bias is not None or moments is not None
     weight = NO_WEIGHT if weight is None else weight
     bias = NO_BIAS if bias is None else bias
     cdef unsigned long long varying = ~reduced if method.reducer.absorb else reduced
