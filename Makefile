@@ -24,7 +24,7 @@ test-oldest: .venv-oldest/built
 test-sanitized: .venv-sanitized/built
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" TENPRIM_POOL_MB=0 \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=halt_on_error=1 \
-		.venv-sanitized/bin/python tools/run_tests.py -m 'not pool'
+		.venv-sanitized/bin/python tools/run_tests.py -m 'not memory'
 
 lint: .venv-lint/ready
 	.venv-lint/bin/ruff check .

@@ -392,6 +392,7 @@ def client():
         yield client
 
 
+@pytest.mark.memory
 def test_a_cluster_matches_memory_on_uneven_chunks(client, rng):
     x, w = values(rng, (2, 12, 9), "float32"), values(rng, (3, 2, 3, 3), "float32")
 
@@ -406,6 +407,7 @@ def test_a_cluster_matches_memory_on_uneven_chunks(client, rng):
     assert_matches(td.linalg.inv(uneven(a, whole=[-1, -2])), tp.linalg.inv(a), scheduler=client)
 
 
+@pytest.mark.memory
 def test_a_cluster_reduces_an_array_several_times_its_memory(client):
     count = 4 * 2 * WORKER_MEMORY // 8
     workers = set(client.nthreads())
@@ -414,6 +416,7 @@ def test_a_cluster_reduces_an_array_several_times_its_memory(client):
     assert set(client.nthreads()) == workers  # none was restarted for its memory
 
 
+@pytest.mark.memory
 def test_a_job_survives_the_loss_of_a_worker(client, rng):
     def slowly(chunk):
         time.sleep(0.05)

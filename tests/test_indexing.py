@@ -257,3 +257,16 @@ def test_sums_at_the_end_of_the_range(width, count):
     assert total(most, most, -most / 2) == np.inf
     assert total(-most, -most, np.inf) == np.inf
     assert np.isnan(total(np.inf, most, most, -np.inf))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "complex128"])
+def test_one_element_from_each_row_of_a_batch(dtype, rng):
+    x, columns = random(rng, (9, 5, 8, 4), dtype), rng.integers(0, 4, (1, 5, 8, 1))
+    assert_identical(tp.take_along_axis(x, columns, 3), np.take_along_axis(x, columns, 3))
+    assert_identical(tp.take(x[:, :4], 1, 2), x[:, :4, 1])
+    assert_identical(tp.take(x[:, :4], 1, 3), x[:, :4, :, 1])
+
+
+def test_a_python_integer_must_fit_the_target():
+    with pytest.raises(OverflowError, match=r"scatter_into: values .* int8"):
+        tp.scatter_into(np.zeros(3, np.int8), [0], 300)

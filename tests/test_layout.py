@@ -113,3 +113,10 @@ def test_pad_refuses_a_constant_that_the_dtype_cannot_hold(dtype, value):
 def test_roll_takes_its_axes_as_an_array():
     x = np.arange(6).reshape(2, 3)
     np.testing.assert_array_equal(tp.roll(x, (1, 2), np.arange(2)), np.roll(x, (1, 2), (0, 1)))
+
+
+def test_joined_arrays_are_cast_one_by_one():
+    parts = [np.array([2**62 + 1], np.uint64), np.array([-(2**62) - 1])]
+    expected = np.array([2**62 + 1, -(2**62) - 1])
+    assert_identical(tp.concatenate(parts, dtype=np.int64), expected)
+    assert_identical(tp.concatenate(parts, out=np.zeros(2, np.int64)), expected)

@@ -129,7 +129,7 @@ def pooled():
     return tp.show_config("dicts")["pool_bytes"]
 
 
-@pytest.mark.pool
+@pytest.mark.memory
 def test_freed_results_are_reused_until_released():
     x = np.ones(1_000_000)
     tp.release_memory()
@@ -152,7 +152,7 @@ def test_a_result_can_be_resized():
     assert_identical(result, np.pad(np.arange(1, 10_001), (0, 20_000)))
 
 
-@pytest.mark.pool
+@pytest.mark.memory
 def test_the_pool_is_bounded(run_python):
     script = """
         import numpy as np, tenprim as tp
@@ -163,7 +163,7 @@ def test_the_pool_is_bounded(run_python):
     assert run_python(script, TENPRIM_POOL_MB="8") == "True"
 
 
-@pytest.mark.pool
+@pytest.mark.memory
 def test_the_pool_is_given_up_before_a_call_fails(run_python):
     script = """
         import resource, numpy as np, tenprim as tp

@@ -278,3 +278,10 @@ def test_pointwise_windows(shape, padding, rng):
     for image in (x, x[..., 1:], x[..., ::-1, :]):
         result = getattr(tp, f"conv{rank}d")(image, tp.constant(w), b, **options)
         check_convolution(result, image, w, b, **options)
+
+
+@pytest.mark.parametrize("dtype", ["uint32", "int64", "float64"])
+@pytest.mark.parametrize("size", [1, 3, 9])
+def test_pooling_an_image_with_no_channels(dtype, size, rng):
+    x = random(rng, (2 * size, 3 * size), dtype)
+    assert_identical(tp.max_pool2d(x, size), x.reshape(2, size, 3, size).max((1, 3)))

@@ -39,7 +39,7 @@ class AxisError(ValidationError, np.exceptions.AxisError):
 
 
 class IndexRangeError(ValidationError, IndexError):
-    """An index is out of range."""
+    """An index is out of range, or an array of them does not fit the array that it indexes."""
 
 
 class IntegerOverflowError(ValidationError, OverflowError):

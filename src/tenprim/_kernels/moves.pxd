@@ -86,17 +86,16 @@ cdef inline bint gather_lines(const Moves* moves, Py_ssize_t size) noexcept nogi
     """Each index is checked once for LINES contiguous lines, while the next lines are fetched."""
     cdef Py_ssize_t pace = min(moves.extent * size // moves.count + 1, 64), i, line
     cdef const char* ahead = moves.indexed + LINES * moves.indexed_line
+    cdef const char* source
     cdef size_t index
     for i in range(moves.count):
         index = index_at(moves, i)
         if unlikely(index >= <size_t>moves.extent):
             return False
         prefetch(ahead + i * pace + i % LINES * moves.indexed_line)
+        source = moves.indexed + i * moves.indexed_step + index * size
         for line in range(LINES):
-            memcpy(
-                moves.dense + line * moves.dense_line + i * size,
-                moves.indexed + line * moves.indexed_line + index * size, size,
-            )
+            memcpy(moves.dense + line * moves.dense_line + i * size, source + line * moves.indexed_line, size)
     return True
 
 

@@ -84,7 +84,7 @@ cdef int line_up(
             broadcast_stride(indices, i),
         )
     if not matches:
-        raise ValidationError(
+        raise IndexRangeError(
             f"{operation}: indices has shape {(<object>indices).shape}, which does not match "
             f"{(<object>indexed).shape} apart from axis {axis}"
         )

@@ -18,7 +18,7 @@ import numpy as np
 from tenprim._ops.map.functions import where
 from tenprim._runtime.arguments import integers
 from tenprim._runtime.recording import recordable
-from tenprim.errors import ArgumentTypeError, ValidationError
+from tenprim.errors import ArgumentTypeError, IntegerOverflowError, ValidationError
 
 cnp.import_array()
 
@@ -179,7 +179,12 @@ cdef int update_in_place(
     cdef cnp.ndarray array = as_output(target, name, "target")
     cdef Action action = action_of(mode, array, name)
     if type(values) in (int, float, complex):
-        values = where(True, values, np.zeros((), array.dtype))
+        try:
+            values = where(True, values, np.zeros((), array.dtype))
+        except IntegerOverflowError:
+            raise IntegerOverflowError(
+                f"{name}: values is a Python integer that is out of range for {array.dtype}"
+            ) from None
     cdef cnp.ndarray updates = take_array(values, name, "values")
     if code_of(updates) != code_of(array) and not np.can_cast(updates.dtype, array.dtype, "same_kind"):
         raise ArgumentTypeError(

@@ -14,6 +14,7 @@ from tenprim._runtime.recording cimport find_recorder, hand_over, is_recorded
 
 import numpy as np
 
+from tenprim._kernels.dtypes import ALL
 from tenprim._ops.layout.views import reshape
 from tenprim.errors import ArgumentTypeError, ValidationError
 
@@ -41,14 +42,18 @@ cdef list take_arrays(object values, str name):
     return [take_array(value, name, "an array") for value in values]
 
 
-cdef int result_code(list arrays, object dtype, str name) except -1:
+cdef int result_code(list arrays, object out, object dtype, str name) except -1:
     cdef int code = code_of(<cnp.ndarray>arrays[0])
     if dtype is None and all(code_of(<cnp.ndarray>x) == code for x in arrays):
         return code
-    common = np.result_type(*{x.dtype for x in arrays})
-    code = dtype_code(common if dtype is None else dtype, name)
-    if dtype is not None and not np.can_cast(common, dtype, "same_kind"):
-        raise ArgumentTypeError(f"{name}: cannot give dtype {np.dtype(dtype)} from {common}")
+    given = {x.dtype for x in arrays}
+    if dtype is None and not cnp.PyArray_Check(out):
+        return dtype_code(np.result_type(*given), name)
+    # Each array is cast by itself, as their common dtype might not hold them all exactly.
+    code = dtype_code(out.dtype if dtype is None else dtype, name)
+    for source in given:
+        if not np.can_cast(source, ALL[code], "same_kind"):
+            raise ArgumentTypeError(f"{name}: cannot give dtype {ALL[code]} from {source}")
     return code
 
 
@@ -74,7 +79,7 @@ cdef int copy_each(cnp.ndarray result, list arrays, int axis, bint stacks) excep
 cdef object join(
     str name, list arrays, const Shape* shape, int axis, bint stacks, object out, object dtype
 ):
-    cdef int code = result_code(arrays, dtype, name), i
+    cdef int code = result_code(arrays, out, dtype, name), i
     cdef bint transposed = out is None, banded = True
     cdef cnp.ndarray x
     for x in arrays:

@@ -16,7 +16,7 @@ from tenprim._ops.index.gather import take
 from tenprim._ops.layout.views import reshape
 from tenprim._runtime.arguments import integers
 from tenprim._runtime.recording import recordable
-from tenprim.errors import ArgumentTypeError, ValidationError
+from tenprim.errors import AllocationError, ArgumentTypeError, ValidationError
 
 cnp.import_array()
 
@@ -70,7 +70,11 @@ def repeat(a, repeats, axis=None, *, out=None):
         if given.size != 1:
             if given.sum(dtype=float) >= 2**60:
                 raise ValidationError("repeat: the result is too large to address")
-            return take(array, np.arange(length).repeat(given.astype(np.intp)), along, out)
+            try:
+                places = np.arange(length).repeat(given.astype(np.intp))
+            except MemoryError:
+                raise AllocationError(f"repeat: no memory for a result of length {given.sum()}") from None
+            return take(array, places, along, out)
         repeats = int(given.item())
     cdef list counts = [1] * cnp.PyArray_NDIM(array)
     counts[along] = repeats

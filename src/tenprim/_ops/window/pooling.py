@@ -134,7 +134,7 @@ def _setup(
 ) -> Setup:
     """`include_pad` is None for a maximum."""
     axes = pooled_axes(name, rank, shape, options, ceil_mode)
-    along = partial(runs_along_channels, math.prod(shape[:-rank][-1:]), last, axes)
+    along = partial(runs_along_channels, shape[-rank - 1] if shape[:-rank] else 0, last, axes)
     dtype = dtype.newbyteorder("=")
     if include_pad is not None:
         dtype = dtype if dtype.kind in "fc" else np.dtype(np.float64)
