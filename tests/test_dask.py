@@ -445,8 +445,42 @@ def test_a_fused_elementwise_function(rng):
     for refused, message in (
         (lambda x: x - x.sum(), "sum is not elementwise"),
         (lambda x: x[::-1], "getitem is not elementwise"),
-        (lambda x: (x, x + 1), "2 results"),
-        (lambda x: x + row[:1], "captured array"),
+        (lambda x: (x, x + 1), "result is a tuple"),
+        (lambda x: tp.masked_select(x, x > 0) * 2, "shape depends on the data"),
     ):
         with pytest.raises(tp.UnsupportedError, match=message):
             td.fuse(refused)(lazy)
+
+
+def test_a_fused_function_sees_whole_arrays_once(rng):
+    x, row, rate = rng.standard_normal((9, 7)), rng.standard_normal(7), [0.3]
+
+    def function(x, unused, way):
+        return x / len(x) * rate[0] + row * x.shape[1] if way == "scaled" else x
+
+    lazy, unused = da.from_array(x, chunks=(4, 3)), da.ones((5, 9, 7), chunks=2)
+    results = {way: td.fuse(function)(lazy, unused, way) for way in ("scaled", "plain")}
+    expected = {way: function(x, None, way) for way in results}
+    rate[0] = row[0] = 5
+    for way, result in results.items():
+        assert result.shape == x.shape
+        assert_identical(result.compute(), expected[way])
+
+
+def test_fused_functions_nest():
+    inner, x = td.fuse(lambda x: x * 2 + 1), np.arange(6.0)
+    result = td.fuse(lambda x: inner(x) * 3)(da.from_array(x, chunks=4))
+    assert_identical(result.compute(), 6 * x + 3)
+
+
+def test_options_count_as_they_were_at_the_call():
+    x, size = np.arange(6.0), [2]
+    lazy = da.from_array(x, chunks=((2, 4),))
+    pooled, strided = td.max_pool1d(lazy, size), td.conv1d(lazy[None], [[[1.0]]], stride=size)
+    size[0] = 1
+    assert_identical(pooled.compute(), x[1::2])
+    assert_identical(strided.compute(), x[None, ::2])
+
+
+def test_an_empty_sum_ignores_infinities():
+    assert td.einsum("k,j->", da.ones(0), np.array([np.inf, 1])).compute() == 0

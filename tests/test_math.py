@@ -60,6 +60,8 @@ def test_complex_special_values_and_branch_cuts(name, dtype):
     result = function(name)(z)
     with np.errstate(all="ignore"):
         expected = getattr(np, name)(z.astype(np.complex128)).astype(dtype)
+    if name == "acosh":  # C23's value; NumPy 2.1 has NaN in both parts
+        expected[(z.real == 0) & np.isnan(z.imag)] = complex(np.nan, np.pi / 2)
     for part in (np.real, np.imag):
         ours, theirs = part(result), part(expected)
         assert_identical(np.isnan(ours), np.isnan(theirs))

@@ -8,6 +8,7 @@ except ImportError as error:
 from tenprim.dask import linalg as linalg
 from tenprim.dask._elementwise import *
 from tenprim.dask._elementwise import FROM_TABLE as _FROM_TABLE
+from tenprim.dask._fusion import *
 from tenprim.dask._norms import *
 from tenprim.dask._products import *
 from tenprim.dask._reductions import *

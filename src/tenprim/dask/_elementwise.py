@@ -1,7 +1,7 @@
 """The elementwise functions."""
 
 from collections.abc import Mapping
-from functools import partial, wraps
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -14,11 +14,9 @@ from tenprim._ops.map import forms, functions
 from tenprim.dask._arrays import broadcast_shape, is_number, lazy, sample
 from tenprim.dask._refusals import refuse_options
 from tenprim.dask._tasks import Function, align, map_chunks
-from tenprim.errors import UnsupportedError, ValidationError
-from tenprim.graph import BinMiniOp, Graph, fusing
-from tenprim.graph.pointwise import Pointwise
+from tenprim.errors import ValidationError
 
-__all__ = ["astype", "clip", "fuse", "gelu", "pow", "power"]
+__all__ = ["astype", "clip", "gelu", "pow", "power"]
 
 
 def _taken(name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -110,43 +108,3 @@ def _cast(x: Any, dtype: Any, copy: bool) -> Any:
 def astype(x: Any, dtype: Any, /, *, copy: bool = True, out: None = None) -> Array:
     """x cast to `dtype`. A float becomes an integer by truncating and saturating."""
     return _apply("astype", partial(_cast, dtype=dtype, copy=copy), {"x": x}, out)
-
-
-def fuse(function: Function) -> Function:
-    """As `tp.fuse`, for an elementwise function of arrays and numbers that has one result.
-
-    It runs on each chunk when the result is computed, so pass what may change as an argument.
-    """
-    fused = fusing.fuse(function)
-
-    @wraps(function)
-    def on_chunks(*arguments: Any, **keywords: Any) -> Array:
-        refuse_options("fuse", out=keywords.pop("out", None))
-        names = [f"argument {place}" for place in range(len(arguments))]
-        taken = _taken("fuse", dict(zip(names, arguments, strict=True)) | keywords)
-        call = partial(_call_by_name, fused, tuple(keywords))
-        samples = [np.empty(0, x.dtype) if isinstance(x, Array) else x for x in taken.values()]
-        _require_elementwise(_call_by_name(fused.graph, tuple(keywords), *samples))
-        return map_broadcast("fuse", call, taken)
-
-    return on_chunks
-
-
-def _call_by_name(function: Function, names: tuple[str, ...], *values: Any) -> Any:
-    first = len(values) - len(names)
-    return function(*values[:first], **dict(zip(names, values[first:], strict=True)))
-
-
-def _require_elementwise(graph: Graph) -> None:
-    for node in graph.nodes:
-        if node.inputs and not isinstance(node.op, Pointwise | BinMiniOp):
-            raise UnsupportedError(
-                f"fuse: {node.op.name()} is not elementwise, so it cannot run a chunk at a time; "
-                "call tenprim.dask's own outside the fused function"
-            )
-        if node.fact.shape not in ((), (0,)):
-            raise UnsupportedError(
-                "fuse: a captured array cannot be chunked; pass it as an argument"
-            )
-    if len(graph.outputs) != 1:
-        raise UnsupportedError(f"fuse: there are {len(graph.outputs)} results; expected one")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from dask.array.core import Array
+from dask.array.creation import zeros_like
 
 from tenprim._kernels.dtypes import computed_in
 from tenprim._kernels.products import SEMIRINGS
@@ -94,7 +95,8 @@ def _contract(
     mask: Array | None = None,
 ) -> Array:
     """The product in the working dtype, one pair at a time in the order that tenprim would take."""
-    tensors = list(arrays)
+    # An empty sum has no terms, so no other operand's infinity may reach it.
+    tensors = list(map(zeros_like, arrays) if any(x.size == 0 for x in arrays) else arrays)
     steps = schedule(parse(spec, [x.shape for x in arrays], name), optimize).steps
     for step in steps:
         wanted = mask if step is steps[-1] else None
@@ -127,7 +129,7 @@ def einsum(
     samples = [x if is_number(x) else sample(a) for x, a in zip(operands, arrays, strict=True)]
     dtype = einsum_in_memory(
         spec, *samples, optimize=optimize, algebra=algebra, mask=sample(mask)
-    ).dtype
+    ).dtype.newbyteorder("=")
     product = _contract(name, spec, arrays, dtype, algebra, plans._frozen(optimize), mask)
     return finish_product(product, None, dtype)
 

@@ -5,6 +5,7 @@ Halos come from the neighbouring chunks, and only windows at the array's ends ar
 """
 
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
@@ -112,7 +113,7 @@ def _pool(
     dtype = in_memory(np.ones((1,) * rank, x.dtype), 1).dtype
     leading = dict(enumerate(x.chunks[:-rank]))
     x, shares, spatial = _with_halos(name, x, axes)
-    task = partial(_on_share, partial(in_memory, kernel_size=size, **options), rank)
+    task = partial(_on_share, partial(in_memory, **deepcopy(options | {"kernel_size": size})), rank)
     return map_chunks(name, task, [*shares, (x, (*leading, *spatial))], leading | spatial, dtype)
 
 
@@ -172,6 +173,7 @@ def _convolve(
 
     split = len(channels.get("input", ())) > 1
     working = working_dtype(dtype) if split else dtype
+    steps = deepcopy(steps)  # the caller may change a list before the tasks run
     task = partial(_on_share, partial(_convolve_chunk, name, working, grouped, **steps), rank)
     operands = [*shares, inputs, weights, (None, ()) if split else bias]
     chunks = dict(zip(images, x.chunks, strict=False)) | channels | spatial

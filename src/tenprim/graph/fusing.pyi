@@ -2,6 +2,7 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from tenprim.graph.model import Graph
+from tenprim.traits.tensor import Tensor
 
 __all__ = ["fuse"]
 
@@ -12,4 +13,7 @@ class Fused(Generic[_Result]):
     def graph(self, *arguments: Any, **keywords: Any) -> Graph: ...
     def explain(self, *arguments: Any, **keywords: Any) -> str: ...
 
+def trace(
+    fused: Fused[Any], arguments: tuple[Any, ...], keywords: dict[str, Any]
+) -> tuple[Graph, list[Tensor]]: ...
 def fuse(function: Callable[..., _Result]) -> Fused[_Result]: ...

@@ -280,6 +280,21 @@ cdef class Fused:
         return f"<fused {self.function!r}>"
 
 
+def trace(Fused fused not None, tuple arguments, dict keywords):
+    """Record a function of one result, reading no argument. Returns its graph and that one's inputs."""
+    cdef Tape tape = fused.cache.start()
+    tape.valueless = True
+    try:
+        result = fused.record(tape, arguments, keywords)
+        if type(result) is not Recorder:
+            raise UnsupportedError(
+                f"fuse: the result is a {type(result).__name__}; expected one array made from the arguments"
+            )
+        return tape.graph_of([own_entry(<Recorder>result, tape)]), tape.inputs
+    finally:
+        tape.close()
+
+
 cdef object inlined(object result, object out):
     """Inside another fused function, the operations are simply that one's. A result is still fresh."""
     if out is None:

@@ -203,6 +203,8 @@ cdef class Recorder(Recorded):
     def computed(self, *values):
         """The arrays that some values stand for, for a result whose shape depends on them."""
         require_recording(self)
+        if self.tape.valueless:
+            raise UnsupportedError("fuse: a result whose shape depends on the data is not elementwise")
         return self.tape.run([self.entry_of(value, "fuse", "an input") for value in values])
 
     def adopt(self, cnp.ndarray fresh not None):

@@ -62,6 +62,7 @@ cdef class Tape:
     cdef list inputs
     cdef list arguments  # the recorders of the first inputs
     cdef list lent  # copies of the containers among the arguments, with what they held; or None
+    cdef bint valueless  # the arguments stand only for their shapes and dtypes
 
     cdef Entry find(self, Kind kind, int detail, object key, const Py_ssize_t* operands)
     cdef Entry append(
