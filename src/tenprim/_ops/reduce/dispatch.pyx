@@ -45,6 +45,7 @@ cdef class Method:
         self.reducer.ordered = rule.kind == "position"
         self.reducer.settles_at = recipe.settles_at
         self.reducer.cost = rule.cost
+        self.reducer.shortest_row = recipe.shortest_row
         self.loading = conversion(storage, recipe.operating, recipe.computed)
         if recipe.finish:
             route = recipe.operating, recipe.computed

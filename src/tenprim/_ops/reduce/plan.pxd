@@ -23,6 +23,7 @@ cdef struct Reducer:
     bint ordered  # the result is a position, so values must be met in C order
     int settles_at  # a truth value that nothing can change, else -1
     double cost
+    int shortest_row  # in vectors
     # A normalisation goes on to spread what `finish` gave over the data.
     SpreadKernel[2] spread
     SpreadKernel[2] whole  # if set, does all of it for a tile that holds the reduced axes whole

@@ -41,8 +41,11 @@ cdef void cut_tiles(ReduceJob* job, Plan* plan) noexcept nogil:
     cdef bint reduced_is_near = kept.ndim == 0 or reduced.ndim and (
         distance(reduced.axes[0].stride[SOURCE]) <= distance(kept.axes[0].stride[SOURCE])
     )
+    cdef Py_ssize_t shortest = lanes
+    if outputs >= 64 and not job.region:
+        shortest = min(job.reducer.shortest_row * lanes, <int>FOLD_ROWS if spreads else 64)
     if reduced_is_near:
-        plan.by_rows = first_extent(reduced) >= lanes or outputs < min(lanes, 16)
+        plan.by_rows = first_extent(reduced) >= max(shortest, lanes) or outputs < min(lanes, 16)
     else:
         plan.by_rows = 2 * first_extent(kept) < lanes and first_extent(reduced) >= 32
 

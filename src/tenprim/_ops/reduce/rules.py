@@ -54,6 +54,13 @@ RULES = {
     "batch_norm": Rule("moments", "floating", None, "standard", 3, "affine", per_channel=True),
 }
 
+# A row ends with work across its lanes. With fewer vectors than this, and by default with less than
+# one, rows are quicker transposed, one to a lane.
+SHORTEST_ROWS = {
+    **dict.fromkeys(("softmax", "layer_norm", "rms_norm"), 2),
+    **dict.fromkeys(("var", "std", "argmax", "argmin", "logsumexp", "log_softmax"), 4),
+}
+
 BOOL_FOLDS = {
     "sum": "any",
     "max": "any",
@@ -80,6 +87,7 @@ class Recipe(NamedTuple):
     raw: int
     result: int
     settles_at: int
+    shortest_row: int
 
 
 def _operating_dtype(name: str, source: str, requested: str | None, out: str | None) -> str:
@@ -146,4 +154,5 @@ def recipe(name: str, source: int, requested: int, out: int) -> Recipe:
         ALL.index(raw),
         ALL.index(result),
         int(fold in ("any", "first_true")) if operating == "bool" else -1,
+        SHORTEST_ROWS.get(name, 1),
     )
