@@ -256,6 +256,7 @@ X = np.ones((2, 3))
         (lambda: tp.tensordot(X, X[:1], 1), "do not match"),
         (lambda: tp.tensordot(X, X, 3), "axes is 3"),
         (lambda: tp.einsum_plan("i", (-1,)), "no array can have"),
+        (lambda: tp.einsum_plan("i->", (2**70,)), "no array can have"),
     ],
 )
 def test_errors_name_the_cause(call, message):

@@ -7,7 +7,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 import threadpoolctl
@@ -38,25 +37,27 @@ if not TYPE_CHECKING:
 from tenprim._runtime import team  # noqa: E402
 
 
-def _fields(path: Path) -> list[str]:
+def _fields(*path: str) -> list[str]:
     try:
-        return path.read_text().split()
+        with open(os.path.join(*path)) as file:  # pathlib takes milliseconds to import
+            return file.read().split()
     except OSError:
         return []
 
 
-def cgroup_cpus(root: Path = Path("/")) -> float:
+def cgroup_cpus(root: str = "/") -> float:
     """The tightest CPU quota on this process's cgroups and their parents, in cores."""
     quotas = [math.inf]
-    mount = root / "sys/fs/cgroup"
-    groups = {line.split(":", 2)[-1].lstrip("/") for line in _fields(root / "proc/self/cgroup")}
-    for group in map(Path, groups | {""}):
-        for level in (group, *group.parents):
-            version_2 = _fields(mount / level / "cpu.max")
+    mount = os.path.join(root, "sys/fs/cgroup")
+    groups = {line.split(":", 2)[-1].lstrip("/") for line in _fields(root, "proc/self/cgroup")}
+    for group in groups | {""}:
+        folders = group.split("/")
+        for level in {"/".join(folders[:depth]) for depth in range(len(folders) + 1)}:
+            version_2 = _fields(mount, level, "cpu.max")
             version_1 = [
                 field
                 for name in ("cpu.cfs_quota_us", "cpu.cfs_period_us")
-                for field in _fields(mount / "cpu" / level / name)
+                for field in _fields(mount, "cpu", level, name)
             ]
             quotas += [
                 int(f[0]) / int(f[1]) for f in (version_2, version_1) if f and f[0].isdigit()
@@ -64,7 +65,7 @@ def cgroup_cpus(root: Path = Path("/")) -> float:
     return min(quotas)
 
 
-def default_threads(root: Path = Path("/")) -> int:
+def default_threads(root: str = "/") -> int:
     requested = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if requested.isdigit() and int(requested) > 0:
         return min(int(requested), team.MOST_THREADS)
@@ -108,7 +109,7 @@ class Controller(threadpoolctl.LibController):  # type: ignore[misc]
 
     user_api = "openmp"
     internal_api = "tenprim"
-    filename_prefixes: ClassVar = (Path(team.__file__).name.lower(),)
+    filename_prefixes: ClassVar = (os.path.basename(team.__file__).lower(),)
     check_symbols: ClassVar = ("PyInit_team",)
 
     def get_num_threads(self) -> int:

@@ -82,6 +82,6 @@ def parse(spec: str, shapes: Sequence[Shape], operation: str = "einsum") -> Expr
 
 def as_shape(value: Any, operation: str) -> Shape:
     shape = integers(getattr(value, "shape", value), operation, "a shape")
-    if min(shape, default=0) < 0 or len(shape) > 64:
+    if not all(0 <= n < 2**63 for n in shape) or len(shape) > 64:
         raise ValidationError(f"{operation}: no array can have the shape {shape}")
     return shape
