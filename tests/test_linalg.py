@@ -148,6 +148,13 @@ def test_nan_stays_in_its_own_matrix(dtype, n):
     assert np.isnan(tp.linalg.inv(a)).any((1, 2)).tolist() == [False, True, True, False]
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_a_zero_pivot_beside_nan_gives_nan_in_a_large_matrix(dtype):
+    a = np.eye(130, dtype=dtype)
+    a[0, 0], a[0, -1] = 0, np.nan
+    assert np.isnan(tp.linalg.inv(a)).all()
+
+
 @pytest.mark.parametrize("shape", [(20_001, 3, 3), (301, 20, 20), (7, 130, 130)])
 def test_the_same_bits_at_any_thread_count(shape, rng):
     a = random(rng, shape, "float64")

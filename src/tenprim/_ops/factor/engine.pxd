@@ -15,6 +15,7 @@ cdef struct Lapack:
     # Factors too, and writes one or two results. False if it refuses an entry as too extreme.
     bint (*determinant)(int n, char* a, int* pivots, double extreme, bint whole, char* out) noexcept nogil
     double (*largest_pivot)(int n, const char* factors) noexcept nogil
+    bint (*holds_nan)(int n, const char* a) noexcept nogil
 
 cdef struct FactorJob:
     Wanted wanted

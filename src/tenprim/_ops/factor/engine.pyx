@@ -87,7 +87,7 @@ cdef inline Py_ssize_t solve_in_lanes(
 
 
 cdef inline Py_ssize_t solve_by_lapack(
-    const Plan* plan, Workspace* space, uint8_t[::1] out, const uint8_t[::1] b
+    const Plan* plan, Workspace* space, uint8_t[::1] out, const uint8_t[::1] a, const uint8_t[::1] b
 ) noexcept nogil:
     cdef const FactorJob* job = plan.job
     cdef int* pivots = <int*>space.work
@@ -112,7 +112,11 @@ cdef inline Py_ssize_t solve_by_lapack(
             fetch(job, space, B, b, result)
             job.lapack.solve(n, space.sides.size, space.a, pivots, result)
         deliver(job, space, out, result)
-    return -1 if fine else 0
+    if fine:
+        return -1
+    # A NaN can mislead LAPACK's search for a pivot into a zero, in a matrix that is not singular.
+    fetch(job, space, A, a, space.a)
+    return -1 if job.lapack.holds_nan(n, space.a) else 0
 
 
 cdef void work(
@@ -133,7 +137,10 @@ cdef void work(
     while claim(queue, &ticket, &index):
         locate(&job.batch, index, &space.batch)
         fetch(job, &space, A, a, space.a)
-        odd = solve_by_lapack(plan, &space, out, b) if job.lapack else solve_in_lanes(plan, &space, out, b)
+        if job.lapack:
+            odd = solve_by_lapack(plan, &space, out, a, b)
+        else:
+            odd = solve_in_lanes(plan, &space, out, b)
         if odd == PIVOT_TOO_LARGE:
             first_odd = odd
         elif odd >= 0:

@@ -1,6 +1,6 @@
 """The one door to SciPy's LAPACK. It is imported on first use, since SciPy is slow to load."""
 
-from libc.math cimport NAN, fabs, fabsf, frexp, isfinite, ldexp
+from libc.math cimport NAN, fabs, fabsf, frexp, isfinite, isnan, ldexp
 from scipy.linalg cimport cython_lapack as routines
 
 from tenprim._ops.factor.engine cimport Lapack
@@ -67,6 +67,14 @@ cdef double largest_pivot(int n, scalar* a) noexcept nogil:
     return largest
 
 
+cdef bint holds_nan(int n, scalar* a) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(<Py_ssize_t>n * n):
+        if isnan(size_of(a[i])):
+            return True
+    return False
+
+
 cdef bint is_ordinary(scalar* a, Py_ssize_t count, double extreme) noexcept nogil:
     """A quick test that every part is 0 or well within range. It is in floats, so that it vectorises."""
     cdef float most = min(extreme / 2, 1e38), least = 1 / most, size
@@ -121,6 +129,7 @@ cdef size_t fill(Lapack* table, scalar* like) noexcept:
     entries[2] = <void*>invert[scalar]
     entries[3] = <void*>determinant[scalar]
     entries[4] = <void*>largest_pivot[scalar]
+    entries[5] = <void*>holds_nan[scalar]
     return <size_t>table
 
 
