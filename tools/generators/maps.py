@@ -50,7 +50,7 @@ def interleaved_loop(kernel: Kernel) -> list[str]:
     return [
         f"cdef v{zero.lower()}[4] results",
         "cdef int j",
-        f"while REGISTERS == 32 and n - i >= 4 * lanes({zero}):",
+        f"while HAS_FMA and n - i >= 4 * lanes({zero}):",
         *(f"    look_ahead(x{k} + {size} * i, 4)" for k in range(len(kernel.inputs))),
         *(
             f"    results[{j}] = {kernel.formula}({', '.join(inputs).replace('j *', f'{j} *')})"

@@ -67,8 +67,10 @@ cdef inline vreal scale(vreal x, vreal n) noexcept nogil:
     """x * 2^n, for whole n up to twice the normal range. Rounds once if x is near 1."""
     if HAS_EXPONENT_OPS:
         return native_scale(x, n)
-    cdef vreal half = mul_add(n, 0.5, rounder(n)) - rounder(n)
-    return x * power_of_two(half) * power_of_two(n - half)
+    # The low bits hold the sum of two biased exponents, which is split in half.
+    cdef vreal both = n + (rounder(n) + splat(n, 2 * exponent_bias(n)))
+    cdef vreal half = shift_right(both, 1)
+    return x * shift_left(half, fraction_bits(n)) * shift_left(bits_subtract(both, half), fraction_bits(n))
 
 
 cdef inline vreal scale_far(vreal x, vreal n) noexcept nogil:

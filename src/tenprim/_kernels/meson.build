@@ -53,7 +53,7 @@ foreach name, source : kernel_sources
       c_args: [
         flags,
         name == 'factor' ? unroll : [],
-        name in ['math', 'activations', 'folds'] and isa == 'avx512' ? interleave : [],
+        name in ['math', 'activations', 'folds'] and isa != 'baseline' ? interleave : [],
         '-DPyInit_@0@_loops=PyInit_@0@_@1@'.format(name, isa),
         inline,
       ],

@@ -65,7 +65,7 @@ cdef inline void softmax_rows(vreal like, Spread job) noexcept nogil:
         while left > 0:
             stop = max(left - 4 * CHAIN * lanes(like), 0)
             partial = like
-            while REGISTERS == 32 and left - stop >= 4 * lanes(like):
+            while HAS_FMA and left - stop >= 4 * lanes(like):
                 partial = partial + softmax_step(rows, at, 4, lanes(like), peak, &next_peak, share)
                 at += 4 * VECTOR_BYTES
                 left -= 4 * lanes(like)
