@@ -155,7 +155,7 @@ def test_a_zero_pivot_beside_nan_gives_nan_in_a_large_matrix(dtype):
     assert np.isnan(tp.linalg.inv(a)).all()
 
 
-@pytest.mark.parametrize("shape", [(20_001, 3, 3), (301, 20, 20), (7, 130, 130)])
+@pytest.mark.parametrize("shape", [(20_001, 3, 3), (301, 20, 20), (7, 130, 130), (203, 203)])
 def test_the_same_bits_at_any_thread_count(shape, rng):
     a = random(rng, shape, "float64")
     for function in (tp.linalg.det, tp.linalg.inv):
@@ -168,6 +168,20 @@ def test_one_large_matrix_and_many_right_hand_sides(rng):
     for n, sides in ((300, 5), (3, 200_001)):
         a, b = well_conditioned(rng, (n, n), "float64"), random(rng, (n, sides), "float64")
         np.testing.assert_allclose(a @ tp.linalg.solve(a, b), b, atol=1e-11)
+
+
+@pytest.mark.parametrize("dtype", INEXACT)
+def test_threads_share_the_sides_of_a_lone_matrix(dtype, rng):
+    a, b = well_conditioned(rng, (150, 150), dtype), random(rng, (150, 333), dtype)
+    first, *others = arrays.at_thread_counts(lambda: tp.linalg.solve(a, b))
+    assert backward_errors(a, first, b) < 8 * np.finfo(dtype).eps
+    for other in others:
+        assert_identical(other, first)
+    assert backward_errors(a, tp.linalg.inv(a), np.eye(150)) < 8 * np.finfo(dtype).eps
+    a[:, 70] = 0
+    with pytest.raises(tp.LinAlgError, match="a is singular"):
+        tp.linalg.solve(a, b)
+    assert np.isnan(tp.linalg.inv(a, on_singular="nan")).all()
 
 
 def test_blas_threads_are_restored_after_overlapping_calls(rng):

@@ -7,6 +7,9 @@ cdef enum:
     A
     B
 
+cdef enum:
+    THREADED_LAPACK = 256  # rows from which LAPACK's own threads pay
+
 # One matrix at a time, in column-major order.
 cdef struct Lapack:
     bint (*factor)(int n, char* a, int* pivots) noexcept nogil  # False if a pivot is zero

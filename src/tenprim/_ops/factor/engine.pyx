@@ -7,7 +7,7 @@ from libc.string cimport memset
 from tenprim._kernels.abi cimport DETERMINANT, INVERSE, PIVOT_TOO_LARGE, SOLUTION, SmallSystems
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
-from tenprim._runtime.dtypes cimport COMPLEX64, ITEM_SIZES
+from tenprim._runtime.dtypes cimport COMPLEX64, FLOAT32, ITEM_SIZES
 from tenprim._runtime.memory cimport return_scratch, take_scratch
 from tenprim._runtime.team cimport *
 
@@ -15,12 +15,14 @@ cdef enum:
     LANE_TILE = 16384  # bytes
     SIDES_AT_ONCE = 1 << 18  # elements of b that LAPACK takes in one call, or a matrix's worth
     INVERSION_BLOCK = 64
+    SHARES = 4  # into which a lone matrix's right-hand sides are cut, if they are many
 
 cdef struct Plan:
     const FactorJob* job
     double nanoseconds
     Py_ssize_t n
     Py_ssize_t size
+    bint shares_sides  # a task is a tile of sides, and every worker factors the one matrix
     Py_ssize_t tiles
     Py_ssize_t a_bytes
     Py_ssize_t b_bytes
@@ -33,6 +35,7 @@ cdef struct Workspace:
     char* b
     char* spare
     char* work
+    bint factored  # LAPACK met no zero pivot
     Tile batch
     Tile rows
     Tile columns
@@ -86,37 +89,70 @@ cdef inline Py_ssize_t solve_in_lanes(
     return odd
 
 
-cdef inline Py_ssize_t solve_by_lapack(
-    const Plan* plan, Workspace* space, uint8_t[::1] out, const uint8_t[::1] a, const uint8_t[::1] b
-) noexcept nogil:
-    cdef const FactorJob* job = plan.job
-    cdef int* pivots = <int*>space.work
-    cdef int n = plan.n
-    cdef char* result = space.a if job.wanted == INVERSE else space.b
-    cdef Py_ssize_t index
-    cdef bint fine
-    if job.wanted > INVERSE:
-        fine = job.lapack.determinant(n, space.a, pivots, job.extreme, job.wanted == DETERMINANT, result)
-        deliver(job, space, out, result)
-        return -1 if fine else 0
-    fine = job.lapack.factor(n, space.a, pivots)
-    if job.lapack.largest_pivot(n, space.a) > job.extreme:
-        return PIVOT_TOO_LARGE
-    for index in range(tile_count(&job.sides)):
-        locate(&job.sides, index, &space.sides)
-        if not fine:
-            memset(result, 0xFF, n * space.sides.size * plan.size)  # NaN
-        elif job.wanted == INVERSE:
-            job.lapack.invert(n, space.a, pivots, space.b, n * INVERSION_BLOCK)
+cdef inline void write_identity(const Plan* plan, const Tile* sides, char* columns) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef char* entry
+    memset(columns, 0, plan.n * sides.size * plan.size)
+    for j in range(sides.size):
+        entry = columns + (j * plan.n + sides.start + j) * plan.size
+        if plan.job.code == FLOAT32 or plan.job.code == COMPLEX64:
+            (<float*>entry)[0] = 1
         else:
-            fetch(job, space, B, b, result)
-            job.lapack.solve(n, space.sides.size, space.a, pivots, result)
-        deliver(job, space, out, result)
-    if fine:
+            (<double*>entry)[0] = 1
+
+
+cdef inline Py_ssize_t factor_by_lapack(
+    const Plan* plan, Workspace* space, const uint8_t[::1] a
+) noexcept nogil:
+    """Returns PIVOT_TOO_LARGE, 0 if the matrix is singular, or -1."""
+    cdef const FactorJob* job = plan.job
+    space.factored = job.lapack.factor(plan.n, space.a, <int*>space.work)
+    if job.lapack.largest_pivot(plan.n, space.a) > job.extreme:
+        return PIVOT_TOO_LARGE
+    if space.factored:
         return -1
     # A NaN can mislead LAPACK's search for a pivot into a zero, in a matrix that is not singular.
     fetch(job, space, A, a, space.a)
-    return -1 if job.lapack.holds_nan(n, space.a) else 0
+    return -1 if job.lapack.holds_nan(plan.n, space.a) else 0
+
+
+cdef inline void solve_sides(
+    const Plan* plan, Workspace* space, Py_ssize_t index, uint8_t[::1] out, const uint8_t[::1] b
+) noexcept nogil:
+    cdef const FactorJob* job = plan.job
+    cdef int* pivots = <int*>space.work
+    cdef bint in_place = job.wanted == INVERSE and not plan.shares_sides
+    cdef char* result = space.a if in_place else space.b
+    locate(&job.sides, index, &space.sides)
+    if not space.factored:
+        memset(result, 0xFF, plan.n * space.sides.size * plan.size)  # NaN
+    elif in_place:
+        job.lapack.invert(plan.n, space.a, pivots, space.b, plan.n * INVERSION_BLOCK)
+    else:
+        if job.wanted == INVERSE:
+            write_identity(plan, &space.sides, result)
+        else:
+            fetch(job, space, B, b, result)
+        job.lapack.solve(plan.n, space.sides.size, space.a, pivots, result)
+    deliver(job, space, out, result)
+
+
+cdef inline Py_ssize_t solve_by_lapack(
+    const Plan* plan, Workspace* space, uint8_t[::1] out, const uint8_t[::1] a, const uint8_t[::1] b
+) noexcept nogil:
+    """All of a matrix's work, but for the sides that are shared out."""
+    cdef const FactorJob* job = plan.job
+    cdef Py_ssize_t index, odd
+    if job.wanted > INVERSE:
+        odd = -job.lapack.determinant(
+            plan.n, space.a, <int*>space.work, job.extreme, job.wanted == DETERMINANT, space.b
+        )
+        deliver(job, space, out, space.b)
+        return odd
+    odd = factor_by_lapack(plan, space, a)
+    for index in range(0 if plan.shares_sides or odd == PIVOT_TOO_LARGE else tile_count(&job.sides)):
+        solve_sides(plan, space, index, out, b)
+    return odd
 
 
 cdef void work(
@@ -126,6 +162,7 @@ cdef void work(
     cdef const FactorJob* job = plan.job
     cdef Ticket ticket = ticket_for(worker)
     cdef Workspace space
+    cdef bint started = False
     cdef Py_ssize_t index, odd, first_odd = volume(&job.batch)
     space.a = span(scratch, worker * plan.worker_bytes, Reach(0, plan.worker_bytes))
     space.b = space.a + plan.a_bytes
@@ -135,16 +172,20 @@ cdef void work(
     locate(&job.columns, 0, &space.columns)
     locate(&job.sides, 0, &space.sides)
     while claim(queue, &ticket, &index):
-        locate(&job.batch, index, &space.batch)
-        fetch(job, &space, A, a, space.a)
-        if job.lapack:
-            odd = solve_by_lapack(plan, &space, out, a, b)
-        else:
-            odd = solve_in_lanes(plan, &space, out, b)
-        if odd == PIVOT_TOO_LARGE:
-            first_odd = odd
-        elif odd >= 0:
-            first_odd = min(first_odd, space.batch.start + odd)
+        if not (plan.shares_sides and started):
+            locate(&job.batch, 0 if plan.shares_sides else index, &space.batch)
+            fetch(job, &space, A, a, space.a)
+            if job.lapack:
+                odd = solve_by_lapack(plan, &space, out, a, b)
+            else:
+                odd = solve_in_lanes(plan, &space, out, b)
+            if odd == PIVOT_TOO_LARGE:
+                first_odd = odd
+            elif odd >= 0:
+                first_odd = min(first_odd, space.batch.start + odd)
+        if plan.shares_sides:
+            solve_sides(plan, &space, index, out, b)
+        started = True
     plan.first_odd[worker] = first_odd
 
 
@@ -166,6 +207,7 @@ cdef void make_plan(FactorJob* job, Plan* plan) noexcept nogil:
     cdef Py_ssize_t n = volume(&job.rows), size = ITEM_SIZES[job.code], sides = volume(&job.sides)
     cdef Py_ssize_t parts = 2 if job.code >= COMPLEX64 else 1, lanes = vector_bytes * parts // size
     cdef Py_ssize_t count = 1, widest = size, work_bytes = round_up(n * sizeof(int), 64)
+    cdef Py_ssize_t least_share = 32 + 4096 // n
     cdef bint converts = False
     cdef int operand
     merge_axes(&job.batch)
@@ -174,7 +216,14 @@ cdef void make_plan(FactorJob* job, Plan* plan) noexcept nogil:
         widest = max(widest, job.operands[operand].conversion.widest)
         converts |= job.operands[operand].conversion.steps != 0
     plan.nanoseconds = volume(&job.batch) * parts * size * n * (n + sides) * (0.02 + n * parts / 2500.0)
-    if not job.lapack:
+    plan.shares_sides = False
+    if job.lapack:
+        plan.nanoseconds *= 4
+        plan.shares_sides = volume(&job.batch) == 1 and n < THREADED_LAPACK and sides > least_share
+    if plan.shares_sides:
+        sides = min(max(round_up(ceil_div(sides, SHARES), 4), least_share), SIDES_AT_ONCE // n)
+        sides = cut_in_order(&job.sides, sides, 4)
+    elif not job.lapack:
         count = max(LANE_TILE // (n * (n + sides) * size) // lanes, 1) * lanes
         work_bytes = n * (n + sides + 1) * parts * vector_bytes
     elif job.wanted == INVERSE:
@@ -185,7 +234,7 @@ cdef void make_plan(FactorJob* job, Plan* plan) noexcept nogil:
     plan.job = job
     plan.n = n
     plan.size = size
-    plan.tiles = tile_count(&job.batch)
+    plan.tiles = tile_count(&job.sides if plan.shares_sides else &job.batch)
     plan.a_bytes = round_up(count * n * n * widest, 64)
     plan.b_bytes = round_up(count * n * sides * widest, 64)
     plan.spare_bytes = max(plan.a_bytes, plan.b_bytes) if converts else 0

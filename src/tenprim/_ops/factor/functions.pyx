@@ -34,7 +34,6 @@ cdef enum:
     LARGEST = 46340  # the count of a matrix's entries must fit LAPACK's 32-bit integers
     ALWAYS_IN_LANES = 12
     LANE_WORK_BYTES = 1_300_000  # past about the size of L2, LAPACK catches up
-    THREADED_LAPACK = 256
 
 cdef SystemsKernel[DTYPES] lane_kernels
 for _dtype in INEXACT:
