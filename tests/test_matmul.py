@@ -65,6 +65,32 @@ def test_every_path(dtype, m, k, n, rng):
         check(tp.matmul(x, w), a, b)
 
 
+@pytest.mark.parametrize("share", [0, 0.02, 0.3, 1])
+@pytest.mark.parametrize(("m", "k", "n"), [(7, 9, 8), (200, 700, 1), (1, 300, 2100), (5, 0, 1)])
+def test_bools_that_match_early_late_or_never(share, m, k, n, rng):
+    a, b = rng.random((2, m, k)) < share, rng.random((k, n)) < share
+    a[1, m // 2 :] = False
+    for x in (a, a[0], a[0].copy("F"), (a * np.uint8(2)).view(bool)[0]):
+        assert_identical(tp.matmul(x, b), (x.view(np.uint8) != 0) @ b)
+
+
+@pytest.mark.parametrize("dtype", INEXACT)
+@pytest.mark.parametrize(("k", "n"), [(3, 70_001), (201, 203), (1000, 999)])
+def test_a_vector_times_a_matrix(dtype, k, n, rng):
+    a, b, bias = (random(rng, shape, dtype) for shape in (k, (k, n), n))
+    first, *others = arrays.at_thread_counts(lambda: tp.linear(a, b, bias))
+    check(first, a, b, bias)
+    for other in others:
+        assert_identical(other, first)
+
+
+@pytest.mark.parametrize("dtype", INEXACT)
+def test_products_whose_batch_is_contiguous(dtype, rng):
+    a, b = (random(rng, (*shape, 1003), dtype).T for shape in ((11, 2), (3, 11)))
+    out = np.empty((3, 2, 1003), dtype).T
+    check(tp.matmul(a, b, out=out), a, b)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "int32"])
 def test_every_edge_of_a_tile(dtype, rng):
     a, b = random(rng, (13, 5), dtype), random(rng, (5, 131), dtype)

@@ -52,9 +52,9 @@ def module() -> str:
             if dtype == lane and algebra == "STANDARD":
                 tiny = f"if not multiply_tiny({like(dtype)}, product):"
                 bodies["tiles"] = [tiny, f"    {bodies['tiles'][0]}"]
-            bodies["dots"] = [f"multiply_dots({algebra}, {like(dtype)}, {parts(dtype)}, product)"]
-            if dtype == lane:
-                bodies["lanes"] = [f"multiply_lanewise({algebra}, {like(dtype)}, product)"]
+            arguments = f"{algebra}, {like(dtype)}, {parts(dtype)}, product"
+            bodies["dots"] = [f"multiply_dots({arguments})"]
+            bodies["lanes"] = [f"multiply_lanewise({arguments})"]
             for way, body in bodies.items():
                 names.append(f"{way}_{algebra}_{dtype}")
                 text += function(f"void {names[-1]}(const Product* product)", body)

@@ -131,6 +131,11 @@ TP_VECTOR(vu64, uint64_t, TP_U64)
 #define tp_store(v, p) TP_WITH1(v, (void)memcpy((p), &a_, sizeof a_))
 #define tp_broadcast(like, p) ({ TP_LANE(like) x_; memcpy(&x_, (p), sizeof x_); tp_splat(like, x_); })
 #define tp_store_lane(v, p) ({ __auto_type x_ = (v)[0]; (void)memcpy((p), &x_, sizeof x_); })
+#if TP_AVX512 || TP_AVX2
+#define tp_in_register(v) TP_WITH1(v, ({ __asm__("" : "+v"(a_)); a_; }))
+#else
+#define tp_in_register(v) (v)
+#endif
 #define tp_prefetch(p) __builtin_prefetch(p)
 #define tp_prefetch_far(p) __builtin_prefetch(p, 0, 2)
 #if TP_AVX512
@@ -306,7 +311,7 @@ TP_INLINE vu8 tp_swap_bytes(vu8 v, ptrdiff_t distance) {
     case 1: return TP_SHUFFLE(vu8, v, v, TP_XOR, 1);
     case 2: return TP_SHUFFLE(vu16, v, v, TP_XOR, 1);
     case 4: return TP_SHUFFLE(vu32, v, v, TP_XOR, 1);
-    case 8: return TP_SHUFFLE(vu64, v, v, TP_XOR, 1);
+    case 8: return TP_SHUFFLE(vu32, v, v, TP_XOR, 2); /* as words, GCC keeps within 16 bytes */
     case 16: return TP_SHUFFLE(vu64, v, v, TP_XOR, 2);
     default: return TP_SHUFFLE(vu64, v, v, TP_XOR, (TP_VECTOR_BYTES / 16));
     }

@@ -75,6 +75,7 @@ cdef extern from "simd.h" nogil:
     # The mask's lanes are one run, outside which no byte is touched and lanes come from `rest`.
     vreal load_where "(tp_load_where)"(vreal mask, const void* p, lanewise rest)
     vector broadcast "(tp_broadcast)"(vector like, const void* p)
+    vector in_register "(tp_in_register)"(vector v)  # stops GCC from loading v anew for each use
     void store "(tp_store)"(vector v, void* p)
     void store_first "(tp_store_first)"(vector v, void* p, Py_ssize_t count)
     void store_lane "(tp_store_lane)"(vector v, void* p)  # lane 0

@@ -28,14 +28,15 @@ cdef inline void dot_step(
     cdef vlane[2] y
     cdef vlane x
     cdef int r, j
-    y[0] = read(like, b, left)
+    y[0] = in_register(read(like, b, left))
     if parts == 2:
         y[1] = swap_lanes(y[0], 1)
     elif columns == 2:
-        y[1] = read(like, b + b_column, left)
+        y[1] = in_register(read(like, b + b_column, left))
     for r in range(rows):
-        look_ahead(a + r * a_row, 1)
         x = read(empty_sum(algebra, like), a + r * a_row, left)
+        if columns * parts > 1:
+            x = in_register(x)
         for j in range(columns * parts):
             total[2 * r + j] = accumulate(algebra, total[2 * r + j], x, y[j])
 
@@ -59,6 +60,8 @@ cdef inline void dot_block(
     while left >= unroll * lanes(like):
         if rows <= 2 and b_is_new:
             look_ahead(b, unroll)
+        for r in range(rows):
+            look_ahead(a + r * a_row, unroll)
         for u in range(unroll):
             dot_step(
                 algebra, like, parts, rows, columns, &total[u][0][0], a, a_row, b, b_column, lanes(like)
@@ -106,6 +109,7 @@ cdef inline void multiply_dots(int algebra, vlane like, int parts, const Product
     # Rows go four at a time, and the last few alone with more accumulators. Blocks of rows start
     # at multiples of four, so a row's way does not depend on how they are cut.
     cdef Py_ssize_t batch, row, column
+    cdef int unroll = 2 if parts == 2 and REGISTERS == 16 else 4
     # Two long streams come from memory faster than four.
     cdef bint long_rows = product.columns == 1 and product.depth * parts >= 32 * lanes(like)
     for batch in range(product.batch):
@@ -113,7 +117,7 @@ cdef inline void multiply_dots(int algebra, vlane like, int parts, const Product
         while product.mask.data and row < product.rows:
             column = next_chosen(product, batch, row, 0)
             while column < product.columns:
-                dot_block(algebra, like, parts, 1, 1, 4, product, batch, row, column)
+                dot_block(algebra, like, parts, 1, 1, unroll, product, batch, row, column)
                 column = next_chosen(product, batch, row, column + 1)
             row += 1
         while row + 4 <= product.rows and not long_rows:
@@ -125,8 +129,8 @@ cdef inline void multiply_dots(int algebra, vlane like, int parts, const Product
                 dot_block(algebra, like, parts, 4, 1, 1, product, batch, row, column)
             row += 4
         while row + 2 <= product.rows and long_rows:
-            dot_block(algebra, like, parts, 2, 1, 4, product, batch, row, 0)
+            dot_block(algebra, like, parts, 2, 1, unroll, product, batch, row, 0)
             row += 2
         for row in range(row, product.rows):
             for column in range(product.columns):
-                dot_block(algebra, like, parts, 1, 1, 4, product, batch, row, column)
+                dot_block(algebra, like, parts, 1, 1, unroll, product, batch, row, column)

@@ -34,6 +34,8 @@ cnp.import_array()
 
 cdef enum:
     SMALL_PRODUCT = 200_000  # multiplications times the element's size
+    FEW_CELLS = 4096
+    TERMS_PER_CELL = 8  # on average, past which a vector kernel is quicker
     SCATTERED_FROM = 1 << 16  # bytes
     SCATTERED_TO = 3 << 20
 
@@ -55,8 +57,7 @@ cdef class Semiring:
                 kernel = f"{row.constant}_{computed}"
                 self.tiles[code] = <ProductKernel><size_t>kernels.address("products", f"tiles_{kernel}")
                 self.dots[code] = <ProductKernel><size_t>kernels.address("products", f"dots_{kernel}")
-                if self.computed[code] < COMPLEX64:
-                    self.lanes[code] = <ProductKernel><size_t>kernels.address("products", f"lanes_{kernel}")
+                self.lanes[code] = <ProductKernel><size_t>kernels.address("products", f"lanes_{kernel}")
 
     cdef int check(self, int code, object operands, str operation) except -1:
         """Refuse operands that the algebra cannot take. They promote to the dtype `code`."""
@@ -211,29 +212,62 @@ cdef inline Matrices matrices_of(const ContractJob* job, int operand, int down, 
     return Matrices(data, strides[down], strides[across], strides[BATCH])
 
 
-cdef bint run_if_small(ContractJob* job) noexcept:
-    """Skip the planning for a short job that the micro-kernel can take as it lies."""
-    cdef Product product
-    cdef int i
-    for i in range(GROUPS):
-        if job.groups[i].ndim > 1 or (i < ADDEND and not is_plain(&job.operands[i])):
+cdef bint is_one_product(const ContractJob* job, Product* product) noexcept:
+    """Whether a job has at most one axis in each group, and nothing added or masked."""
+    cdef int group
+    for group in range(GROUPS):
+        if job.groups[group].ndim > 1:
             return False
     product.batch = volume(&job.groups[BATCH])
     product.rows = volume(&job.groups[ROWS])
     product.columns = volume(&job.groups[COLUMNS])
     product.depth = volume(&job.groups[DEPTH])
-    if job.has_addend or job.masked or product.depth > 32 or not (
+    product.a = matrices_of(job, A, ROWS, DEPTH)
+    product.b = matrices_of(job, B, DEPTH, COLUMNS)
+    product.c = matrices_of(job, C, ROWS, COLUMNS)
+    product.addend = Matrices(NULL, 0, 0, 0)
+    product.b_panel = panel_bytes
+    return not (job.has_addend or job.masked)
+
+
+cdef bint find_early_matches(const Product* p) noexcept nogil:
+    """Multiply bools a term at a time, up to each cell's first match. Gives up if matches are rare."""
+    cdef Py_ssize_t batch, row, column, k, allowed = 16 * TERMS_PER_CELL
+    cdef const char* a
+    cdef const char* b
+    cdef Product q = p[0]  # a store through a char pointer cannot change a copy
+    for batch in range(q.batch):
+        for row in range(q.rows):
+            a = q.a.data + batch * q.a.batch + row * q.a.row
+            for column in range(q.columns):
+                b = q.b.data + batch * q.b.batch + column * q.b.column
+                k = 0
+                while k < q.depth and not (a[k * q.a.column] and b[k * q.b.row]):
+                    k += 1
+                    if k > allowed:
+                        return False
+                allowed += TERMS_PER_CELL - k
+                q.c.data[batch * q.c.batch + row * q.c.row + column * q.c.column] = k < q.depth
+    return True
+
+
+cdef bint run_if_small(ContractJob* job, bint of_bools) noexcept:
+    """Skip the planning for a short job that can be taken as it lies."""
+    cdef Product product
+    if not is_one_product(job, &product):
+        return False
+    cdef double cells = <double>product.batch * product.rows * product.columns
+    if of_bools and cells <= FEW_CELLS and (cells <= 64 or min(product.rows, product.columns) == 1):
+        return find_early_matches(&product)
+    if not (is_plain(&job.operands[A]) and is_plain(&job.operands[B]) and is_plain(&job.operands[C])):
+        return False
+    if product.depth > 32 or not (
         <double>product.batch * product.rows * product.depth * max(product.columns * job.size, 256)
         <= SMALL_PRODUCT
         and starts_with_stride(&job.groups[COLUMNS], B, job.size)
         and starts_with_stride(&job.groups[COLUMNS], C, job.size)
     ):
         return False
-    product.a = matrices_of(job, A, ROWS, DEPTH)
-    product.b = matrices_of(job, B, DEPTH, COLUMNS)
-    product.c = matrices_of(job, C, ROWS, COLUMNS)
-    product.addend = Matrices(NULL, 0, 0, 0)
-    product.b_panel = panel_bytes
     job.tiles(&product)
     return True
 
@@ -264,7 +298,7 @@ cdef int contract(
         job.operands[ADDEND] = operand_of(addend, conversion(BOOL, BOOL, BOOL))
     elif job.has_addend:
         job.operands[ADDEND] = operand_of(addend, conversion(storage_of(addend), code, computed))
-    if run_if_small(job):
+    if run_if_small(job, code == BOOL and code_of(a) == code_of(b) == code_of(c) == BOOL):
         return finish(epilogue, c)
 
     cdef Plan plan

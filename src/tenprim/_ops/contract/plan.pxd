@@ -28,7 +28,7 @@ cdef struct ContractJob:
     const Finishes* finishes  # or NULL
     ProductKernel tiles
     ProductKernel dots
-    ProductKernel lanes  # or NULL
+    ProductKernel lanes
     int size  # of an element, as the kernels see it
     int parts
 

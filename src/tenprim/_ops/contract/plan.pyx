@@ -116,7 +116,7 @@ cdef bint runs_in_lanes(const ContractJob* job, int group) noexcept nogil:
     """Whether a long axis of a group is contiguous in every operand that has it, and all are plain."""
     cdef const Space* space = &job.groups[group]
     cdef int count = ADDEND + job.has_addend, operand, i
-    for i in range(space.ndim if job.lanes and not job.masked else 0):
+    for i in range(0 if job.masked else space.ndim):
         for operand in range(count):
             if not is_plain(&job.operands[operand]) or space.axes[i].stride[operand] != (
                 job.size if operand != A or group == BATCH else 0
@@ -267,6 +267,10 @@ cdef void choose_tiles(ContractJob* job, Plan* plan) noexcept nogil:
 
     choose_splits(plan)
     plan.threads = team_size(plan.nanoseconds)
+    cdef Py_ssize_t shares = plan.threads // plan.splits
+    if plan.by_lanes and plan.tiles[BATCH] < shares:
+        cut(&groups[BATCH], round_up(ceil_div(volume(&groups[BATCH]), shares), 16), 16, 1)
+        plan.tiles[BATCH] = tile_count(&groups[BATCH])
     choose_phases(plan)
     share_out(plan, width, width if plan.by_dots or plan.by_lanes else panel_bytes // job.size)
     plan.threads = min(plan.threads, plan.tasks)
