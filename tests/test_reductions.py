@@ -94,6 +94,18 @@ def test_a_search_of_bools_finds_the_first_at_any_place(shape):
                         assert_identical(result, expected)
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("length", [8, 17, 33, 64, 65, 150, 333])
+def test_the_first_extreme_is_found_at_every_place(dtype, length):
+    place, position = np.ogrid[:length, :length]
+    marked = (position >= place) & ((position - place) % 5 == 0)
+    largest = np.finfo(dtype).max
+    for rest, mark in ((1, 2), (-np.inf, np.inf), (-np.inf, -largest), (np.inf, np.nan), (-0.0, 0)):
+        x = np.where(marked, mark, rest).astype(dtype)
+        check("argmax", x, axis=1)
+        check("argmin", -x, axis=1)
+
+
 @pytest.mark.parametrize("name", EXACT + ROUNDED + ("logsumexp",))
 @pytest.mark.parametrize(
     "shape", [(1_500_001,), (9001, 130), (130, 9001), (3, 400_001), (37, 50, 700)]

@@ -9,7 +9,7 @@ from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from tenprim._kernels.abi cimport State
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.folds.simple cimport (
-    MAXIMUM, SOME_FALSE, SOME_TRUE, STRIP, Combiner, across, find_truth, fold_run,
+    LOOSE_MAXIMUM, MAXIMUM, SOME_FALSE, SOME_TRUE, STRIP, Combiner, across, find_truth, fold_run,
 )
 from tenprim._kernels.simd cimport *
 
@@ -54,18 +54,65 @@ cdef inline Py_ssize_t search(
         at += lanes(x)
 
 
+cdef inline vreal further(Combiner how, vreal a, vreal b) noexcept nogil:
+    return larger(a, b) if how == MAXIMUM else smaller(a, b)
+
+
+cdef inline Py_ssize_t place_without_nan(
+    Combiner how, vreal like, const char* p, Py_ssize_t n, vreal* extreme
+) noexcept nogil:
+    """The first extreme of four vectors' worth or more, or -1 if there may be a NaN.
+
+    Each lane notes the group of four that it last gained from, so no branch depends on the data.
+    """
+    cdef Py_ssize_t size = lane_bytes(like), width = 4 * lanes(like), start = 0, j, place = 0
+    cdef vreal best = load(like, p), group = like, number = like, doubts = like, top, gains
+    cdef vreal[4] x
+    cdef double[1] first
+    while start < n:
+        look_ahead(p + start * size, 4)
+        for j in range(4):
+            x[j] = in_register(load(like, p + min(start, n - width) * size + j * VECTOR_BYTES))
+        top = further(how, further(how, x[0], x[1]), further(how, x[2], x[3]))
+        doubts = doubts + ((x[0] + x[1]) + (x[2] + x[3]))
+        gains = greater(top, best) if how == MAXIMUM else less(top, best)
+        group = select(gains, number, group)
+        best = further(how, top, best)
+        number = number - 1  # negative, so that the first group is the largest
+        start += width
+    if rarely(is_nan(doubts)):
+        return -1
+    top = across(LOOSE_MAXIMUM, 1, best) if how == MAXIMUM else -across(LOOSE_MAXIMUM, 1, -best)
+    store_lane(across(LOOSE_MAXIMUM, 1, select(equal(best, top), group, number)), <char*>first)
+    start = min(-<Py_ssize_t>((<float*>first)[0] if vreal is vf32 else first[0]) * width, n - width)
+    for j in range(3, -1, -1):
+        gains = equal(load(like, p + start * size + j * VECTOR_BYTES), top)
+        # The last lane stands in where there is no match, as finding no set bit is undefined.
+        n = j * lanes(like) + first_set(bit_or(gains, bit_not(first_lanes(like, lanes(like) - 1))))
+        place += (n - place) & -<Py_ssize_t>any_lane(gains)
+    extreme[0] = top
+    return start + place
+
+
 cdef inline void fold_rows(
     Combiner how, int parts, vector like, State state, const char* data, Py_ssize_t stride
 ) noexcept nogil:
     cdef Py_ssize_t block = SEARCH_VECTORS * lanes(like), row, start, best_start
     cdef const char* p
     cdef vector extreme, best = like
+    cdef bint is_long = state.count >= 4 * lanes(like)
     for row in range(state.kept):
         p = data + row * stride
         if how >= SOME_TRUE:
             start = (<int64_t*>state.data)[row] = find_truth(how, p, state.count)
             state.data[state.plane + row] = p[start]
             continue
+        if vector in vreal:
+            start = place_without_nan(how, like, p, state.count, &best) if is_long else -1
+            if start >= 0:
+                (<int64_t*>state.data)[row] = start
+                store_lane(best, state.data + state.plane + row * lane_bytes(like))
+                continue
         start = best_start = 0
         while start < state.count:
             extreme = fold_run(

@@ -28,17 +28,24 @@ cdef enum:
     STRIP = 8  # rows that a column fold combines as a tree
 
 
+cdef inline vreal keeping_nan(vreal x, vreal other) noexcept nogil:
+    """`other`, or NaN where x is. A mask is itself a NaN, and only AVX-512 selects for free."""
+    if VECTOR_BYTES == 64:
+        return select(is_nan(x), x, other)
+    return bit_or(is_nan(x), other)
+
+
 cdef inline vector combine(Combiner how, int parts, vector a, vector b) noexcept nogil:
     cdef vector twin
     if how == SUM:
         return a + b
     if vector in vreal:
         if how == MAXIMUM:
-            return select(is_nan(b), b, larger(b, a))
+            return keeping_nan(b, larger(b, a))
         if how == LOOSE_MAXIMUM:
             return larger(b, a)
         if how == MINIMUM:
-            return select(is_nan(b), b, smaller(b, a))
+            return keeping_nan(b, smaller(b, a))
         if parts == 2:
             twin = swap_lanes(b, 1)
             return a * select(real_lanes(a), b, twin) + times_i(a) * select(real_lanes(a), twin, b)
@@ -94,6 +101,37 @@ cdef inline vector across(Combiner how, int parts, vector v) noexcept nogil:
     return v
 
 
+cdef inline bint needs_normalising(Combiner how, int parts, const vector* x) noexcept nogil:
+    """For a product, unless no STRIP of such factors could leave the range. The bits are the same."""
+    cdef vector least, most
+    cdef double limit
+    cdef Py_ssize_t row
+    if vector in vreal:
+        if keeps_exponent(how, parts, x[0]):
+            least = most = magnitude(x[0])
+            for row in range(1, STRIP):
+                least, most = smaller(magnitude(x[row]), least), larger(magnitude(x[row]), most)
+            limit = by_width(least, 2.0 ** 15, 2.0 ** 127)
+            return any_lane(bit_not(bit_and(less(most, limit), greater(least, 1 / limit))))
+    return False
+
+
+cdef inline vector strip_total(
+    Combiner how, int parts, vector like, const char* p, Py_ssize_t stride, Py_ssize_t left, vector* exponents
+) noexcept nogil:
+    """Combine STRIP vectors as a tree."""
+    cdef vector[STRIP] x
+    cdef Py_ssize_t row
+    for row in range(STRIP):
+        x[row] = read(splat(like, how == PRODUCT), p + row * stride, left)
+    if needs_normalising(how, parts, &x[0]):
+        for row in range(STRIP):
+            x[row] = normalised(how, parts, x[row], exponents)
+    for row in range(4):
+        x[row] = combine(how, parts, x[row], x[row + 4])
+    return combine(how, parts, combine(how, parts, x[0], x[2]), combine(how, parts, x[1], x[3]))
+
+
 cdef inline const char* chain_end(vector like, const char* p, Py_ssize_t* n) noexcept nogil:
     """Take up to CHAIN steps of four vectors from the n lanes at p. Returns where they end."""
     cdef Py_ssize_t steps = min(<size_t>n[0] // (4 * lanes(like)), <size_t>CHAIN)
@@ -110,21 +148,28 @@ cdef inline vector fold_run(
     cdef vector[4] partial
     cdef const char* stop
     cdef Py_ssize_t j
-    while n >= 4 * lanes(like):
+    while keeps_exponent(how, parts, like) and n >= STRIP * lanes(like):
+        for _ in range(min(n // (STRIP * lanes(like)), <Py_ssize_t>CHAIN)):
+            look_ahead(p, STRIP)
+            x = strip_total(how, parts, like, p, VECTOR_BYTES, lanes(like), exponents)
+            total = total * normalised(how, parts, x, exponents)
+            p += STRIP * VECTOR_BYTES
+            n -= STRIP * lanes(like)
+        total = normalised(how, parts, total, exponents)
+    while not keeps_exponent(how, parts, like) and n >= 4 * lanes(like):
         stop = chain_end(like, p, &n)
         look_ahead(p, 4)
         for j in range(4):
-            partial[j] = normalised(how, parts, load(like, p + j * VECTOR_BYTES), exponents)
+            partial[j] = load(like, p + j * VECTOR_BYTES)
         p += 4 * VECTOR_BYTES
         while p < stop:
             look_ahead(p, 4)
             for j in range(4):
-                x = normalised(how, parts, load(like, p + j * VECTOR_BYTES), exponents)
-                partial[j] = combine(how, parts, partial[j], x)
+                partial[j] = combine(how, parts, partial[j], load(like, p + j * VECTOR_BYTES))
             p += 4 * VECTOR_BYTES
         x = combine(how, parts, partial[0], partial[1])
         x = combine(how, parts, x, combine(how, parts, partial[2], partial[3]))
-        total = normalised(how, parts, combine(how, parts, total, x), exponents)
+        total = combine(how, parts, total, x)
     if n == 0:
         return total
     while n > 0:
@@ -182,44 +227,20 @@ cdef inline void fold_rows(
             store_result(last, 1, state.data + state.plane, row)
 
 
-cdef inline bint needs_normalising(Combiner how, int parts, const vector* x) noexcept nogil:
-    """For a product, unless no STRIP of such factors could leave the range. The bits are the same."""
-    cdef vector least, most
-    cdef double limit
-    cdef Py_ssize_t row
-    if vector in vreal:
-        if keeps_exponent(how, parts, x[0]):
-            least = most = magnitude(x[0])
-            for row in range(1, STRIP):
-                least, most = smaller(magnitude(x[row]), least), larger(magnitude(x[row]), most)
-            limit = by_width(least, 2.0 ** 15, 2.0 ** 127)
-            return any_lane(bit_not(bit_and(less(most, limit), greater(least, 1 / limit))))
-    return False
-
-
 cdef inline void fold_strip(
     Combiner how, int parts, vector like, char* running, Py_ssize_t plane, bint fresh,
     const char* p, Py_ssize_t stride, Py_ssize_t rows, Py_ssize_t left,
 ) noexcept nogil:
     """Fold up to STRIP rows of one vector's width into the running values."""
-    cdef vector[STRIP] x
-    cdef vector total, exponents = like
+    cdef vector x, total, exponents = like
     cdef Py_ssize_t row
     if rows == STRIP:
-        for row in range(STRIP):
-            x[row] = read(splat(like, how == PRODUCT), p + row * stride, left)
-        if needs_normalising(how, parts, &x[0]):
-            for row in range(STRIP):
-                x[row] = normalised(how, parts, x[row], &exponents)
-        for row in range(4):
-            x[row] = combine(how, parts, x[row], x[row + 4])
-        total = combine(how, parts, x[0], x[2])
-        total = combine(how, parts, total, combine(how, parts, x[1], x[3]))
+        total = strip_total(how, parts, like, p, stride, left, &exponents)
     else:
         total = normalised(how, parts, read(like, p, left), &exponents)
         for row in range(1, rows):
-            x[0] = normalised(how, parts, read(like, p + row * stride, left), &exponents)
-            total = combine(how, parts, total, x[0])
+            x = normalised(how, parts, read(like, p + row * stride, left), &exponents)
+            total = combine(how, parts, total, x)
     if not fresh:
         total = combine(how, parts, load(like, running), total)
     store(normalised(how, parts, total, &exponents), running)
