@@ -173,6 +173,12 @@ def test_a_result_does_not_depend_on_its_place(name, dtype, rng):
     assert_identical([function(name)(*(x[i] for x in inputs)) for i in range(150)], whole)
 
 
+def test_relu_of_every_float16():
+    x = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    with np.errstate(invalid="ignore"):
+        assert_identical(tp.relu(x), tp.relu(x.astype(np.float32)).astype(np.float16))
+
+
 def test_results_larger_than_the_caches(rng):
     x = rng.random(7_000_001, np.float32)
     assert_identical(tp.add(x[1:], x[:-1]), x[1:] + x[:-1])

@@ -110,6 +110,18 @@ def test_exact_cases_are_exact(dtype):
     assert tp.hypot(np.array(3, dtype), 4) == 5
 
 
+@pytest.mark.parametrize("name", ["sin", "cos", "tan"])
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_a_huge_angle_among_moderate_ones(name, dtype):
+    moderate = np.linspace(-50, 50, 301, dtype=dtype)
+    for place in range(0, 301, 7):
+        x = moderate.copy()
+        x[place] = 1e30
+        expected = function(name)(moderate)
+        expected[place] = function(name)(x[place])
+        assert_identical(function(name)(x), expected)
+
+
 def test_pow_with_a_simple_exponent_is_the_simple_function():
     x = special_values("float32")
     for exponent, simple in ((2, tp.square), (1.0, np.copy), (-1, tp.reciprocal), (0.5, tp.sqrt)):

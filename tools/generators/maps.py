@@ -1,6 +1,7 @@
 """Wrap each formula in a loop with the MapKernel convention."""
 
 from collections.abc import Iterable
+from functools import reduce
 
 from _kernels.dtypes import COMPLEX, item_size
 from _kernels.operation import MIXED_SIGNS, Kernel
@@ -44,18 +45,24 @@ def scalar_loop(kernel: Kernel) -> list[str]:
 def interleaved_loop(kernel: Kernel) -> list[str]:
     """Groups of vectors with no branch between them, for the compiler to schedule together."""
     zero, size = like(kernel.output), item_size(kernel.output)
-    inputs = [
-        f"load({zero}, x{k} + {size} * i + j * VECTOR_BYTES)" for k in range(len(kernel.inputs))
+    groups = [
+        ", ".join(
+            f"load({zero}, x{k} + {size} * i + {j} * VECTOR_BYTES)"
+            for k in range(len(kernel.inputs))
+        )
+        for j in range(4)
     ]
+    formula, screen = kernel.formula, []
+    if kernel.style == "angular":
+        huge = reduce("bit_or({}, {})".format, (f"trigonometry.is_huge_angle({x})" for x in groups))
+        formula, screen = f"{formula}_of_moderate", [f"    if rarely({huge}):", "        break"]
     return [
         f"cdef v{zero.lower()}[4] results",
         "cdef int j",
         f"while HAS_FMA and n - i >= 4 * lanes({zero}):",
         *(f"    look_ahead(x{k} + {size} * i, 4)" for k in range(len(kernel.inputs))),
-        *(
-            f"    results[{j}] = {kernel.formula}({', '.join(inputs).replace('j *', f'{j} *')})"
-            for j in range(4)
-        ),
+        *screen,
+        *(f"    results[{j}] = {formula}({inputs})" for j, inputs in enumerate(groups)),
         "    for j in range(4):",
         f"        store(results[j], out + {size} * i + j * VECTOR_BYTES)",
         f"    i += 4 * lanes({zero})",
@@ -70,7 +77,7 @@ def vector_loop(kernel: Kernel) -> list[str]:
     for k in range(len(kernel.inputs)):
         lines += [f"cdef char* x{k} = inputs[{k}]", f"cdef {vector} a{k}, b{k}"]
 
-    if kernel.style == "interleaved":
+    if kernel.style != "vector":
         lines += interleaved_loop(kernel)
     body, arguments = ["left = n - i"], []
     for k, dtype in enumerate(kernel.inputs):
@@ -100,6 +107,6 @@ def module(kernels: Iterable[Kernel]) -> str:
         "from tenprim._kernels.simd cimport *\n"
     ) + cimports("formulas", (kernel.formula.split(".")[0] for kernel in unique.values()))
     for name, kernel in unique.items():
-        loop = vector_loop if kernel.style in ("vector", "interleaved") else scalar_loop
+        loop = vector_loop if kernel.style in ("vector", "interleaved", "angular") else scalar_loop
         text += function(f"int {name}(Py_ssize_t n, char* out, char** inputs)", loop(kernel))
     return text + exports(unique)

@@ -18,11 +18,12 @@ from .dtypes import (
 # How a kernel's loop calls its formula:
 #   scalar       on one element at a time, and the compiler vectorises the loop
 #   vector       on whole vectors
-#   interleaved  on four vectors at once if registers allow, for a long real formula with no branch
+#   interleaved  on four vectors at once where there is FMA, for a long real formula with no branch
+#   angular      as `interleaved`, through the formula's `_of_moderate` form, until an angle is huge
 #   partwise     as `scalar`, on the real and imaginary parts as if they were separate elements
 #   guard        as `scalar`, and the kernel returns whether the formula was ever true
 # Otherwise a complex input is passed as its two parts, and a complex result through two pointers.
-Style = Literal["scalar", "vector", "interleaved", "partwise", "guard"]
+Style = Literal["scalar", "vector", "interleaved", "angular", "partwise", "guard"]
 
 Promotion = Literal["common", "safe", "ratio", "compare", "test", "truth", "choice", "scaling"]
 FIRST_INPUTS = {"choice": "bool", "scaling": "float32"}  # where that takes no part in promotion

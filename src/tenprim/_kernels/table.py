@@ -68,7 +68,8 @@ def smooth(
 ) -> Operation:
     """A math function. Its complex form has the same name in complex_math.pxd."""
     name = function.split(".")[1]
-    style: Style = "vector" if name in ("sqrt", "sin", "cos", "tan") else "interleaved"
+    style: Style = "angular" if name in ("sin", "cos", "tan") else "interleaved"
+    style = "vector" if name == "sqrt" else style
     formulas = (Formula(function, FLOATS, style), vector(f"complex_math.{name}", COMPLEX))
     aliases = (f"arc{name[1:]}",) if name.startswith(("asin", "acos", "atan")) else ()
     return Operation(
@@ -211,7 +212,8 @@ MATH = (
 
 ACTIVATIONS = (
     Operation("relu", X, "maximum(x, 0).", (
-        unchanged(BOOL + UNSIGNED), Formula("arithmetic.relu", SIGNED + FLOATS))),
+        unchanged(BOOL + UNSIGNED), Formula("arithmetic.half_relu", HALF, shared="bits"),
+        Formula("arithmetic.relu", SIGNED + FLOATS))),
     activation("sigmoid", "1 / (1 + exp(-x)).", 3),
     activation("silu", "x * sigmoid(x).", 3),
     activation("softplus", "log(1 + exp(x)).", 6),

@@ -81,6 +81,11 @@ cdef inline number relu(number x) noexcept nogil:
     return zero if x <= 0 else x
 
 
+cdef inline uint16_t half_relu(uint16_t bits) noexcept nogil:
+    """The bits from -0 to -inf are one range, which NaNs follow."""
+    return 0 if <uint16_t>(bits - 0x8000) <= 0x7C00 else bits
+
+
 cdef inline number add_relu(number a, number b) noexcept nogil:
     return relu(add(a, b))
 

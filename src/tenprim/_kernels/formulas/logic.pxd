@@ -146,5 +146,5 @@ cdef inline integer left_shift(integer x, integer count) noexcept nogil:
 
 cdef inline integer right_shift(integer x, integer count) noexcept nogil:
     cdef integer last = 8 * sizeof(integer) - 1
-    cdef integer shifted = x >> (count if within_width(count) else last)
-    return shifted if is_signed(x) | within_width(count) else 0
+    cdef integer shifted = x >> (count & last), sign = x >> last if is_signed(x) else 0
+    return shifted if within_width(count) else sign

@@ -61,23 +61,19 @@ cdef inline void sin_cos(vreal x, vreal* sine, vreal* cosine) noexcept nogil:
     cosine[0] = bit_xor(select(odd, across, along), second_half(quadrant + 1))
 
 
-cdef inline vreal sin(vreal x) noexcept nogil:
+cdef inline vreal sin_of_moderate(vreal x) noexcept nogil:
     cdef vreal sine, cosine
     sin_cos(x, &sine, &cosine)
-    if rarely(is_huge_angle(x)):
-        return real_by_lane(libm_sin, is_huge_angle(x), x, x, sine)
     return sine
 
 
-cdef inline vreal cos(vreal x) noexcept nogil:
+cdef inline vreal cos_of_moderate(vreal x) noexcept nogil:
     cdef vreal sine, cosine
     sin_cos(x, &sine, &cosine)
-    if rarely(is_huge_angle(x)):
-        return real_by_lane(libm_cos, is_huge_angle(x), x, x, cosine)
     return cosine
 
 
-cdef inline vreal tan(vreal x) noexcept nogil:
+cdef inline vreal tan_of_moderate(vreal x) noexcept nogil:
     cdef vreal[2] s, c
     cdef vreal odd = is_odd(near_axis(magnitude(x), s, c))
     cdef vreal sine = s[0] + s[1], cosine = c[0] + c[1]
@@ -87,10 +83,22 @@ cdef inline vreal tan(vreal x) noexcept nogil:
     cdef vreal ratio = top * inverse
     cdef vreal missed = residual(top, ratio, bottom) + select(odd, cosine_low, sine_low)
     missed = mul_add(-ratio, select(odd, sine_low, cosine_low), missed)
-    ratio = bit_xor(mul_add(missed, inverse, ratio), sign_bit(bit_xor(odd, x)))
-    if rarely(is_huge_angle(x)):
-        return real_by_lane(libm_tan, is_huge_angle(x), x, x, ratio)
-    return ratio
+    return bit_xor(mul_add(missed, inverse, ratio), sign_bit(bit_xor(odd, x)))
+
+
+cdef inline vreal sin(vreal x) noexcept nogil:
+    cdef vreal result = sin_of_moderate(x)
+    return real_by_lane(libm_sin, is_huge_angle(x), x, x, result) if rarely(is_huge_angle(x)) else result
+
+
+cdef inline vreal cos(vreal x) noexcept nogil:
+    cdef vreal result = cos_of_moderate(x)
+    return real_by_lane(libm_cos, is_huge_angle(x), x, x, result) if rarely(is_huge_angle(x)) else result
+
+
+cdef inline vreal tan(vreal x) noexcept nogil:
+    cdef vreal result = tan_of_moderate(x)
+    return real_by_lane(libm_tan, is_huge_angle(x), x, x, result) if rarely(is_huge_angle(x)) else result
 
 
 cdef inline vreal from_eighths(vreal eighths, vreal factor, vreal angle, vreal rest) noexcept nogil:
