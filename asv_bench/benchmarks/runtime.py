@@ -23,8 +23,8 @@ def alternate(library: str) -> float:
     return time.perf_counter() - start
 
 
-def repeat_add(_: object = None) -> float:
-    x = common.random((1_000_000,), "float32")
+def repeat_add(size: int) -> float:
+    x = common.random((size,), "float32")
     start = time.perf_counter()
     for _ in range(50 * ROUNDS):
         tp.add(x, x)
@@ -38,11 +38,17 @@ class Spinning:
         """Against the same loop in NumPy alone."""
         return min(map(alternate, ["tenprim"] * 5)) / min(map(alternate, ["numpy"] * 5))
 
-    def track_two_processes(self) -> float:
+
+class SharedCores:
+    unit = "ratio"
+    param_names = ("size",)
+    params = ([100_000, 1_000_000],)
+
+    def track_two_processes(self, size: int) -> float:
         """Against running one after the other."""
         with multiprocessing.get_context("spawn").Pool(2) as pool:
-            together = max(pool.map(repeat_add, range(2)))
-        return together / (2 * repeat_add())
+            together = max(pool.map(repeat_add, [size] * 2))
+        return together / (2 * repeat_add(size))
 
 
 def timeraw_import() -> tuple[str, str]:

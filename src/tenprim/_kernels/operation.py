@@ -74,7 +74,7 @@ class Operation(NamedTuple):
     #   ratio     as `common`, but float64 for integers and bools
     #   compare   as `common`, with a bool result, and exact for any two integers
     #   test      as `common`, with a bool result
-    #   truth     every input as a bool
+    #   truth     every input as a bool, or as it is if all have one integer dtype
     #   choice    the first input as a bool, and the rest as `common`
     #   scaling   the first input as a float32, and the second as it is
     promotion: Promotion = "safe"

@@ -50,7 +50,8 @@ def ordering(name: str, symbol: str, for_bools: str) -> Operation:
 
 
 def logical(name: str, inputs: tuple[str, ...], summary: str, function: str) -> Operation:
-    return Operation(name, inputs, summary, (Formula(f"logic.{function}", BOOL),), "truth")
+    formulas = (signless(f"logic.{function}", BOOL + INTEGERS),)
+    return Operation(name, inputs, summary, formulas, "truth")
 
 
 def bitwise(name: str, symbol: str, for_bools: str) -> Operation:

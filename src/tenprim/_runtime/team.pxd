@@ -15,6 +15,7 @@ cdef struct Share:
 cdef struct Queue:
     int workers
     bint backward
+    long long dealt  # when, by the monotonic clock
     Py_ssize_t tasks
     Py_ssize_t grain  # tasks taken at once, as taking waits for all earlier stores
     Share[MAX_THREADS] shares

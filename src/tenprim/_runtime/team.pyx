@@ -17,15 +17,21 @@ cdef extern from * nogil:
 
 # In nanoseconds of one thread's work.
 cdef enum:
-    SHARE_WHEN_AWAKE = 2000  # what pays for a thread that is still spinning
+    SHARE_WHEN_AWAKE = 3000  # what pays for a thread that is still spinning
     SHARE_WHEN_ASLEEP = 30000  # and for one that must be woken
     STILL_AWAKE = 20000
     LOT = 4000  # what a worker takes from the queue at once
+    LATE = 50000  # a member that starts after this probably had to wait for a core
+
+cdef enum:
+    PAUSE = 64  # times the delay, before a late team is tried again
 
 MOST_THREADS = MAX_THREADS
 cdef int process_limit = 1
 # Only hints, so callers on other threads may race on them.
 cdef long long last_finish = 0
+cdef long long last_deal = 0
+cdef long long[2] delays = [0, 0]  # of the last two teams' latest members, if they were late
 cdef bint backward = False
 
 
@@ -42,13 +48,21 @@ cpdef int limit_this_thread(int threads) noexcept nogil:
     return threads
 
 
+cdef long long expected_delay() noexcept nogil:
+    """One late team may only have been asleep. Two in a row mean that the cores are taken."""
+    cdef long long delay = min(delays[0], delays[1])
+    if delay and now() - last_deal > PAUSE * delay:
+        delays[0] = delay = 0
+    return delay
+
+
 cdef int team_size(double nanoseconds) noexcept nogil:
     """Threads for a job of this length.
 
     Waking a thread takes longer than a middling job, so those get a team only when they come close
-    after one another.
+    after one another. A job that would be over before its team arrived gets none.
     """
-    if nanoseconds < 2 * SHARE_WHEN_AWAKE:
+    if nanoseconds < 2 * SHARE_WHEN_AWAKE or nanoseconds < expected_delay():
         return 1
     cdef int limit = thread_limit or process_limit
     if limit == 1 or nanoseconds < 2 * SHARE_WHEN_ASLEEP and now() - last_finish > STILL_AWAKE:
@@ -63,11 +77,15 @@ cdef void note_finish(double nanoseconds) noexcept nogil:
 
 
 cdef void deal(Queue* queue, Py_ssize_t tasks, int workers, double nanoseconds) noexcept nogil:
-    global backward
+    global backward, last_deal
     cdef Py_ssize_t lots = max(<Py_ssize_t>(nanoseconds / (LOT * workers)), 1) * workers
     cdef Share* share
     cdef int worker
     queue.workers = workers
+    if workers > 1:
+        queue.dealt = last_deal = now()
+        delays[1] = delays[0]
+        delays[0] = 0
     queue.tasks = tasks
     queue.grain = 1 if tasks <= lots else (tasks + lots - 1) // lots
     if queue.grain > 1:
@@ -85,6 +103,9 @@ cdef void deal(Queue* queue, Py_ssize_t tasks, int workers, double nanoseconds) 
 cdef bint renew(Queue* queue, Ticket* ticket) noexcept nogil:
     cdef Share* share = queue.shares
     cdef Py_ssize_t lot
+    cdef long long delay = now() - queue.dealt if ticket.stop == 0 and queue.workers > 1 else 0
+    if delay > LATE:
+        delays[0] = delay
     # With one lot each, looking for more would only pull cache lines between cores.
     cdef int shares = queue.workers if queue.tasks > queue.grain * queue.workers else 1
     while ticket.finished < shares:
@@ -110,6 +131,7 @@ def get_limit():
 def set_limit(int threads):
     global process_limit
     process_limit = threads
+    delays[0] = 0
 
 
 def available_cpus():

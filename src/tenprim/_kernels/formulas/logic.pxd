@@ -72,15 +72,15 @@ cdef inline bint complex_is_finite(real a, real b) noexcept nogil:
     return (a - a) + (b - b) == 0
 
 
-cdef inline bint both(uint8_t a, uint8_t b) noexcept nogil:
+cdef inline bint both(integer a, integer b) noexcept nogil:
     return (a != 0) & (b != 0)
 
 
-cdef inline bint either(uint8_t a, uint8_t b) noexcept nogil:
+cdef inline bint either(integer a, integer b) noexcept nogil:
     return (a | b) != 0
 
 
-cdef inline bint differ(uint8_t a, uint8_t b) noexcept nogil:
+cdef inline bint differ(integer a, integer b) noexcept nogil:
     return (a != 0) ^ (b != 0)
 
 

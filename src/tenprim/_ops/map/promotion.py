@@ -41,7 +41,7 @@ def _fits(value: Input, dtype: str, casting: str) -> bool:
 
 def _default_dtype(operation: Operation, inputs: list[Input]) -> str | None:
     if operation.promotion == "truth":
-        return "bool"
+        return next((dtype for dtype in INTEGERS if set(inputs) == {dtype}), "bool")
     common = np.result_type(*inputs).name
     if operation.formula(common):
         return common
