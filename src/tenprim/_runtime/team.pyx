@@ -24,7 +24,7 @@ cdef enum:
     LATE = 50000  # a member that starts after this probably had to wait for a core
 
 cdef enum:
-    PAUSE = 64  # times the delay, before a late team is tried again
+    LONGEST_PAUSE = 64
 
 MOST_THREADS = MAX_THREADS
 cdef int process_limit = 1
@@ -32,6 +32,7 @@ cdef int process_limit = 1
 cdef long long last_finish = 0
 cdef long long last_deal = 0
 cdef long long[2] delays = [0, 0]  # of the last two teams' latest members, if they were late
+cdef int pause = 1  # delays to wait before the next team; doubles while teams stay late
 cdef bint backward = False
 
 
@@ -50,9 +51,11 @@ cpdef int limit_this_thread(int threads) noexcept nogil:
 
 cdef long long expected_delay() noexcept nogil:
     """One late team may only have been asleep. Two in a row mean that the cores are taken."""
+    global pause
     cdef long long delay = min(delays[0], delays[1])
-    if delay and now() - last_deal > PAUSE * delay:
+    if delay and now() - last_deal > pause * delay:
         delays[0] = delay = 0
+        pause = min(2 * pause, <int>LONGEST_PAUSE)
     return delay
 
 
@@ -77,13 +80,15 @@ cdef void note_finish(double nanoseconds) noexcept nogil:
 
 
 cdef void deal(Queue* queue, Py_ssize_t tasks, int workers, double nanoseconds) noexcept nogil:
-    global backward, last_deal
+    global backward, last_deal, pause
     cdef Py_ssize_t lots = max(<Py_ssize_t>(nanoseconds / (LOT * workers)), 1) * workers
     cdef Share* share
     cdef int worker
     queue.workers = workers
     if workers > 1:
         queue.dealt = last_deal = now()
+        if not (delays[0] or delays[1]):
+            pause = 1
         delays[1] = delays[0]
         delays[0] = 0
     queue.tasks = tasks
