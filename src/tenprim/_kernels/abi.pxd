@@ -7,6 +7,9 @@
 ctypedef int (*MapKernel)(Py_ssize_t n, char* out, char** inputs) noexcept nogil
 
 
+cdef enum:
+    ROWS_AHEAD = 4  # that staging prefetches, as the hardware cannot follow a tile from row to row
+
 # A matrix to copy between any strides, at any alignment.
 cdef struct Copy:
     char* target

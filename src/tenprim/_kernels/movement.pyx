@@ -3,7 +3,7 @@
 from libc.stdint cimport uint16_t
 from libc.string cimport memcpy
 
-from tenprim._kernels.abi cimport Copy
+from tenprim._kernels.abi cimport ROWS_AHEAD, Copy
 from tenprim._kernels.blocks cimport copy_run, read, write
 from tenprim._kernels.formulas.casts cimport from_half, to_half
 from tenprim._kernels.simd cimport *
@@ -72,12 +72,14 @@ cdef inline void fill_rows(Copy job, Py_ssize_t size) noexcept nogil:
 
 cdef inline void gather_rows(Copy job, Py_ssize_t size, Py_ssize_t step) noexcept nogil:
     """With a constant step the compiler turns this into loads and shuffles."""
-    cdef Py_ssize_t row, column
+    cdef Py_ssize_t row, column, line, length = job.columns * step
     cdef char* target
     cdef const char* source
     for row in range(job.rows):
         target = job.target + row * job.target_row
         source = job.source + row * job.source_row
+        for line in range(length >> 6 if job.source_row >= 2 * length else 0):
+            prefetch(source + ROWS_AHEAD * job.source_row + 64 * line)
         for column in range(job.columns):
             memcpy(target + column * size, source + column * step, size)
 

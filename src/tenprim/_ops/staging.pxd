@@ -5,6 +5,9 @@ from tenprim._kernels.abi cimport Copy, MapKernel
 from tenprim._ops.tiling cimport MAX_AXES, Reach, Space, Tile, borrow, span
 from tenprim._runtime.arrays cimport byte_range
 
+cdef extern from * nogil:
+    void prefetch "__builtin_prefetch"(const void* p)
+
 cdef enum:
     MAX_STEPS = 10
 

@@ -5,7 +5,7 @@
 
 from cpython.mem cimport PyMem_Malloc
 
-from tenprim._kernels.abi cimport CopyKernel
+from tenprim._kernels.abi cimport ROWS_AHEAD, CopyKernel
 from tenprim._ops.tiling cimport distance
 from tenprim._runtime.dtypes cimport DTYPES, ITEM_SIZES
 
@@ -13,6 +13,7 @@ from tenprim._ops import kernels
 
 cdef enum:
     LONG_ROW = 32  # elements that are worth a kernel call of their own
+    FAR_BYTES = 1 << 23  # of an array that is not likely to be in any cache
 
 vector_bytes = kernels.VECTOR_BYTES
 cdef CopyKernel[17] copiers
@@ -138,9 +139,12 @@ cdef inline Py_ssize_t usable_rows(const Box* box, const Operand* operand) noexc
 
 cdef inline void convert_rows(
     const Conversion* chain, int step, Py_ssize_t rows, Py_ssize_t length,
-    char* target, Py_ssize_t target_row, char* source, Py_ssize_t source_row,
+    char* target, Py_ssize_t target_row, char* source, Py_ssize_t source_row, bint far,
 ) noexcept nogil:
+    cdef Py_ssize_t row_bytes = length * chain.size[step], line
     for _ in range(rows):
+        for line in range((row_bytes + 63) >> 6 if far and source_row >= 2 * row_bytes else 0):
+            prefetch(source + ROWS_AHEAD * source_row + 64 * line)
         chain.kernel[step](length, target, &source)
         target += target_row
         source += source_row
@@ -160,7 +164,7 @@ cdef void stage(
         length = box.extent[0] if box.ndim else 1
         convert_rows(
             chain, 0, rows, length, spare, length * chain.size[1], <char*>source,
-            box.stride[1] if rows > 1 else 0,
+            box.stride[1] if rows > 1 else 0, operand.length >= FAR_BYTES,
         )
         buffer, spare = spare, buffer
     else:
@@ -186,7 +190,7 @@ cdef void unstage(
         length = box.extent[0] if box.ndim else 1
         convert_rows(
             chain, last, rows, length, target, box.stride[1] if rows > 1 else 0,
-            buffer, length * chain.size[last],
+            buffer, length * chain.size[last], False,
         )
     else:
         dense_strides(box, operand.size, strides)

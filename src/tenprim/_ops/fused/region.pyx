@@ -4,16 +4,13 @@ cimport cython
 from libc.string cimport memcmp, memset
 
 from tenprim._kernels.abi cimport StreamKernel
-from tenprim._ops.staging cimport is_plain, stage, unstage
+from tenprim._ops.staging cimport is_plain, prefetch, stage, unstage
 from tenprim._ops.tiling cimport ceil_div, round_up
 from tenprim._runtime.memory cimport take_scratch
 
 from tenprim._ops import kernels
 
 cnp.import_array()
-
-cdef extern from * nogil:
-    void prefetch "__builtin_prefetch"(const void* p)
 
 cdef enum:
     AHEAD = 4096

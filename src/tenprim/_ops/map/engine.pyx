@@ -16,9 +16,6 @@ from tenprim._runtime.team cimport *
 
 from tenprim._ops import kernels
 
-cdef extern from * nogil:
-    void prefetch "__builtin_prefetch"(const void* p)
-
 cdef StreamKernel stream_bytes = <StreamKernel><size_t>kernels.address("movement", "stream_bytes")
 
 # In bytes of the widest operand.
