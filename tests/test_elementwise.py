@@ -11,7 +11,7 @@ import tenprim as tp
 from support import arrays
 from support.arrays import assert_identical, assert_within, laid_out, random, special_values
 from support.table import function, rows_and_dtypes
-from tenprim._kernels.dtypes import ALL
+from tenprim._kernels.dtypes import ALL, INTEGERS
 from tenprim._kernels.table import ARITHMETIC, LOGIC, MATH, OPERATIONS
 
 
@@ -210,6 +210,38 @@ def test_python_numbers_take_the_precision_of_the_array():
     for x, number in ((np.ones(2, np.uint8), -1), (np.ones(2, np.int8), 128), (half, 10**400)):
         with pytest.raises(OverflowError, match="add: x2 is the Python integer"):
             tp.add(x, number)
+
+
+@pytest.mark.parametrize("dtype", ALL)
+@pytest.mark.parametrize("size", [0, 1, 255, 4097, 30_001, 700_003])
+def test_a_single_value_acts_as_an_array_full_of_it(dtype, size, rng):
+    x = random(rng, size, dtype)
+    singles = 3, 2.1, np.int16(-7), np.float16(0.3), np.array(1.5, ">f8"), np.array([5], np.uint8)
+    for single in singles:
+        full = np.full(size, single, np.result_type(x, single))
+        assert_identical(tp.subtract(single, x), tp.subtract(full, x))
+        assert_identical(tp.equal(x, single), tp.equal(x, full))
+        assert_identical(tp.where(x, single, x), tp.where(x, full, x))
+        if full.dtype.kind in "iu":
+            assert_identical(tp.remainder(x, single), np.remainder(x, full))
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+def test_a_python_integer_must_fit_its_array(dtype):
+    x, info = np.zeros(3, dtype), np.iinfo(dtype)
+    for end, beyond in ((info.min, info.min - 1), (info.max, info.max + 1)):
+        assert tp.add(x, end).tolist() == [end] * 3
+        assert tp.less(x, beyond).tolist() == [beyond > 0] * 3
+        with pytest.raises(OverflowError, match=f"x2 is the Python integer {beyond}"):
+            tp.add(x, beyond)
+
+
+@pytest.mark.parametrize("size", [3000, 900_000])
+def test_a_zero_divisor_is_found_beside_a_single_dividend(size):
+    divisors = np.ones(size, np.int32)
+    divisors[-1] = 0
+    with pytest.raises(ZeroDivisionError):
+        tp.floor_divide(7, divisors)
 
 
 def test_a_result_keeps_the_order_of_its_inputs():

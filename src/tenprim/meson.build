@@ -27,7 +27,7 @@ modules = {
   '_ops/index': ['engine', 'gather', 'indices', 'masks', 'scatter'],
   '_ops/layout': ['borders', 'columns', 'joining', 'repeating'],
   '_ops/window': ['channels', 'contraction', 'dense', 'engine', 'planar'],
-  '_ops/map': ['dispatch', 'engine', 'forms', 'functions', 'strict'],
+  '_ops/map': ['dispatch', 'engine', 'forms', 'functions', 'numbers', 'strict'],
   '_ops/reduce': ['dispatch', 'engine', 'functions', 'norms', 'plan', 'spread'],
   '_ops/contract': ['dispatch', 'engine', 'matmul', 'plan'],
   'graph': ['execution', 'fusing', 'recorder', 'tape'],

@@ -9,6 +9,19 @@ from _kernels.operation import MIXED_SIGNS, Kernel
 from .common import c_type, cimports, exports, function, like, parts
 
 
+def narrowing_loop(call: str, inputs: int) -> list[str]:
+    """Whole vectors of bools from 64-bit inputs, on AVX2."""
+    return [
+        "cdef uint64_t[32] masks",
+        "while VECTOR_BYTES == 32 and n >= 32:",
+        "    for i in range(32):",
+        f"        masks[i] = -<uint64_t>{call}",
+        "    store_truths(masks, <char*>y)",
+        *(f"    {pointer} += 32" for pointer in ("y", *(f"x{k}" for k in range(inputs)))),
+        "    n -= 32",
+    ]
+
+
 def scalar_loop(kernel: Kernel) -> list[str]:
     lines = ["cdef Py_ssize_t i"]
     result = c_type(kernel.output)
@@ -38,6 +51,8 @@ def scalar_loop(kernel: Kernel) -> list[str]:
         lines += [f"cdef {result} re, im", "for i in range(n):", f"    {call}, &re, &im)"]
         lines += ["    y[2 * i] = re", "    y[2 * i + 1] = im"]
     else:
+        if kernel.output == "bool" and set(kernel.inputs) <= {"int64", "uint64", "float64"}:
+            lines += narrowing_loop(f"{call})", len(kernel.inputs))
         lines += [f"for i in range({parts(kernel.output)} * n):", f"    y[i] = <{result}>{call})"]
     return [*lines, "return 0"]
 

@@ -1,5 +1,6 @@
 """Loads and stores at the ragged end of a block. `left` counts the elements that remain."""
 
+from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from tenprim._kernels.simd cimport *
@@ -57,6 +58,15 @@ cdef inline vreal real_lanes(vreal like) noexcept nogil:
 cdef inline vreal times_i(vreal pairs) noexcept nogil:
     """Multiply interleaved complex numbers by i."""
     return bit_xor(swap_lanes(pairs, 1), bit_and(real_lanes(pairs), -0.0))
+
+
+cdef inline void store_truths(const uint64_t* masks, char* p) noexcept nogil:
+    """Store eight vectors of masks as one of bools, in far fewer shuffles than GCC finds for AVX2."""
+    cdef vu64 merged = U64
+    cdef int k
+    for k in range(8):
+        merged = bit_or(merged, bit_and(load(U64, masks + k * lanes(U64)), splat(U64, 1ULL << 8 * k)))
+    store(by_byte(merged), p)
 
 
 cdef inline void copy_run(char* target, const char* source, Py_ssize_t length) noexcept nogil:

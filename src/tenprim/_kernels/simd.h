@@ -305,6 +305,9 @@ TP_INLINE uint64_t tp_byte_signs(vu8 v) {
 
 /* ---- Shuffles ---- */
 
+#define TP_BY_BYTE(lanes, i) (i % lanes * 8 + i / lanes)
+TP_INLINE vu8 tp_by_byte(vu64 v) { return TP_SHUFFLE(vu8, v, v, TP_BY_BYTE, (TP_VECTOR_BYTES / 8)); }
+
 #define TP_XOR(x, i) (i ^ x)
 TP_INLINE vu8 tp_swap_bytes(vu8 v, ptrdiff_t distance) {
     switch (distance) {

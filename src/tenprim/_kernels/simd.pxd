@@ -115,6 +115,8 @@ cdef extern from "simd.h" nogil:
     # Alternate the `size`-byte elements of one half of a and b, within every 16 bytes.
     vu8 zip_low "tp_zip_low"(vu8 a, vu8 b, Py_ssize_t size)
     vu8 zip_high "tp_zip_high"(vu8 a, vu8 b, Py_ssize_t size)
+    # The first byte of every lane, then the second, and so on.
+    vu8 by_byte "tp_by_byte"(vu64 v)
     # Lane i is lane words[i] of a, which is followed by b if `both`.
     vu32 pick_words "tp_pick_words"(vu32 a, vu32 b, vu32 words, bint both)
     # Part two vectors of pairs, and join them again.

@@ -121,3 +121,19 @@ cdef inline char* box_address(
         reach.low += min(box.stride[i], 0) * (box.extent[i] - 1)
         reach.high += max(box.stride[i], 0) * (box.extent[i] - 1)
     return span(view, operand.origin + box.offset, reach)
+
+
+cdef inline void repeat(char* target, const char* value, int size, Py_ssize_t count) noexcept nogil:
+    cdef Copy fill = Copy(target, 0, size, value, 0, 0, 1, count)
+    copy_matrix(&fill, size)
+
+
+cdef inline char* run_steps(
+    const Conversion* chain, Py_ssize_t n, char* source, char* target, char* spare
+) noexcept:
+    """Returns where the converted elements are, which is `target` unless there are no steps."""
+    cdef int step
+    for step in range(chain.steps):
+        chain.kernel[step](n, spare if (chain.steps - step) % 2 == 0 else target, &source)
+        source = spare if (chain.steps - step) % 2 == 0 else target
+    return source

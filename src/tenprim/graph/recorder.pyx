@@ -4,6 +4,7 @@ cimport cython
 cimport numpy as cnp
 
 from tenprim._ops.map.dispatch cimport *
+from tenprim._ops.map.numbers cimport holds, number_array
 from tenprim._runtime.arrays cimport dtype_code, take_array
 from tenprim._runtime.constants cimport constant_buffer
 from tenprim._runtime.dtypes cimport *
@@ -128,12 +129,12 @@ cdef class Recorder(Recorded):
             if codes[i] < DTYPES:
                 continue
             loop = operation.find_loop(codes, dtype)
-            code = loop.dtypes[i + 1]
+            code, argument = loop.dtypes[i + 1], <str>operation.arguments[i]
             if codes[i] == PYTHON_INT and INT8 <= code <= UINT64 and not holds(code, <object>values[i]):
                 if operation.row.promotion == "compare":
                     return compare_beyond_range(operation, a, b, i, out)
-                number_array(operation, i, <object>values[i], code)  # raises
-            entry = self.tape.take_number(operation, i, <object>values[i], code)
+                number_array(operation.name, argument, <object>values[i], code)  # raises
+            entry = self.tape.take_number(operation.name, argument, <object>values[i], code)
             entries[i], operands[i] = <PyObject*>entry, entry.place
         code = -1 if dtype is None else dtype_code(dtype, operation.name)
         entry = self.tape.find(ELEMENTWISE, code, operation, operands)

@@ -69,7 +69,7 @@ cdef class Tape:
         self, Kind kind, int detail, object key, const Py_ssize_t* operands, op, list inputs, fact
     )
     cdef Entry take_array(self, cnp.ndarray array, Kind kind)
-    cdef Entry take_number(self, object operation, int place, object number, int code)
+    cdef Entry take_number(self, str operation, str argument, object number, int code)
     cdef Entry take_call(self, object key, object make, list inputs)
     cdef void close(self) noexcept
     cdef object graph_of(self, list results)

@@ -8,12 +8,11 @@ branch.
 cimport cython
 from libc.math cimport fabs, frexp, signbit
 
-from tenprim._ops.map.dispatch cimport Elementwise, copy_as, number_array
+from tenprim._ops.map.numbers cimport number_array
 from tenprim._ops.shapes cimport shape_is
 from tenprim._runtime.arrays cimport dtype_code
 from tenprim._runtime.constants cimport constant_buffer
 from tenprim._runtime.dtypes cimport *
-from tenprim._runtime.memory cimport new_array
 
 import weakref
 from functools import partial
@@ -100,16 +99,6 @@ cdef int class_of(object number, int code) except -1:
     return OTHER
 
 
-cdef cnp.ndarray typed_number(Elementwise operation, int place, object number, int code):
-    cdef cnp.ndarray array
-    if code == FLOAT32 and type(number) is float:
-        array = new_array(0, NULL, NULL, code, "fuse")
-        (<float*>cnp.PyArray_DATA(array))[0] = <float><double>number
-        return array
-    array = number_array(operation, place, number, code)
-    return array if code_of(array) == code else copy_as(array, code, True, "fuse")
-
-
 @cython.final
 @cython.no_gc
 @cython.freelist(8)
@@ -176,16 +165,16 @@ cdef class Tape:
         self.inputs.append(array)
         return self.last
 
-    cdef Entry take_number(self, object operation, int place, object number, int code):
+    cdef Entry take_number(self, str operation, str argument, object number, int code):
         """A Python number, in the dtype that an operation takes it in."""
         cdef int kind = class_of(number, code), detail = kind * DTYPES + code
         cdef cnp.ndarray array
         if kind < POWER_OF_TWO:
             if self.find(NUMBER, detail, None, NO_OPERANDS) is None:
-                array = typed_number(<Elementwise>operation, place, number, code)
+                array = number_array(operation, argument, number, code)
                 self.append(NUMBER, detail, None, NO_OPERANDS, CONSTANT, [], TypedFact(ALL[code], (), array))
             return self.last
-        array = typed_number(<Elementwise>operation, place, number, code)
+        array = number_array(operation, argument, number, code)
         if self.find(NUMBER, detail, None, NO_OPERANDS) is None:
             op = Given("number", kind == POWER_OF_TWO)
             self.append(NUMBER, detail, None, NO_OPERANDS, op, [], TypedFact(ALL[code], ()))

@@ -61,7 +61,8 @@ cdef inline number sign(number x) noexcept nogil:
     cdef number one = 1, minus_one = <number>(-1), zero = 0
     if number is not float and number is not double:
         return minus_one if x < 0 else one if x > one else x
-    return one if x > 0 else minus_one if x < 0 else zero if x == 0 else x
+    else:
+        return one if x > 0 else minus_one if x < 0 else zero if x == 0 else x
 
 
 cdef inline number maximum(number a, number b) noexcept nogil:

@@ -5,7 +5,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
 
-from tenprim._kernels.abi cimport Copy, MapKernel
+from tenprim._kernels.abi cimport MapKernel
 from tenprim._kernels.chain_steps cimport ADD, SUBTRACT, ChainStep
 from tenprim._ops.fused.region cimport *
 from tenprim._ops.map.engine cimport BEYOND_CACHE, crosses, cut_crossed
@@ -94,11 +94,6 @@ cdef int drive(Region* region) except -1:
             work(region, &space, &queue, worker, out)
     note_finish(nanoseconds)
     return 0
-
-
-cdef inline void repeat(char* target, const char* value, int size, Py_ssize_t count) noexcept:
-    cdef Copy fill = Copy(target, 0, size, value, 0, 0, 1, count)
-    copy_matrix(&fill, size)
 
 
 @cython.final

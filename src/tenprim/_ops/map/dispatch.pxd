@@ -18,7 +18,9 @@ cdef class Loop:
     cdef MapKernel guard
     cdef int[MAX_OPERANDS] dtypes
     cdef int[MAX_OPERANDS] computed
-    cdef bint plain  # the inputs' own dtypes are the kernel's
+    cdef bint plain  # the arrays' own dtypes are the kernel's
+    cdef int widest  # bytes of an element, at any step
+    cdef int element_bytes  # of the result and the arrays together
 
 
 cdef class Elementwise:
@@ -41,8 +43,6 @@ cdef int start_copy(MapJob* job, cnp.ndarray target, cnp.ndarray source, int via
 cpdef copy_into(cnp.ndarray target, cnp.ndarray source, int via=*)
 cdef cnp.ndarray empty_like(cnp.ndarray model, int code, bint keep_order, str operation)
 cpdef cnp.ndarray copy_as(cnp.ndarray source, int code, bint keep_order, str operation)
-cdef bint holds(int code, object integer) except -1
-cdef cnp.ndarray number_array(Elementwise operation, int i, object number, int code)
 cdef object compare_beyond_range(Elementwise operation, object a, object b, int beyond, object out)
 
 

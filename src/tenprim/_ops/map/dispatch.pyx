@@ -8,9 +8,10 @@ from libc.string cimport memcpy
 
 from tenprim._kernels.abi cimport Copy
 from tenprim._ops.map.engine cimport MapJob, map_nanoseconds, run_map, start_job
+from tenprim._ops.map.numbers cimport holds, number_array, store_number
 from tenprim._ops.shapes cimport *
-from tenprim._ops.staging cimport Conversion, conversion, copy_matrix, operand_of
-from tenprim._ops.tiling cimport MAX_AXES, add_axis
+from tenprim._ops.staging cimport Conversion, conversion, copy_matrix, operand_of, repeat, run_steps
+from tenprim._ops.tiling cimport MAX_AXES, add_axis, round_up
 from tenprim._runtime.arrays cimport *
 from tenprim._runtime.dtypes cimport *
 from tenprim._runtime.memory cimport new_array
@@ -26,9 +27,9 @@ from tenprim._ops.map import promotion
 cnp.import_array()
 
 cdef enum:
-    SHORT_CALL = 3000  # nanoseconds; a contiguous call below this goes straight to its kernel
+    SHORT_CALL = 6000  # nanoseconds; a contiguous call too short for threads goes straight to its kernel
     SHORT_COPY = 360_000  # bytes read and written
-    SHORT_BLOCK = 256  # elements, if any input needs a buffer
+    SHORT_BLOCK = 4096  # bytes, if any input needs a buffer
 
 
 @cython.final
@@ -42,7 +43,15 @@ cdef class Loop:
         for i, (dtype, computed) in enumerate(zip(resolution.dtypes, resolution.computed)):
             self.dtypes[i] = dtype
             self.computed[i] = computed
-        self.plain = resolution.dtypes == resolution.computed and resolution.dtypes[1:] == codes
+        self.plain = resolution.dtypes == resolution.computed
+        self.widest = max([ITEM_SIZES[code] for code in resolution.computed])
+        self.element_bytes = ITEM_SIZES[self.computed[0]]
+        for i, code in enumerate(codes):
+            if code < DTYPES:
+                self.plain &= code == self.dtypes[i + 1]
+                chain = conversion(code, self.dtypes[i + 1], self.computed[i + 1])
+                self.widest = max(self.widest, chain.widest)
+                self.element_bytes += chain.widest
 
 
 @cython.final
@@ -87,121 +96,96 @@ cdef inline object take_input(Elementwise operation, int i, object value, int* c
     return value
 
 
-cdef cnp.ndarray call_directly(Elementwise operation, Loop loop, PyObject** inputs, const int* codes):
-    """The result of a short call on small numbers, and arrays of one shape and order; else None."""
-    cdef double[MAX_OPERANDS + 1][2 * SHORT_BLOCK] buffers  # the last is spare
-    cdef char* blocks[MAX_OPERANDS - 1]
-    cdef int[MAX_AXES] order
+cdef inline bint is_single(PyObject* value, int code) noexcept:
+    return code >= DTYPES or cnp.PyArray_NDIM(<cnp.ndarray>value) == 0
+
+
+cdef inline int fill_block(
+    Elementwise operation, Loop loop, int i, object value, int code, char* block, Py_ssize_t count
+) except -1:
+    """Repeat a number or a 0-d array, in the kernel's dtype."""
+    cdef double[3][2] room
+    cdef char* source = <char*>&room[0][0]
+    cdef int dtype = loop.dtypes[i + 1], computed = loop.computed[i + 1]
+    if code < DTYPES:
+        source = cnp.PyArray_BYTES(<cnp.ndarray>value)
+    else:
+        store_number(operation.name, <str>operation.arguments[i], value, dtype, source)
+        code = dtype
+    if not code == dtype == computed:
+        source = run_steps(conversion(code, dtype, computed), 1, source, <char*>room[1], <char*>room[2])
+    repeat(block, source, ITEM_SIZES[computed], count)
+    return 0
+
+
+cdef inline PyObject* common_layout(int arity, PyObject** inputs, const int* codes, bint* c_order) noexcept:
+    """An input whose shape and order all others have, but for single values; else NULL."""
     cdef PyObject* model = NULL
-    cdef Py_ssize_t size, j
-    cdef double number
-    cdef bint c_order = True, f_order = True
+    cdef bint f_order = True
     cdef int i
-    for i in range(operation.arity):
-        if codes[i] < DTYPES:
-            if model and not cnp.PyArray_SAMESHAPE(<cnp.ndarray>model, <cnp.ndarray>inputs[i]):
-                return None
+    c_order[0] = True
+    for i in range(arity):
+        if codes[i] >= DTYPES:
+            continue
+        c_order[0] &= is_clean(<cnp.ndarray>inputs[i])
+        f_order &= is_fortran(<cnp.ndarray>inputs[i])
+        if not model or cnp.PyArray_NDIM(<cnp.ndarray>model) == 0:
             model = inputs[i]
-            c_order &= is_clean(<cnp.ndarray>model)
-            f_order &= is_fortran(<cnp.ndarray>model)
-            blocks[i] = cnp.PyArray_BYTES(<cnp.ndarray>model)
-        elif not (codes[i] != PYTHON_COMPLEX and FLOAT32 <= loop.dtypes[i + 1] <= FLOAT64):
-            return None
-    if not (model and (c_order or f_order)):
+        elif not is_single(inputs[i], codes[i]):
+            if not cnp.PyArray_SAMESHAPE(<cnp.ndarray>model, <cnp.ndarray>inputs[i]):
+                return NULL
+    return model if c_order[0] or f_order else NULL
+
+
+cdef cnp.ndarray call_directly(Elementwise operation, Loop loop, PyObject** inputs, const int* codes):
+    """The result of a short call on single values, and arrays of one shape and order; else None."""
+    cdef char[(MAX_OPERANDS + 1) * SHORT_BLOCK + 64] memory
+    cdef char* buffers = <char*>round_up(<size_t>&memory[0], 64)  # the result's, the inputs' and a spare
+    cdef char* spare = buffers + MAX_OPERANDS * SHORT_BLOCK
+    cdef char* blocks[MAX_OPERANDS - 1]
+    cdef char* target
+    cdef int[MAX_AXES] order
+    cdef bint c_order
+    cdef PyObject* model = common_layout(operation.arity, inputs, codes, &c_order)
+    cdef Py_ssize_t size = 1, done = 0, count
+    cdef int i
+    if not model:
         return None
-    size = 1
     for i in range(cnp.PyArray_NDIM(<cnp.ndarray>model)):
         size *= cnp.PyArray_DIM(<cnp.ndarray>model, i)
         order[i] = i
-    if map_nanoseconds(size, 2 * ITEM_SIZES[loop.dtypes[operation.arity]], operation.cost) > SHORT_CALL:
+    if map_nanoseconds(size, loop.element_bytes, operation.cost) >= SHORT_CALL:
         return None
-    if not loop.plain and size > SHORT_BLOCK:
-        return None
-    cdef char* spare = <char*>&buffers[MAX_OPERANDS][0]
+    cdef Py_ssize_t block = size if loop.plain else min(size, SHORT_BLOCK // loop.widest)
     for i in range(operation.arity):
-        if codes[i] >= DTYPES:
-            number = as_double(operation, i, <object>inputs[i])
-            blocks[i] = <char*>&buffers[i + 1][0]
-            if loop.dtypes[i + 1] == FLOAT32:
-                for j in range(size):
-                    (<float*>blocks[i])[j] = <float>number
-            else:
-                for j in range(size):
-                    buffers[i + 1][j] = number
-        elif not loop.plain:
-            chain = conversion(codes[i], loop.dtypes[i + 1], loop.computed[i + 1])
-            blocks[i] = run_steps(chain, size, blocks[i], <char*>&buffers[i + 1][0], spare)
-    if loop.guard and loop.guard(size, NULL, blocks + operation.arity - 1):
-        return None
+        blocks[i] = buffers + (i + 1) * SHORT_BLOCK
+        if inputs[i] != model and is_single(inputs[i], codes[i]):
+            block = min(block, SHORT_BLOCK // loop.widest)
+            fill_block(operation, loop, i, <object>inputs[i], codes[i], blocks[i], block)
     cdef cnp.ndarray result = new_array(
         cnp.PyArray_NDIM(<cnp.ndarray>model), <Py_ssize_t*>cnp.PyArray_DIMS(<cnp.ndarray>model),
         NULL if c_order else &order[0], loop.dtypes[0], operation.name,
     )
-    if loop.computed[0] == loop.dtypes[0]:
-        loop.kernel(size, cnp.PyArray_BYTES(result), blocks)
-    else:
-        loop.kernel(size, <char*>&buffers[0][0], blocks)
-        chain = conversion(loop.computed[0], loop.dtypes[0], loop.dtypes[0])
-        run_steps(chain, size, <char*>&buffers[0][0], cnp.PyArray_BYTES(result), spare)
+    while done < size:
+        count = min(block, size - done)
+        for i in range(operation.arity):
+            if inputs[i] != model and is_single(inputs[i], codes[i]):
+                continue
+            blocks[i] = cnp.PyArray_BYTES(<cnp.ndarray>inputs[i]) + done * ITEM_SIZES[codes[i]]
+            if not loop.plain:
+                chain = conversion(codes[i], loop.dtypes[i + 1], loop.computed[i + 1])
+                blocks[i] = run_steps(chain, count, blocks[i], buffers + (i + 1) * SHORT_BLOCK, spare)
+        if loop.guard and loop.guard(count, NULL, blocks + operation.arity - 1):
+            return None
+        target = cnp.PyArray_BYTES(result) + done * ITEM_SIZES[loop.dtypes[0]]
+        if loop.computed[0] == loop.dtypes[0]:
+            loop.kernel(count, target, blocks)
+        else:
+            loop.kernel(count, buffers, blocks)
+            chain = conversion(loop.computed[0], loop.dtypes[0], loop.dtypes[0])
+            run_steps(chain, count, buffers, target, spare)
+        done += count
     return result
-
-
-cdef inline char* run_steps(
-    const Conversion* chain, Py_ssize_t n, char* source, char* target, char* spare
-) noexcept:
-    """Returns where the converted elements are, which is `target` unless there are no steps."""
-    cdef int step
-    for step in range(chain.steps):
-        chain.kernel[step](n, spare if (chain.steps - step) % 2 == 0 else target, &source)
-        source = spare if (chain.steps - step) % 2 == 0 else target
-    return source
-
-
-cdef inline double as_double(Elementwise operation, int i, object number) except? -1:
-    try:
-        return number
-    except OverflowError:
-        raise out_of_range(operation, i, number, FLOAT64) from None
-
-
-cdef object out_of_range(Elementwise operation, int i, object number, int code):
-    shown = number if number.bit_length() <= 128 else f"of {number.bit_length()} bits"
-    return errors.IntegerOverflowError(
-        f"{operation.name}: {operation.arguments[i]} is the Python integer {shown}, "
-        f"which is out of range for {ALL[code]}"
-    )
-
-
-cdef bint holds(int code, object integer) except -1:
-    cdef int bits = 8 * ITEM_SIZES[code]
-    if code >= UINT8:
-        return integer >= 0 and integer.bit_length() <= bits
-    return (~integer if integer < 0 else integer).bit_length() < bits
-
-
-cdef cnp.ndarray number_array(Elementwise operation, int i, object number, int code):
-    """A Python number as a 0-d array from which a cast to `code` is right."""
-    cdef int stored = code
-    if code >= FLOAT16:
-        stored = COMPLEX128 if type(number) is complex else FLOAT64
-    elif code != BOOL:
-        if not holds(code, number):
-            raise out_of_range(operation, i, number, code)
-        stored = UINT64 if code >= UINT8 else INT64
-    cdef cnp.ndarray array = new_array(0, NULL, NULL, stored, operation.name)
-    cdef double* data = <double*>cnp.PyArray_DATA(array)
-    if stored == COMPLEX128:
-        data[0] = number.real
-        data[1] = number.imag
-    elif stored == FLOAT64:
-        data[0] = as_double(operation, i, number)
-    elif stored == INT64:
-        (<long long*>data)[0] = number
-    elif stored == UINT64:
-        (<unsigned long long*>data)[0] = number
-    else:
-        (<unsigned char*>data)[0] = bool(number)
-    return array
 
 
 cpdef check_cast(int result, cnp.ndarray out, str operation):
@@ -350,6 +334,10 @@ cpdef object apply(Elementwise operation, object a, object b, object c, object o
     values[1] = <PyObject*>b
     values[2] = <PyObject*>c
     cdef Loop loop = operation.find_loop(codes, dtype)
+    for i in range(operation.arity):
+        if codes[i] == PYTHON_INT and INT8 <= loop.dtypes[i + 1] <= UINT64:
+            if not holds(loop.dtypes[i + 1], <object>values[i]) and operation.row.promotion == "compare":
+                return compare_beyond_range(operation, a, b, i, out)
     if out is None:
         result = call_directly(operation, loop, values, codes)
         if result is not None:
@@ -357,11 +345,8 @@ cpdef object apply(Elementwise operation, object a, object b, object c, object o
 
     cdef list inputs = [a, b, c]
     for i in range(operation.arity):
-        if codes[i] == PYTHON_INT and INT8 <= loop.dtypes[i + 1] <= UINT64:
-            if not holds(loop.dtypes[i + 1], inputs[i]) and operation.row.promotion == "compare":
-                return compare_beyond_range(operation, a, b, i, out)
         if codes[i] >= DTYPES:
-            inputs[i] = number_array(operation, i, inputs[i], loop.dtypes[i + 1])
+            inputs[i] = number_array(operation.name, operation.arguments[i], inputs[i], loop.dtypes[i + 1])
     result = run_loop(operation, loop, inputs, out, NULL)
     return scalar_if_0d(result) if out is None else given_output(out)
 

@@ -26,6 +26,7 @@ cdef enum:
     CROSSED_RUN = 256  # the least that a tile reads along each operand's own fastest axes
     LONG_RUN = 256  # a row this long is worth a kernel call of its own
     STREAMED_TILE = 4096
+    REPEATED_BLOCK = 4096  # copies of a single value, which serve a direct tile a part at a time
 
 cdef enum:
     ROWS_AHEAD = 3
@@ -39,6 +40,7 @@ cdef struct Plan:
     bint by_rows  # call the kernel for each row of a tile, else once for all of it
     bint[MAX_OPERANDS] staged
     int[MAX_OPERANDS] size  # of an element, as the kernel sees it
+    Py_ssize_t block  # elements to a call, if all that is staged is single values; else 0
     Py_ssize_t buffer_bytes
     bint refused
 
@@ -123,15 +125,18 @@ cdef void make_plan(MapJob* job, Plan* plan, int threads) noexcept nogil:
     cdef Space* space = &job.space
     cdef const Conversion* chain
     cdef int operand, widest = 1
-    cdef bint crossed = False, direct = job.blend == NULL
+    cdef bint crossed = False, direct = job.blend == NULL, repeats = False
     cdef Py_ssize_t most
     for operand in range(job.count):
         chain = job.operands[operand].conversion
         plan.size[operand] = chain.size[chain.steps if operand else 0]
         widest = max(widest, chain.widest)
         crossed |= space.ndim > 1 and crosses(space, operand)
-        direct &= is_plain(&job.operands[operand])
-        direct &= starts_with_stride(space, operand, plan.size[operand])
+        if operand and space.ndim == 1 and space.axes[0].stride[operand] == 0 and job.kernel:
+            repeats = True
+        else:
+            direct &= is_plain(&job.operands[operand])
+            direct &= starts_with_stride(space, operand, plan.size[operand])
 
     plan.streams = not crossed and should_stream(job)
     if crossed:
@@ -149,6 +154,7 @@ cdef void make_plan(MapJob* job, Plan* plan, int threads) noexcept nogil:
     plan.job = job
     plan.tiles = tile_count(space)
     plan.refused = False
+    plan.block = REPEATED_BLOCK // widest if repeats and direct and not plan.streams else 0
     plan.by_rows = space.ndim > 1 and space.axes[0].tile * widest >= LONG_RUN
     plan.buffer_bytes = 0
     for operand in range(job.guard_only, job.count):
@@ -158,7 +164,7 @@ cdef void make_plan(MapJob* job, Plan* plan, int threads) noexcept nogil:
         )
         if job.blend or plan.staged[operand] and (job.kernel or job.guard):
             # The odd line keeps the buffers off each other's cache sets.
-            plan.buffer_bytes = round_up(tile_volume(space) * widest, 128) + 64
+            plan.buffer_bytes = round_up((plan.block or tile_volume(space)) * widest, 128) + 64
 
 
 cdef inline bint call_kernel(const MapJob* job, Py_ssize_t n, char** blocks, char* spare) noexcept nogil:
@@ -215,6 +221,17 @@ cdef bint call_on_rows(const Plan* plan, const Tile* tile, char** blocks, char* 
             return True
 
 
+cdef bint call_on_blocks(const Plan* plan, Py_ssize_t left, char** blocks) noexcept nogil:
+    cdef int operand
+    while left > 0:
+        if not call_kernel(plan.job, min(left, plan.block), blocks, NULL):
+            return False
+        for operand in range(plan.job.count):
+            blocks[operand] += 0 if plan.staged[operand] else plan.block * plan.size[operand]
+        left -= plan.block
+    return True
+
+
 cdef inline char* find(
     const MapJob* job, const Tile* tile, int operand, const uint8_t[::1] view, Box* box
 ) noexcept nogil:
@@ -238,6 +255,7 @@ cdef void work(
     cdef char* blocks[MAX_OPERANDS]
     cdef char* held[MAX_OPERANDS]  # where each buffer's whole tile came from
     cdef Ticket ticket = ticket_for(worker)
+    cdef bint whole
     cdef int operand
     for operand in range(MAX_OPERANDS):
         places[operand] = blocks[operand] = held[operand] = NULL
@@ -255,16 +273,21 @@ cdef void work(
             copy_tile(&job.space, &tile, 0, places[0], 1, places[1], plan.size[0])
             continue
 
+        whole = tile.whole or plan.block
         for operand in range(job.count):
             blocks[operand] = places[operand]
             if plan.staged[operand]:
                 blocks[operand] = buffers + operand * plan.buffer_bytes
+                if plan.block:
+                    boxes[operand].ndim, boxes[operand].stride[0] = 1, 0
+                    boxes[operand].size = boxes[operand].extent[0] = min(plan.block, volume(&job.space))
                 # A broadcast operand often has the same elements as in the tile before.
-                if operand and not (tile.whole and held[operand] == places[operand]):
+                if operand and not (whole and held[operand] == places[operand]):
                     stage(&boxes[operand], places[operand], &job.operands[operand], blocks[operand], spare)
-                    held[operand] = places[operand] if tile.whole else NULL
+                    held[operand] = places[operand] if whole else NULL
         if not (
             call_on_rows(plan, &tile, blocks, spare) if plan.by_rows
+            else call_on_blocks(plan, tile.size, blocks) if plan.block
             else call_kernel(job, tile.size, blocks, spare)
         ):
             plan.refused = True
@@ -305,7 +328,8 @@ cdef bint run_map(MapJob* job) except -1:
     sort_axes(&job.space, job.guard_only)
     merge_axes(&job.space)
     for operand in range(job.count):
-        element_bytes += job.operands[operand].conversion.widest
+        if job.operands[operand].length > job.operands[operand].size:
+            element_bytes += job.operands[operand].conversion.widest
         if not starts_with_stride(&job.space, operand, job.operands[operand].size):
             element_bytes += 8 * (job.space.axes[0].stride[operand] != 0)
     cdef double nanoseconds = map_nanoseconds(volume(&job.space), element_bytes, job.cost)
