@@ -32,7 +32,8 @@ SlogdetResult = namedtuple("SlogdetResult", ["sign", "logabsdet"], module="tenpr
 
 cdef enum:
     LARGEST = 46340  # the count of a matrix's entries must fit LAPACK's 32-bit integers
-    ALWAYS_IN_LANES = 12
+    LITTLE_WORK = 28_000  # multiplications; idle lanes then cost less than holding LAPACK to one thread
+    FEW_SIDES = 48
     LANE_WORK_BYTES = 1_300_000  # past about the size of L2, LAPACK catches up
 
 cdef SystemsKernel[DTYPES] lane_kernels
@@ -62,7 +63,7 @@ cdef bint suits_lanes(const FactorJob* job) noexcept:
     cdef Py_ssize_t parts = 2 if job.code >= COMPLEX64 else 1
     if <double>n * (n + sides) * parts * vector_bytes > LANE_WORK_BYTES * vector_bytes // 64:
         return False
-    if n <= ALWAYS_IN_LANES and sides <= 4 * ALWAYS_IN_LANES:
+    if n * n * (n + sides) * parts * parts <= LITTLE_WORK and sides <= FEW_SIDES:
         return True
     return 2 * volume(&job.batch) * ITEM_SIZES[job.code] >= vector_bytes * parts
 

@@ -12,7 +12,7 @@ from tenprim._runtime.dtypes cimport code_of
 from tenprim._runtime.memory cimport new_array
 from tenprim._runtime.recording cimport answer, hand_over, is_recorded
 
-from tenprim._ops.layout.views import reshape
+from tenprim._ops.layout.views import reshaped
 
 cnp.import_array()
 
@@ -23,7 +23,7 @@ cdef object gather(str name, Picking picking, cnp.ndarray x, object given, objec
     """The result is made aside, since an index may turn out to be bad."""
     cdef Indexing indexing
     if axis is None or cnp.PyArray_NDIM(x) == 0:
-        x, axis = reshape(x, (-1,)), 0 if axis is None else axis
+        x, axis = reshaped(x, (-1,)), 0 if axis is None else axis
     cdef int place = axis_index(axis, cnp.PyArray_NDIM(x), name)
     cdef cnp.ndarray indices = as_indices(given, cnp.PyArray_DIM(x, place), name)
     line_up(&indexing, picking, x, indices, place, name)

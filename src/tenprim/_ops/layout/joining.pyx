@@ -1,6 +1,7 @@
 """concatenate and stack."""
 
 cimport numpy as cnp
+from libc.string cimport memcpy
 
 from tenprim._ops.layout.columns cimport join_columns
 from tenprim._ops.map.dispatch cimport add_copied_axis, start_copy
@@ -15,7 +16,7 @@ from tenprim._runtime.recording cimport find_recorder, hand_over, is_recorded
 import numpy as np
 
 from tenprim._kernels.dtypes import ALL
-from tenprim._ops.layout.views import reshape
+from tenprim._ops.layout.views import reshaped
 from tenprim.errors import ArgumentTypeError, ValidationError
 
 cnp.import_array()
@@ -24,6 +25,7 @@ __all__ = ["concatenate", "stack"]
 
 cdef enum:
     BANDED_ROWS = 16  # with fewer, each array is better copied by itself
+    SHORT_JOIN = 300_000  # bytes; too few for threads
 
 
 cdef inline bint meets_a_recorder(object arrays, object out) except -1:
@@ -88,11 +90,17 @@ cdef object join(
         banded &= code_of(x) == code and (is_fortran(x) if transposed else is_clean(x))
     cdef cnp.ndarray result = result_for(out, shape, code, transposed, arrays, name)
     cdef Py_ssize_t rows = 1
+    cdef char* end
     for i in range(shape.ndim):
         if i > axis if transposed else i < axis:
             rows *= shape.extent[i]
     if banded and rows >= BANDED_ROWS and cnp.PyArray_SIZE(result):
         join_columns(result, arrays, rows)
+    elif banded and rows == 1 and cnp.PyArray_NBYTES(result) < SHORT_JOIN:
+        end = cnp.PyArray_BYTES(result)
+        for x in arrays:
+            memcpy(end, cnp.PyArray_DATA(x), cnp.PyArray_NBYTES(x))
+            end += cnp.PyArray_NBYTES(x)
     else:
         copy_each(result, arrays, axis, stacks)
     return delivered(result, out, name)
@@ -108,7 +116,7 @@ def concatenate(arrays, /, axis=0, out=None, *, dtype=None):
         return hand_over(concatenate, (arrays, axis), {"out": out, "dtype": dtype})
     cdef list parts = take_arrays(arrays, name)
     if axis is None:
-        parts, axis = [reshape(x, (-1,)) for x in parts], 0
+        parts, axis = [reshaped(x, (-1,)) for x in parts], 0
     shape_of(<cnp.ndarray>parts[0], &shape)
     cdef int along = axis_index(axis, shape.ndim, name), i
     cdef Py_ssize_t place

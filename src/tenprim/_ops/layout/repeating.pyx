@@ -13,7 +13,7 @@ from tenprim._runtime.dtypes cimport code_of
 import numpy as np
 
 from tenprim._ops.index.gather import take
-from tenprim._ops.layout.views import reshape
+from tenprim._ops.layout.views import reshaped
 from tenprim._runtime.arguments import integers
 from tenprim._runtime.recording import recordable
 from tenprim.errors import AllocationError, ArgumentTypeError, ValidationError
@@ -58,7 +58,7 @@ def repeat(a, repeats, axis=None, *, out=None):
     """Each slice along `axis` repeated: all alike, or each by its own count."""
     cdef cnp.ndarray array = take_array(a, "repeat", "a")
     if axis is None or cnp.PyArray_NDIM(array) == 0:
-        array, axis = reshape(array, (-1,)), 0 if axis is None else axis
+        array, axis = reshaped(array, (-1,)), 0 if axis is None else axis
     cdef int along = axis_index(axis, cnp.PyArray_NDIM(array), "repeat")
     cdef Py_ssize_t length = cnp.PyArray_DIM(array, along)
     if type(repeats) is not int or repeats < 0:
@@ -120,7 +120,7 @@ def roll(a, shift, axis=None, *, out=None):
     if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
         raise ValidationError(f"roll: shift is {shift} and axis is {axis}; expected as many of each")
     if axis is None:
-        source, target = reshape(array, (-1,)), result.reshape(-1)
+        source, target = reshaped(array, (-1,)), result.reshape(-1)
     for along in range(cnp.PyArray_NDIM(source)):
         totals[along] = 0
     for i in range(max(len(shifts), len(axes)) if shifts and axes else 0):

@@ -38,6 +38,11 @@ def reshape(x: Any, shape: Sequence[int]) -> Tensor:
     fits &= math.prod(filter(None, lengths)) * array.itemsize < 2**63
     if not fits or lengths.count(-1) > 1 or min(lengths, default=0) < -1 or len(lengths) > 64:
         raise ValidationError(f"reshape: x has shape {array.shape}, which cannot become {lengths}")
+    return reshaped(array, lengths)
+
+
+def reshaped(array: Tensor, lengths: Sequence[int]) -> Tensor:
+    """As `reshape`, for lengths that are known to fit."""
     try:
         return array.reshape(lengths, copy=False)
     except ValueError:

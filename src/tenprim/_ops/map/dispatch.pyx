@@ -137,7 +137,24 @@ cdef inline PyObject* common_layout(int arity, PyObject** inputs, const int* cod
     return model if c_order[0] or f_order else NULL
 
 
-cdef cnp.ndarray call_directly(Elementwise operation, Loop loop, PyObject** inputs, const int* codes):
+cdef inline bint suits_a_direct_call(
+    object out, Loop loop, int arity, PyObject** inputs, const int* codes, cnp.ndarray model, bint c_order
+) except -1:
+    """Whether `out` is like a fresh result, and no guard could leave it half written."""
+    cdef int i
+    if loop.guard or not (cnp.PyArray_CheckExact(out) and cnp.PyArray_ISWRITEABLE(<cnp.ndarray>out)):
+        return False
+    for i in range(arity):
+        if codes[i] < DTYPES and inputs[i] != <PyObject*>out and share_elements(out, <cnp.ndarray>inputs[i]):
+            return False
+    return code_of(out) == loop.dtypes[0] and cnp.PyArray_SAMESHAPE(out, model) and (
+        is_clean(out) if c_order else is_fortran(out)
+    )
+
+
+cdef cnp.ndarray call_directly(
+    Elementwise operation, Loop loop, PyObject** inputs, const int* codes, object out
+):
     """The result of a short call on single values, and arrays of one shape and order; else None."""
     cdef char[(MAX_OPERANDS + 1) * SHORT_BLOCK + 64] memory
     cdef char* buffers = <char*>round_up(<size_t>&memory[0], 64)  # the result's, the inputs' and a spare
@@ -156,13 +173,17 @@ cdef cnp.ndarray call_directly(Elementwise operation, Loop loop, PyObject** inpu
         order[i] = i
     if map_nanoseconds(size, loop.element_bytes, operation.cost) >= SHORT_CALL:
         return None
+    if out is not None and not suits_a_direct_call(
+        out, loop, operation.arity, inputs, codes, <cnp.ndarray>model, c_order
+    ):
+        return None
     cdef Py_ssize_t block = size if loop.plain else min(size, SHORT_BLOCK // loop.widest)
     for i in range(operation.arity):
         blocks[i] = buffers + (i + 1) * SHORT_BLOCK
         if inputs[i] != model and is_single(inputs[i], codes[i]):
             block = min(block, SHORT_BLOCK // loop.widest)
             fill_block(operation, loop, i, <object>inputs[i], codes[i], blocks[i], block)
-    cdef cnp.ndarray result = new_array(
+    cdef cnp.ndarray result = <cnp.ndarray>out if out is not None else new_array(
         cnp.PyArray_NDIM(<cnp.ndarray>model), <Py_ssize_t*>cnp.PyArray_DIMS(<cnp.ndarray>model),
         NULL if c_order else &order[0], loop.dtypes[0], operation.name,
     )
@@ -338,10 +359,9 @@ cpdef object apply(Elementwise operation, object a, object b, object c, object o
         if codes[i] == PYTHON_INT and INT8 <= loop.dtypes[i + 1] <= UINT64:
             if not holds(loop.dtypes[i + 1], <object>values[i]) and operation.row.promotion == "compare":
                 return compare_beyond_range(operation, a, b, i, out)
-    if out is None:
-        result = call_directly(operation, loop, values, codes)
-        if result is not None:
-            return scalar_if_0d(result)
+    result = call_directly(operation, loop, values, codes, out)
+    if result is not None:
+        return scalar_if_0d(result) if out is None else out
 
     cdef list inputs = [a, b, c]
     for i in range(operation.arity):
