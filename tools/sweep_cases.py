@@ -24,6 +24,13 @@ TORCH = {
 }
 # `$` stands for the module.
 LIKE_NUMPY = {
+    "arithmetic": [
+        "$.multiply(x, 3)",
+        "$.add(x, y[0])",
+        "$.add(x, y[:, :1])",
+        "$.add(x, y, out=target)",
+    ],
+    "logic": ["$.equal(x, 1)"],
     "layout": [
         "$.astype(x, 'float32')",
         "$.ascontiguousarray(x[::-1])",

@@ -25,7 +25,7 @@ __all__ = ["concatenate", "stack"]
 
 cdef enum:
     BANDED_ROWS = 16  # with fewer, each array is better copied by itself
-    SHORT_JOIN = 300_000  # bytes; too few for threads
+    SHORT_PART = 200_000  # bytes; too few for threads
 
 
 cdef inline bint meets_a_recorder(object arrays, object out) except -1:
@@ -83,9 +83,11 @@ cdef object join(
 ):
     cdef int code = result_code(arrays, out, dtype, name), i
     cdef bint transposed = out is None, banded = True
+    cdef Py_ssize_t longest = 0
     cdef cnp.ndarray x
     for x in arrays:
         transposed &= is_transposed(x)
+        longest = max(longest, cnp.PyArray_NBYTES(x))
     for x in arrays:
         banded &= code_of(x) == code and (is_fortran(x) if transposed else is_clean(x))
     cdef cnp.ndarray result = result_for(out, shape, code, transposed, arrays, name)
@@ -96,7 +98,7 @@ cdef object join(
             rows *= shape.extent[i]
     if banded and rows >= BANDED_ROWS and cnp.PyArray_SIZE(result):
         join_columns(result, arrays, rows)
-    elif banded and rows == 1 and cnp.PyArray_NBYTES(result) < SHORT_JOIN:
+    elif banded and rows == 1 and longest < SHORT_PART:
         end = cnp.PyArray_BYTES(result)
         for x in arrays:
             memcpy(end, cnp.PyArray_DATA(x), cnp.PyArray_NBYTES(x))
