@@ -54,7 +54,11 @@ def measure(library: str) -> dict[tuple[str, str], float]:
 def main() -> None:
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         ours, *peers = (pool.apply(measure, (name,)) for name in ("tenprim", "numpy", "torch"))
-    ratios = {case: min(p.get(case, np.inf) for p in peers) / time for case, time in ours.items()}
+    ratios = {
+        case: min(times) / time
+        for case, time in ours.items()
+        if (times := [peer[case] for peer in peers if case in peer])
+    }
     for case in sorted(ratios, key=ratios.__getitem__):
         print(f"{case[0]:10} {case[1]:10} {ours[case] * 1e6:7.0f} µs {ratios[case]:6.2f}x")
 
