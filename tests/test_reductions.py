@@ -165,6 +165,10 @@ def test_a_product_leaves_the_range_only_if_its_answer_does(dtype, shape):
     assert tp.prod(np.array([info.smallest_subnormal, 4], dtype)) == 4 * info.smallest_subnormal
 
 
+def test_a_product_too_far_out_both_ways_is_nan():
+    assert np.isnan(tp.prod(np.repeat(np.float32([2.0**120, 2.0**-120]), 200_000)))
+
+
 def test_infinities_and_nan_in_sums():
     x = np.array([[np.inf, np.inf, np.nan, 1], [1, -np.inf, 1, 2]])
     for name in ROUNDED:

@@ -316,10 +316,11 @@ cdef inline int finish_product(
     int parts, vreal like, State state, char* out, double divisor, double eps, Range repair
 ) noexcept nogil:
     cdef Py_ssize_t left = state.kept, at = 0
-    cdef vreal exponents
+    cdef vreal exponents, total
     while left > 0:
         exponents = read(like, state.data + state.plane + at, left)
-        write(scale_far(read(like, state.data + at, left), exponents), out + at, left)
+        total = scale_far(read(like, state.data + at, left), exponents)
+        write(keeping_nan(exponents, total), out + at, left)
         at += VECTOR_BYTES
         left -= lanes(like)
     return IN_RANGE
