@@ -5,10 +5,9 @@ A graph passes an Epilogue as `out`. The function binds it to a fresh result, an
 
 cimport cython
 
-from tenprim._kernels.abi cimport Copy
 from tenprim._ops.map.dispatch cimport copy_into, empty_like
 from tenprim._ops.shapes cimport broadcast_stride
-from tenprim._ops.staging cimport copy_matrix
+from tenprim._ops.staging cimport repeat
 from tenprim._ops.tiling cimport *
 from tenprim._runtime.dtypes cimport code_of
 
@@ -27,7 +26,6 @@ cdef inline void take_step(
     cdef char* repeated = <char*>round_up(<size_t>&room[0], 16)
     cdef char* inputs[2]
     cdef Py_ssize_t place, length
-    cdef Copy fill
     while n:
         inputs[0] = inputs[1] = p
         length = n
@@ -38,9 +36,8 @@ cdef inline void take_step(
         elif step.operand:
             length = min(n, step.repeat - index % step.repeat)
             place = index // step.repeat % step.count
-            fill = Copy(repeated, 0, size, step.operand + place * size, 0, 0, 1, length)
-            copy_matrix(&fill, size)
-            inputs[1 - step.side] = fill.target
+            repeat(repeated, step.operand + place * size, size, length)
+            inputs[1 - step.side] = repeated
         step.kernel(length, p, inputs)
         index += length
         p += length * size
