@@ -1,3 +1,11 @@
+fs = import('fs')
+# Lists the files here that match some patterns, which Meson itself does not take.
+find_files = [
+  builder, '-c',
+  'import glob, sys; print(*sorted(f for p in sys.argv[2:] for f in glob.glob(p, root_dir=sys.argv[1], recursive=True)))',
+  meson.current_source_dir(),
+]
+
 generate = [builder, meson.project_source_root() / 'tools' / 'generate.py']
 generator_inputs = files(
   '../../tools/generate.py',
@@ -17,48 +25,39 @@ generator_inputs = files(
 )
 subdir('_kernels')
 
-# Cython modules by package. One that is also in `generated` is written by tools/generate.py.
+# Every .pyx outside the kernels is a module, and so is each that tools/generate.py writes.
 modules = {
-  '_runtime': ['arguments', 'arrays', 'constants', 'memory', 'processor', 'recording', 'team'],
-  '_ops': ['planned', 'results', 'staging'],
-  '_ops/einsum': ['function', 'program'],
-  '_ops/factor': ['engine', 'functions', 'lapack'],
-  '_ops/fused': ['epilogue', 'program', 'region'],
-  '_ops/index': ['engine', 'gather', 'indices', 'masks', 'scatter'],
-  '_ops/layout': ['borders', 'columns', 'joining', 'repeating'],
-  '_ops/window': ['channels', 'contraction', 'dense', 'engine', 'planar'],
-  '_ops/map': ['dispatch', 'engine', 'forms', 'functions', 'numbers', 'strict'],
-  '_ops/reduce': ['dispatch', 'engine', 'functions', 'norms', 'plan', 'spread'],
-  '_ops/contract': ['dispatch', 'engine', 'matmul', 'plan'],
-  'graph': ['execution', 'fusing', 'recorder', 'tape'],
-}
-generated = {
   '_ops/map/functions': custom_target(
     output: 'functions.pyx', command: [generate, 'functions', '@OUTPUT@'], depend_files: generator_inputs,
   ),
 }
+foreach source : run_command(find_files, '**/*.pyx', check: true).stdout().split()
+  if not source.startswith('_kernels/')
+    modules += {source.replace('.pyx', ''): files(source)}
+  endif
+endforeach
 
 # A memoryview is a 200-byte struct, and `rep stos` takes longer to start than to clear one.
 short_copies = cc.get_supported_arguments('-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign')
 
-foreach package, names : modules
-  foreach name : names
-    path = package / name
-    c_source = custom_target(
-      input: generated.get(path, path + '.pyx'),
-      output: path.underscorify() + '.c',
-      depfile: path.underscorify() + '.c.dep',
-      command: [
-        cython, '--shared=tenprim._cyutility', '@INPUT@', '-o', '@OUTPUT@',
-        '--module-name', 'tenprim.' + path.replace('/', '.'),
-      ],
-    )
-    py.extension_module(
-      name, c_source,
-      c_args: [short_copies, name == 'lapack' ? ['-O3'] : []],
-      build_subdir: 'tenprim' + package.underscorify(), dependencies: [numpy, openmp], install: true, subdir: 'tenprim' / package,
-    )
-  endforeach
+foreach path, source : modules
+  c_source = custom_target(
+    input: source,
+    output: path.underscorify() + '.c',
+    depfile: path.underscorify() + '.c.dep',
+    command: [
+      cython, '--shared=tenprim._cyutility', '@INPUT@', '-o', '@OUTPUT@',
+      '--module-name', 'tenprim.' + path.replace('/', '.'),
+    ],
+  )
+  py.extension_module(
+    fs.name(path), c_source,
+    c_args: [short_copies, fs.name(path) == 'lapack' ? ['-O3'] : []],
+    build_subdir: 'tenprim' + fs.parent(path).underscorify(),
+    dependencies: [numpy, openmp],
+    install: true,
+    subdir: 'tenprim' / fs.parent(path),
+  )
 endforeach
 
 # Memoryviews need a lot of support code, which all modules share through this one.
@@ -83,17 +82,8 @@ configure_file(
   install_tag: 'python-runtime',
 )
 
-caches = ['__pycache__']
-foreach package : [modules.keys(), '_kernels', '_kernels/folds', '_kernels/products', 'cpu', 'dask', 'traits'].flatten()
-  caches += package / '__pycache__'
-endforeach
-# install_subdir takes no patterns.
-compiled = run_command(
-  builder, '-c',
-  'import glob, sys; print(*(f for p in sys.argv[2:] for f in glob.glob(p, root_dir=sys.argv[1], recursive=True)))',
-  meson.current_source_dir(), '**/*.pyx', '**/*.pxd', '**/*.h',
-  check: true,
-).stdout().split()
+caches = run_command(find_files, '**/__pycache__', check: true).stdout().split()
+compiled = run_command(find_files, '**/*.pyx', '**/*.pxd', '**/*.h', check: true).stdout().split()
 install_subdir(
   '../tenprim',
   install_dir: py.get_install_dir(),

@@ -24,8 +24,8 @@ coefficients = custom_target(
   depend_files: [generator_inputs, 'coefficients.json'],
 )
 kernel_sources = {}
-foreach name : ['chains', 'epilogues', 'factor', 'movement']
-  kernel_sources += {name: files(name + '.pyx')}
+foreach source : run_command(find_files, '_kernels/*.pyx', check: true).stdout().split()
+  kernel_sources += {fs.stem(source): files(fs.name(source))}
 endforeach
 foreach name : ['arithmetic', 'logic', 'math', 'activations', 'casts', 'folds', 'products', 'indexing', 'windows']
   kernel_sources += {
