@@ -8,7 +8,7 @@ sys.dont_write_bytecode = True
 sys.path.append(str(Path(__file__).resolve().parents[1] / "src" / "tenprim"))
 
 from _kernels import conversions, table  # noqa: E402
-from generators import coefficients, folds, functions, maps, products, windows  # noqa: E402
+from generators import coefficients, folds, functions, indexing, maps, products, windows  # noqa: E402
 
 
 def source(name: str) -> str:
@@ -19,8 +19,8 @@ def source(name: str) -> str:
         "coefficients": coefficients.module,
         "folds": folds.module,
         "products": products.module,
-        "indexing": windows.indexing_module,
-        "windows": windows.windows_module,
+        "indexing": indexing.module,
+        "windows": windows.module,
         "functions": functions.module,
     }
     return writers[name]()

@@ -13,6 +13,7 @@ generator_inputs = files(
   '../../tools/generators/common.py',
   '../../tools/generators/folds.py',
   '../../tools/generators/functions.py',
+  '../../tools/generators/indexing.py',
   '../../tools/generators/maps.py',
   '../../tools/generators/products.py',
   '../../tools/generators/windows.py',
@@ -87,7 +88,7 @@ compiled = run_command(find_files, '**/*.pyx', '**/*.pxd', '**/*.h', check: true
 install_subdir(
   '../tenprim',
   install_dir: py.get_install_dir(),
-  exclude_directories: [caches, '_kernels/formulas'],
+  exclude_directories: [caches, '_kernels/abi', '_kernels/formulas'],
   exclude_files: [compiled, 'meson.build', '_kernels/meson.build', '_kernels/coefficients.json', '_runtime/build.py.in'],
   install_tag: 'python-runtime',
 )

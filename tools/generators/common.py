@@ -39,3 +39,15 @@ def exports(names: Iterable[str]) -> str:
         + f"NAMES = {' '.join(names)!r}.split()\n"
         + "ADDRESSES = {name: <size_t>addresses[i] for i, name in enumerate(NAMES)}\n"
     )
+
+
+def module_of(abi: str, files: list[str], kernels: dict[str, tuple[str, list[str]]]) -> str:
+    """Each kernel has a signature with a place for its name, and a body that calls into `files`."""
+    return (
+        "".join(f"cimport tenprim._kernels.{file} as {file}\n" for file in files)
+        + f"from tenprim._kernels.abi.{abi} cimport *\n"
+        + "from tenprim._kernels.folds.simple cimport MAXIMUM, MINIMUM, SUM\n"
+        + "from tenprim._kernels.simd cimport *\n"
+        + "".join(function(form.format(name), body) for name, (form, body) in kernels.items())
+        + exports(kernels)
+    )

@@ -6,7 +6,7 @@ from _kernels.folds import FINISHES, FOLDS, SPREADS
 from .common import cimports, exports, function, like, parts
 
 HEADER = """\
-from tenprim._kernels.abi cimport Range, Spread, State
+from tenprim._kernels.abi.folds cimport Range, Spread, State
 from tenprim._kernels.simd cimport *
 """
 

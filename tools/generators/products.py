@@ -6,7 +6,7 @@ from _kernels.products import SEMIRINGS
 from .common import exports, function, like, parts
 
 HEADER = """\
-from tenprim._kernels.abi cimport *
+from tenprim._kernels.abi.products cimport *
 from tenprim._kernels.products.dots cimport multiply_dots
 from tenprim._kernels.products.lanewise cimport multiply_lanewise
 from tenprim._kernels.products.tiles cimport *

@@ -8,7 +8,7 @@ registers.
 from libc.math cimport NAN
 
 cimport tenprim._kernels.formulas.complex_arithmetic as complex_arithmetic
-from tenprim._kernels.abi cimport DETERMINANT, INVERSE, PIVOT_TOO_LARGE, SmallSystems
+from tenprim._kernels.abi.systems cimport DETERMINANT, INVERSE, PIVOT_TOO_LARGE, SmallSystems
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.floats cimport *
 from tenprim._kernels.lanes cimport spill

@@ -3,7 +3,7 @@
 from libc.stdint cimport uint16_t
 from libc.string cimport memcpy
 
-from tenprim._kernels.abi cimport ROWS_AHEAD, Copy
+from tenprim._kernels.abi.maps cimport ROWS_AHEAD, Copy
 from tenprim._kernels.blocks cimport copy_run, read, write
 from tenprim._kernels.formulas.casts cimport from_half, to_half
 from tenprim._kernels.simd cimport *

@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from tenprim._kernels.abi cimport PLAIN_TERMS, Moves
+from tenprim._kernels.abi.moves cimport PLAIN_TERMS, Moves
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.floats cimport is_finite
 from tenprim._kernels.folds.simple cimport SUM, Combiner, combine

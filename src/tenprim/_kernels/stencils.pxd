@@ -3,7 +3,8 @@
 from libc.math cimport INFINITY, sqrt
 from libc.string cimport memcpy
 
-from tenprim._kernels.abi cimport STANDARD, Stencil, Sweep, WinogradTile
+from tenprim._kernels.abi.products cimport STANDARD
+from tenprim._kernels.abi.windows cimport Stencil, Sweep, WinogradTile
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.folds.simple cimport LOOSE_MAXIMUM, MAXIMUM, SUM, Combiner, combine
 from tenprim._kernels.products.semiring cimport accumulate

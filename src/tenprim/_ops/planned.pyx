@@ -3,7 +3,7 @@
 cimport cython
 cimport numpy as cnp
 
-from tenprim._kernels.abi cimport MapKernel
+from tenprim._kernels.abi.maps cimport MapKernel
 from tenprim._ops.map.dispatch cimport Elementwise, Loop, run_loop
 from tenprim._ops.map.engine cimport Blend
 from tenprim._ops.reduce.dispatch cimport Reduction, reduce

@@ -1,7 +1,7 @@
 cimport numpy as cnp
 from libc.stdint cimport uint8_t
 
-from tenprim._kernels.abi cimport Copy, MapKernel
+from tenprim._kernels.abi.maps cimport Copy, MapKernel
 from tenprim._ops.tiling cimport MAX_AXES, Reach, Space, Tile, borrow, span
 from tenprim._runtime.arrays cimport byte_range
 
@@ -60,7 +60,7 @@ cdef inline Operand operand_of(cnp.ndarray array, const Conversion* steps) noexc
     )
 
 
-cdef inline uint8_t[::1] bytes_of(const Operand* operand) noexcept:
+cdef inline uint8_t[::1] bytes_of(const Operand* operand) noexcept nogil:
     return borrow(operand.start, operand.length)
 
 

@@ -5,7 +5,7 @@
 
 from cpython.mem cimport PyMem_Malloc
 
-from tenprim._kernels.abi cimport ROWS_AHEAD, CopyKernel
+from tenprim._kernels.abi.maps cimport ROWS_AHEAD, CopyKernel
 from tenprim._ops.tiling cimport distance
 from tenprim._runtime.dtypes cimport DTYPES, ITEM_SIZES
 

@@ -177,16 +177,11 @@ cdef inline Py_ssize_t tile_position(const Space* space, Py_ssize_t index, int a
     return index % space.axes[axis].tiles * space.axes[axis].tile
 
 
-cdef inline uint8_t[::1] borrow(char* start, Py_ssize_t length) noexcept:
-    """A memoryview of bytes that the caller keeps alive.
-
-    Going through the buffer protocol would take longer than a whole small call.
-    """
-    cdef uint8_t[::1] view = None
-    view._data = start
-    view.shape[0] = length
-    view.strides[0] = 1
-    return view
+# A memoryview of bytes that the caller keeps alive. The buffer protocol would need the GIL, and take
+# longer than a whole small call.
+cdef extern from * nogil:
+    """#define tp_borrow(start, length) ((__Pyx_memviewslice){(void*)Py_None, start, {length}, {1}})"""
+    uint8_t[::1] borrow "tp_borrow"(char* start, Py_ssize_t length) noexcept
 
 
 cdef inline char* span(const uint8_t[::1] view, Py_ssize_t at, Reach reach) noexcept nogil:

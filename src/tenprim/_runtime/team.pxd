@@ -1,7 +1,5 @@
 cdef enum:
     MAX_THREADS = 512
-    # Below this estimate, in nanoseconds, a call keeps the GIL.
-    LONG_CALL = 20000
 
 cdef struct Share:
     Py_ssize_t taken
@@ -20,28 +18,42 @@ cdef struct Queue:
     Py_ssize_t grain  # tasks taken at once, as taking waits for all earlier stores
     Share[MAX_THREADS] shares
 
-# What one worker holds.
-cdef struct Ticket:
-    int worker
+cdef struct Team:
+    int size
+    char* scratch  # each worker's in turn, and then what they share
+    Py_ssize_t worker_bytes
+
+cdef struct Worker:
+    int number
+    char* scratch  # its own
+    Queue* queue
     int finished  # shares found empty
     Py_ssize_t next
     Py_ssize_t stop
 
+# Does tasks until `claim` has no more.
+ctypedef void (*Work)(void* plan, Worker* worker) noexcept nogil
+# Runs on the calling thread, and calls `share` for each round of tasks.
+ctypedef void (*Lead)(void* plan, const Team* team) noexcept nogil
+
+# `nanoseconds` is always an estimate of the time on one thread.
 cpdef int limit_this_thread(int threads) noexcept nogil
+cpdef int current_limit() noexcept nogil
 cdef int team_size(double nanoseconds) noexcept nogil
-cdef void note_finish(double nanoseconds) noexcept nogil
-cdef void deal(Queue* queue, Py_ssize_t tasks, int workers, double nanoseconds) noexcept nogil
-cdef bint renew(Queue* queue, Ticket* ticket) noexcept nogil
+cdef int run_tasks(
+    Work work, void* plan, Py_ssize_t tasks, int threads, double nanoseconds, Py_ssize_t worker_bytes
+) except -1
+cdef int run_rounds(
+    Lead lead, void* plan, int threads, double nanoseconds, Py_ssize_t worker_bytes, Py_ssize_t shared_bytes
+) except -1
+cdef void share(const Team* team, Work work, void* plan, Py_ssize_t tasks, double nanoseconds) noexcept nogil
+cdef bint renew(Worker* worker) noexcept nogil
 
 
-cdef inline Ticket ticket_for(int worker) noexcept nogil:
-    return Ticket(worker, 0, 0, 0)
-
-
-cdef inline bint claim(Queue* queue, Ticket* ticket, Py_ssize_t* task) noexcept nogil:
+cdef inline bint claim(Worker* worker, Py_ssize_t* task) noexcept nogil:
     """Take a task, if any is left."""
-    if ticket.next == ticket.stop and not renew(queue, ticket):
+    if worker.next == worker.stop and not renew(worker):
         return False
-    task[0] = ticket.next
-    ticket.next += 1
+    task[0] = worker.next
+    worker.next += 1
     return True

@@ -1,6 +1,9 @@
-"""The size of each call's OpenMP team, and how its members share the work."""
+"""The parallel driver: the size of each call's OpenMP team, and how its members share the work."""
 
+from cython.parallel cimport prange
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+
+from tenprim._runtime.memory cimport return_scratch, take_scratch
 
 cdef extern from "omp.h" nogil:
     enum:
@@ -8,9 +11,35 @@ cdef extern from "omp.h" nogil:
     int omp_get_num_procs()
     int omp_pause_resource_all(int kind)
 
+cdef extern from "<fenv.h>" nogil:
+    ctypedef struct fenv_t:
+        pass
+    int fegetenv(fenv_t*)
+    int fesetenv(const fenv_t*)
+
+cdef extern from "<pthread.h>" nogil:
+    ctypedef struct pthread_t:
+        pass
+    ctypedef struct pthread_attr_t:
+        pass
+    ctypedef struct pthread_mutex_t:
+        pass
+    int pthread_attr_init(pthread_attr_t*)
+    int pthread_attr_setstacksize(pthread_attr_t*, size_t)
+    int pthread_create(pthread_t*, const pthread_attr_t*, void* (*)(void*) noexcept nogil, void*)
+    int pthread_join(pthread_t, void**)
+    int pthread_mutex_init(pthread_mutex_t*, const void*)
+    int pthread_mutex_lock(pthread_mutex_t*)
+    int pthread_mutex_unlock(pthread_mutex_t*)
+
 cdef extern from * nogil:
-    """static _Thread_local int tp_thread_limit;"""
+    """
+    static _Thread_local int tp_thread_limit, tp_started;
+    static _Thread_local long long tp_refused_at;
+    """
     int thread_limit "tp_thread_limit"
+    int started "tp_started"  # threads that OpenMP keeps for this one
+    long long refused_at "tp_refused_at"  # when the system last had no room for more
     enum:
         __ATOMIC_RELAXED
     Py_ssize_t __atomic_fetch_add(Py_ssize_t*, Py_ssize_t, int)
@@ -20,14 +49,19 @@ cdef enum:
     SHARE_WHEN_AWAKE = 3000  # what pays for a thread that is still spinning
     SHARE_WHEN_ASLEEP = 30000  # and for one that must be woken
     STILL_AWAKE = 20000
+    LONG_CALL = 20000  # below this, a call on one thread keeps the GIL
     LOT = 4000  # what a worker takes from the queue at once
     LATE = 50000  # a member that starts after this probably had to wait for a core
 
 cdef enum:
     LONGEST_PAUSE = 64
+    MEMBERS_TO_A_SHARE = 16  # so many cost about as much to gather as a thread's share is worth
+    ASK_AGAIN = 1_000_000_000  # nanoseconds after the system has refused a thread
 
 MOST_THREADS = MAX_THREADS
 cdef int process_limit = 1
+cdef pthread_attr_t as_openmp_starts_threads
+pthread_attr_init(&as_openmp_starts_threads)
 # Only hints, so callers on other threads may race on them.
 cdef long long last_finish = 0
 cdef long long last_deal = 0
@@ -49,6 +83,10 @@ cpdef int limit_this_thread(int threads) noexcept nogil:
     return threads
 
 
+cpdef int current_limit() noexcept nogil:
+    return thread_limit or process_limit
+
+
 cdef long long expected_delay() noexcept nogil:
     """One late team may only have been asleep. Two in a row mean that the cores are taken."""
     global pause
@@ -67,22 +105,55 @@ cdef int team_size(double nanoseconds) noexcept nogil:
     """
     if nanoseconds < 2 * SHARE_WHEN_AWAKE or nanoseconds < expected_delay():
         return 1
-    cdef int limit = thread_limit or process_limit
-    if limit == 1 or nanoseconds < 2 * SHARE_WHEN_ASLEEP and now() - last_finish > STILL_AWAKE:
+    cdef int limit = current_limit()
+    cdef bint asleep = limit > 1 and now() - last_finish > STILL_AWAKE
+    # Every member is woken, and waited for, even if the job has no task for it.
+    if nanoseconds < (2 + started / MEMBERS_TO_A_SHARE) * (SHARE_WHEN_ASLEEP if asleep else SHARE_WHEN_AWAKE):
         return 1
     return <int>min(nanoseconds / SHARE_WHEN_AWAKE, <double>limit)
 
 
-cdef void note_finish(double nanoseconds) noexcept nogil:
-    global last_finish
-    if nanoseconds >= 2 * SHARE_WHEN_AWAKE:
-        last_finish = now()
+cdef void* wait_for(void* gate) noexcept nogil:
+    pthread_mutex_lock(<pthread_mutex_t*>gate)
+    pthread_mutex_unlock(<pthread_mutex_t*>gate)
+    return NULL
+
+
+cdef int room_for_threads(int wanted) noexcept nogil:
+    """How many the system lets us start at once."""
+    cdef pthread_t[MAX_THREADS] threads
+    cdef pthread_mutex_t gate
+    cdef int count = 0, i
+    pthread_mutex_init(&gate, NULL)
+    pthread_mutex_lock(&gate)
+    while count < wanted and not pthread_create(&threads[count], &as_openmp_starts_threads, wait_for, &gate):
+        count += 1
+    pthread_mutex_unlock(&gate)
+    for i in range(count):
+        pthread_join(threads[i], NULL)
+    return count
+
+
+cdef int members_for(int workers) noexcept nogil:
+    """OpenMP ends the threads that a smaller team leaves out, so a team shrinks only with the limit.
+
+    It also ends the process if a thread cannot start, so that is tried first, with one to spare. Where
+    room is short, the team takes half of it, and a member does the work of several.
+    """
+    global refused_at, started
+    cdef int wanted = workers - started, room
+    if wanted > 1 and (not refused_at or now() - refused_at > ASK_AGAIN):
+        room = room_for_threads(wanted)
+        refused_at = now() if room < wanted else 0
+        started = workers - 1 if room == wanted else max(started, (started + room) // 2)
+    started = min(started, max(workers, process_limit) - 1)
+    return started + 1
 
 
 cdef void deal(Queue* queue, Py_ssize_t tasks, int workers, double nanoseconds) noexcept nogil:
     global backward, last_deal, pause
     cdef Py_ssize_t lots = max(<Py_ssize_t>(nanoseconds / (LOT * workers)), 1) * workers
-    cdef Share* share
+    cdef Share* part
     cdef int worker
     queue.workers = workers
     if workers > 1:
@@ -99,34 +170,113 @@ cdef void deal(Queue* queue, Py_ssize_t tasks, int workers, double nanoseconds) 
         backward = not backward
     queue.backward = backward
     for worker in range(workers):
-        share = &queue.shares[worker]
-        share.taken = 0
-        share.start = queue.shares[worker - 1].stop if worker else 0
-        share.stop = (tasks * (worker + 1) + workers - 1) // workers if workers > 1 else tasks
+        part = &queue.shares[worker]
+        part.taken = 0
+        part.start = queue.shares[worker - 1].stop if worker else 0
+        part.stop = (tasks * (worker + 1) + workers - 1) // workers if workers > 1 else tasks
 
 
-cdef bint renew(Queue* queue, Ticket* ticket) noexcept nogil:
-    cdef Share* share = queue.shares
+cdef bint renew(Worker* worker) noexcept nogil:
+    cdef Queue* queue = worker.queue
+    cdef Share* part = queue.shares
     cdef Py_ssize_t lot
-    cdef long long delay = now() - queue.dealt if ticket.stop == 0 and queue.workers > 1 else 0
+    cdef long long delay = now() - queue.dealt if worker.stop == 0 and queue.workers > 1 else 0
     if delay > LATE:
         delays[0] = delay
     # With one lot each, looking for more would only pull cache lines between cores.
     cdef int shares = queue.workers if queue.tasks > queue.grain * queue.workers else 1
-    while ticket.finished < shares:
-        share = &queue.shares[(ticket.worker + ticket.finished) % queue.workers]
+    while worker.finished < shares:
+        part = &queue.shares[(worker.number + worker.finished) % queue.workers]
         if shares == 1:
-            lot = share.taken
-            share.taken += 1
+            lot = part.taken
+            part.taken += 1
         else:
-            lot = __atomic_fetch_add(&share.taken, 1, __ATOMIC_RELAXED)
-        if lot < share.stop - share.start:
-            lot = share.stop - 1 - lot if queue.backward else share.start + lot
-            ticket.next = lot * queue.grain
-            ticket.stop = min(ticket.next + queue.grain, queue.tasks)
+            lot = __atomic_fetch_add(&part.taken, 1, __ATOMIC_RELAXED)
+        if lot < part.stop - part.start:
+            lot = part.stop - 1 - lot if queue.backward else part.start + lot
+            worker.next = lot * queue.grain
+            worker.stop = min(worker.next + queue.grain, queue.tasks)
             return True
-        ticket.finished += 1
+        worker.finished += 1
     return False
+
+
+cdef inline void take_part(const Team* team, Work work, void* plan, Queue* queue, int number) noexcept nogil:
+    cdef Worker worker = Worker(number, team.scratch + number * team.worker_bytes, queue, 0, 0, 0)
+    work(plan, &worker)
+
+
+cdef void take_part_as_member(
+    const Team* team, Work work, void* plan, Queue* queue, int number, const fenv_t* callers
+) noexcept nogil:
+    """In the caller's floating-point mode, which may flush subnormals."""
+    cdef fenv_t own
+    if number:
+        fegetenv(&own)
+        fesetenv(callers)
+    take_part(team, work, plan, queue, number)
+    if number:
+        fesetenv(&own)
+
+
+cdef void share(const Team* team, Work work, void* plan, Py_ssize_t tasks, double nanoseconds) noexcept nogil:
+    """One round of tasks, all of which are done when it returns."""
+    cdef Queue queue
+    cdef fenv_t mode
+    cdef int workers = min(team.size, tasks), members, number
+    if workers <= 1:
+        deal(&queue, tasks, 1, nanoseconds)
+        take_part(team, work, plan, &queue, 0)
+        return
+    members = members_for(workers)
+    fegetenv(&mode)
+    deal(&queue, tasks, workers, nanoseconds)
+    for number in prange(workers, num_threads=members, schedule="static", chunksize=1):
+        take_part_as_member(team, work, plan, &queue, number, &mode)
+
+
+cdef int run_rounds(
+    Lead lead, void* plan, int threads, double nanoseconds, Py_ssize_t worker_bytes, Py_ssize_t shared_bytes
+) except -1:
+    """Run a job with scratch space, and without the GIL unless it is short."""
+    global last_finish
+    cdef Py_ssize_t size = threads * worker_bytes + shared_bytes
+    cdef Team team = Team(threads, NULL, worker_bytes)
+    if size:
+        team.scratch = take_scratch(size)
+    if threads == 1 and nanoseconds < LONG_CALL:
+        lead(plan, &team)
+    else:
+        with nogil:
+            lead(plan, &team)
+    if nanoseconds >= 2 * SHARE_WHEN_AWAKE:
+        last_finish = now()
+    if size:
+        return_scratch(team.scratch)
+    return 0
+
+
+cdef struct Round:
+    Work work
+    void* plan
+    Py_ssize_t tasks
+    double nanoseconds
+
+
+cdef void lead_one_round(const Round* only, const Team* team) noexcept nogil:
+    share(team, only.work, only.plan, only.tasks, only.nanoseconds)
+
+
+cdef int run_tasks(
+    Work work, void* plan, Py_ssize_t tasks, int threads, double nanoseconds, Py_ssize_t worker_bytes
+) except -1:
+    """As `run_rounds`, for one round. `threads` is at most what `team_size` gave."""
+    cdef Round only = Round(work, plan, tasks, nanoseconds)
+    return run_rounds(<Lead>lead_one_round, &only, max(min(threads, tasks), 1), nanoseconds, worker_bytes, 0)
+
+
+def set_stack_size(size_t size):
+    pthread_attr_setstacksize(&as_openmp_starts_threads, size)
 
 
 def get_limit():
@@ -146,4 +296,6 @@ def available_cpus():
 
 def dismiss():
     """End the calling thread's team. The next parallel loop starts a new one."""
+    global started
+    started = 0
     omp_pause_resource_all(omp_pause_soft)

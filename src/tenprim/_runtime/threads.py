@@ -3,7 +3,6 @@
 import math
 import operator
 import os
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -16,7 +15,6 @@ from tenprim.errors import ArgumentTypeError, ValidationError
 # Left to spin for their default of milliseconds, idle threads starve NumPy's BLAS and any other
 # process. Told not to spin at all, they take longer to wake than a small loop takes to run.
 BRIEF_SPIN = {"GOMP_SPINCOUNT": "3000"}
-_this_thread = threading.local()
 
 
 def _load_openmp() -> None:
@@ -89,19 +87,17 @@ def set_num_threads(n: int) -> None:
 
 def get_num_threads() -> int:
     """The most threads that a call may use."""
-    return getattr(_this_thread, "limit", 0) or team.get_limit()
+    return team.current_limit()
 
 
 @contextmanager
 def thread_limit(count: int) -> Iterator[None]:
     """Override the process's limit for calls on this thread. 0 lifts an override."""
     previous = team.limit_this_thread(count)
-    _this_thread.limit = count  # LAPACK's threads follow get_num_threads
     try:
         yield
     finally:
         team.limit_this_thread(previous)
-        _this_thread.limit = previous
 
 
 class Controller(threadpoolctl.LibController):  # type: ignore[misc]

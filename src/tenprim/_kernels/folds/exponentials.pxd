@@ -7,7 +7,7 @@ reaches the sum, whatever becomes of m.
 
 from libc.math cimport INFINITY
 
-from tenprim._kernels.abi cimport IN_RANGE, Range, State
+from tenprim._kernels.abi.folds cimport IN_RANGE, Range, State
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.floats cimport *
 cimport tenprim._kernels.folds.simple as simple

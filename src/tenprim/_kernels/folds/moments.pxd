@@ -5,7 +5,7 @@ about the mean. A fold takes its pivot from the first few values and makes one p
 to lie far from the rest, it makes another about the mean that it found.
 """
 
-from tenprim._kernels.abi cimport IN_RANGE, OVERFLOWED, UNDERFLOWED, Range, State
+from tenprim._kernels.abi.folds cimport IN_RANGE, OVERFLOWED, UNDERFLOWED, Range, State
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.floats cimport *
 from tenprim._kernels.folds.simple cimport (

@@ -6,7 +6,7 @@ d * scale + shift, or exp(d) * scale. `lift` is 1 unless the data had to be brou
 
 from libc.math cimport NAN
 
-from tenprim._kernels.abi cimport IN_RANGE, OVERFLOWED, UNDERFLOWED, Range, Spread, State
+from tenprim._kernels.abi.folds cimport IN_RANGE, OVERFLOWED, UNDERFLOWED, Range, Spread, State
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.floats cimport *
 from tenprim._kernels.folds.simple cimport rescaling

@@ -6,7 +6,7 @@ working space.
 
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from tenprim._kernels.abi cimport State
+from tenprim._kernels.abi.folds cimport State
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.folds.simple cimport (
     LOOSE_MAXIMUM, MAXIMUM, SOME_FALSE, SOME_TRUE, STRIP, Combiner, across, find_truth, fold_run,

@@ -7,7 +7,7 @@ that the order of its factors cannot make it overflow.
 
 from libc.math cimport INFINITY
 
-from tenprim._kernels.abi cimport IN_RANGE, OVERFLOWED, Range, State
+from tenprim._kernels.abi.folds cimport IN_RANGE, OVERFLOWED, Range, State
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.floats cimport *
 from tenprim._kernels.formulas.casts cimport range_scale

@@ -6,7 +6,7 @@ arithmetic, so each loop also makes the first pass of the next row or strip and 
 
 from libc.math cimport INFINITY, NAN
 
-from tenprim._kernels.abi cimport FOLD_ROWS, Spread
+from tenprim._kernels.abi.folds cimport FOLD_ROWS, Spread
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.floats cimport *
 from tenprim._kernels.folds.exponentials cimport GAUGES, gauge, row_peak, tallied, tally

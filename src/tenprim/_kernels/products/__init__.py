@@ -7,7 +7,7 @@ from ..dtypes import FLOATS, INEXACT, INTEGERS, DTypes, item_size
 
 
 class Semiring(NamedTuple):
-    constant: str  # in abi.pxd, which has them in this order
+    constant: str  # in abi/products.pxd, which has them in this order
     dtypes: DTypes
     addition: str  # the reduction, and the elementwise operation, of the same meaning
     multiplication: str

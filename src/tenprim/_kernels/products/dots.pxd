@@ -1,6 +1,6 @@
 """Products with very few columns, as dot products. a and b must be contiguous along the depth."""
 
-from tenprim._kernels.abi cimport Product
+from tenprim._kernels.abi.products cimport Product
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.folds.simple cimport across, store_result
 from tenprim._kernels.products.semiring cimport *

@@ -1,6 +1,6 @@
 """Small products, side by side in lanes. Their batch is contiguous in b and c, and in a unless a repeats."""
 
-from tenprim._kernels.abi cimport Matrices, Product
+from tenprim._kernels.abi.products cimport Matrices, Product
 from tenprim._kernels.blocks cimport read, real_lanes, times_i, write
 from tenprim._kernels.products.semiring cimport *
 from tenprim._kernels.simd cimport *

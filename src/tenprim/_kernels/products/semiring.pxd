@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY
 
-from tenprim._kernels.abi cimport MAX_PLUS, MIN_PLUS, STANDARD
+from tenprim._kernels.abi.products cimport MAX_PLUS, MIN_PLUS, STANDARD
 from tenprim._kernels.folds.simple cimport MAXIMUM, MINIMUM, SUM, Combiner, combine
 from tenprim._kernels.simd cimport *
 

@@ -9,7 +9,7 @@ A complex product is the real one of twice the rows and columns: the real and th
 a row of a each meet the interleaved b, and the two results are joined as they are stored.
 """
 
-from tenprim._kernels.abi cimport STANDARD, TILE_ROWS, Product
+from tenprim._kernels.abi.products cimport STANDARD, TILE_ROWS, Product
 from tenprim._kernels.blocks cimport look_ahead, times_i
 from tenprim._kernels.products.semiring cimport *
 from tenprim._kernels.simd cimport *

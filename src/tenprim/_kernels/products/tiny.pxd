@@ -7,7 +7,7 @@ sums run in the micro-kernel's order, so the two give the same bits.
 
 from libc.stdint cimport int32_t
 
-from tenprim._kernels.abi cimport STANDARD, Matrices, Product
+from tenprim._kernels.abi.products cimport STANDARD, Matrices, Product
 from tenprim._kernels.blocks cimport look_ahead
 from tenprim._kernels.products.semiring cimport *
 from tenprim._kernels.simd cimport *

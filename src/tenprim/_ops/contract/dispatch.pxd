@@ -1,6 +1,6 @@
 cimport numpy as cnp
 
-from tenprim._kernels.abi cimport ProductKernel
+from tenprim._kernels.abi.products cimport ProductKernel
 from tenprim._ops.contract.plan cimport ContractJob
 from tenprim._ops.fused.epilogue cimport Epilogue
 from tenprim._ops.map.dispatch cimport Elementwise

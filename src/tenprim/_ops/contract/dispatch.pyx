@@ -3,7 +3,7 @@
 cimport cython
 cimport numpy as cnp
 
-from tenprim._kernels.abi cimport Matrices, Product
+from tenprim._kernels.abi.products cimport Matrices, Product
 from tenprim._ops.contract.engine cimport pack_whole, packed_bytes, run_plan
 from tenprim._ops.contract.plan cimport *
 from tenprim._ops.fused.epilogue cimport finishes_of

@@ -7,16 +7,15 @@ staged c leaves through its conversion as an epilogue, while it is still in cach
 """
 
 cimport numpy as cnp
-from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
 
-from tenprim._kernels.abi cimport Copy, Matrices, Product
+from tenprim._kernels.abi.maps cimport Copy
+from tenprim._kernels.abi.products cimport Matrices, Product
 from tenprim._ops.contract.plan cimport *
 from tenprim._ops.fused.epilogue cimport finish_box
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
-from tenprim._runtime.memory cimport return_scratch, take_scratch
-from tenprim._runtime.team cimport *
+from tenprim._runtime.team cimport Lead, Team, Work, Worker, claim, run_rounds, run_tasks, share
 
 cdef enum:
     PACKED_TOGETHER = 16  # rows of b that are read side by side
@@ -28,12 +27,17 @@ cdef struct Workspace:
     Tile[GROUPS] tiles
     Product product
 
+cdef struct Phase:
+    const Plan* plan
+    Py_ssize_t number
 
-cdef inline void set_up(const Plan* plan, Workspace* space, uint8_t[::1] scratch, int worker) noexcept nogil:
-    cdef char* at = NULL
+cdef struct Packing:
+    const Plan* plan
+    char* form
+
+
+cdef inline void set_up(const Plan* plan, Workspace* space, char* at) noexcept nogil:
     cdef int operand
-    if plan.worker_bytes:
-        at = span(scratch, worker * plan.worker_bytes, Reach(0, plan.worker_bytes))
     for operand in range(MAX_OPERANDS):
         space.buffers[operand] = at
         at += plan.buffer_bytes[operand] * (plan.run if operand == C else 1)
@@ -118,24 +122,27 @@ cdef inline char* packed_tile(const Plan* plan, const Tile* tiles, const uint8_t
     return span(form, panel * stride + tiles[DEPTH].start * pitch, Reach(0, length))
 
 
-cdef int pack_whole(Plan* plan, cnp.ndarray form) except -1:
-    cdef const Space* groups = plan.job.groups
-    cdef char* memory = take_scratch(plan.worker_bytes)
-    cdef uint8_t[::1] scratch = borrow(memory, plan.worker_bytes), b = bytes_of(&plan.job.operands[B])
-    cdef uint8_t[::1] target = borrow(cnp.PyArray_BYTES(form), packed_bytes(plan))
+cdef void pack_tiles(const Packing* packing, Worker* worker) noexcept nogil:
+    cdef const Plan* plan = packing.plan
+    cdef uint8_t[::1] b = bytes_of(&plan.job.operands[B]), form = borrow(packing.form, packed_bytes(plan))
     cdef Workspace space
-    cdef Py_ssize_t batch, column, depth
-    with nogil:
-        set_up(plan, &space, scratch, 0)
-        for batch in range(plan.tiles[BATCH]):
-            locate(&groups[BATCH], batch, &space.tiles[BATCH])
-            for column in range(plan.tiles[COLUMNS]):
-                locate(&groups[COLUMNS], column, &space.tiles[COLUMNS])
-                for depth in range(plan.tiles[DEPTH]):
-                    locate(&groups[DEPTH], depth, &space.tiles[DEPTH])
-                    pack(plan, &space, b, packed_tile(plan, space.tiles, target), whole_panel_bytes(plan))
-    return_scratch(memory)
-    return 0
+    cdef Py_ssize_t task
+    cdef int group
+    set_up(plan, &space, worker.scratch)
+    while claim(worker, &task):
+        for group in range(DEPTH, -1, -1):
+            if group != ROWS:
+                locate(&plan.job.groups[group], task % plan.tiles[group], &space.tiles[group])
+                task //= plan.tiles[group]
+        pack(plan, &space, b, packed_tile(plan, space.tiles, form), whole_panel_bytes(plan))
+
+
+cdef int pack_whole(Plan* plan, cnp.ndarray form) except -1:
+    cdef Packing packing = Packing(plan, cnp.PyArray_BYTES(form))
+    cdef Py_ssize_t tasks = plan.tiles[BATCH] * plan.tiles[COLUMNS] * plan.tiles[DEPTH]
+    return run_tasks(
+        <Work>pack_tiles, &packing, tasks, plan.threads, packed_bytes(plan) / 10.0, plan.worker_bytes
+    )
 
 
 cdef inline void prepare_b(const Plan* plan, Workspace* space, const uint8_t[::1] b) noexcept nogil:
@@ -200,18 +207,18 @@ cdef inline void multiply_rows(
         finish_box(job.finishes, &box, target)
 
 
-cdef void work(
-    const Plan* plan, Queue* queue, int worker, Py_ssize_t phase, uint8_t[::1] c,
-    const uint8_t[::1] a, const uint8_t[::1] b, const uint8_t[::1] addend, uint8_t[::1] scratch,
-) noexcept nogil:
+cdef void work(const Phase* phase, Worker* worker) noexcept nogil:
+    cdef const Plan* plan = phase.plan
+    cdef const Operand* operands = plan.job.operands
+    cdef uint8_t[::1] a = bytes_of(&operands[A]), b = bytes_of(&operands[B]), c = bytes_of(&operands[C])
+    cdef uint8_t[::1] addend = bytes_of(&operands[ADDEND if plan.job.has_addend or plan.job.masked else C])
     cdef const Space* groups = plan.job.groups
     cdef Workspace space
     cdef Tile* tiles = space.tiles
     cdef Py_ssize_t runs = ceil_div(plan.tiles[ROWS], plan.run), depths = plan.tiles[DEPTH]
     cdef Py_ssize_t task, block, split, first_row, row, first, stop, depth
-    cdef Ticket ticket = ticket_for(worker)
-    set_up(plan, &space, scratch, worker)
-    while claim(queue, &ticket, &task):
+    set_up(plan, &space, worker.scratch)
+    while claim(worker, &task):
         block = task // runs
         first_row = task % runs * plan.run
         locate(&groups[COLUMNS], block % plan.tiles[COLUMNS], &tiles[COLUMNS])
@@ -222,7 +229,7 @@ cdef void work(
         stop = depths * (split + 1) // plan.splits
         space.product.batch = tiles[BATCH].size
         space.product.columns = tiles[COLUMNS].size
-        for depth in range(first + phase, stop - (plan.phases - 1 - phase)):
+        for depth in range(first + phase.number, stop - (plan.phases - 1 - phase.number)):
             locate(&groups[DEPTH], depth, &tiles[DEPTH])
             space.product.depth = tiles[DEPTH].size
             if space.held != block * depths + depth:
@@ -237,34 +244,12 @@ cdef void work(
                 )
 
 
-cdef void drive(
-    const Plan* plan, uint8_t[::1] c,
-    const uint8_t[::1] a, const uint8_t[::1] b, const uint8_t[::1] addend, uint8_t[::1] scratch,
-) noexcept nogil:
-    cdef Queue queue
-    cdef int worker, threads = plan.threads
-    cdef Py_ssize_t phase
-    for phase in range(plan.phases):
-        deal(&queue, plan.tasks, threads, plan.nanoseconds / plan.phases)
-        if threads == 1:
-            work(plan, &queue, 0, phase, c, a, b, addend, scratch)
-        else:
-            for worker in prange(threads, num_threads=threads, schedule="static"):
-                work(plan, &queue, worker, phase, c, a, b, addend, scratch)
+cdef void lead(const Plan* plan, const Team* team) noexcept nogil:
+    cdef Phase phase = Phase(plan, 0)
+    while phase.number < plan.phases:
+        share(team, <Work>work, &phase, plan.tasks, plan.nanoseconds / plan.phases)
+        phase.number += 1
 
 
 cdef int run_plan(Plan* plan) except -1:
-    cdef const Operand* operands = plan.job.operands
-    cdef Py_ssize_t scratch_bytes = plan.threads * plan.worker_bytes
-    cdef char* memory = take_scratch(scratch_bytes) if scratch_bytes else NULL
-    cdef uint8_t[::1] scratch = borrow(memory, scratch_bytes), c = bytes_of(&operands[C])
-    cdef uint8_t[::1] a = bytes_of(&operands[A]), b = bytes_of(&operands[B])
-    cdef uint8_t[::1] addend = bytes_of(&operands[ADDEND if plan.job.has_addend or plan.job.masked else C])
-    if plan.nanoseconds < LONG_CALL:
-        drive(plan, c, a, b, addend, scratch)
-    else:
-        with nogil:
-            drive(plan, c, a, b, addend, scratch)
-    note_finish(plan.nanoseconds)
-    return_scratch(memory)
-    return 0
+    return run_rounds(<Lead>lead, plan, plan.threads, plan.nanoseconds, plan.worker_bytes, 0)

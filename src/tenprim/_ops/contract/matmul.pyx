@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 
-from tenprim._kernels.abi cimport Matrices, Product
+from tenprim._kernels.abi.products cimport Matrices, Product
 from tenprim._ops.contract.dispatch cimport *
 from tenprim._ops.contract.plan cimport A, ADDEND, B, C, ContractJob, panel_bytes
 from tenprim._ops.fused.epilogue cimport Epilogue

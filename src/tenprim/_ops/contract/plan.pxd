@@ -1,4 +1,4 @@
-from tenprim._kernels.abi cimport Matrices, ProductKernel
+from tenprim._kernels.abi.products cimport Matrices, ProductKernel
 from tenprim._ops.fused.epilogue cimport Finishes
 from tenprim._ops.staging cimport Box, Operand, empty_box, extend
 from tenprim._ops.tiling cimport MAX_OPERANDS, Space, Tile

@@ -6,7 +6,7 @@ the shapes and layouts alone. The thread count only moves the borders between ta
 
 from libc.stdlib cimport labs
 
-from tenprim._kernels.abi cimport TILE_ROWS
+from tenprim._kernels.abi.products cimport TILE_ROWS
 from tenprim._ops.staging cimport is_plain, vector_bytes
 from tenprim._ops.tiling cimport *
 from tenprim._runtime.team cimport team_size

@@ -1,4 +1,4 @@
-from tenprim._kernels.abi cimport SystemsKernel, Wanted
+from tenprim._kernels.abi.systems cimport SystemsKernel, Wanted
 from tenprim._ops.staging cimport Operand
 from tenprim._ops.tiling cimport Space
 

@@ -1,15 +1,13 @@
 """The factor engine: stages tiles of a batch of systems for the lane kernel, or for LAPACK."""
 
-from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
-from tenprim._kernels.abi cimport DETERMINANT, INVERSE, PIVOT_TOO_LARGE, SOLUTION, SmallSystems
+from tenprim._kernels.abi.systems cimport DETERMINANT, INVERSE, PIVOT_TOO_LARGE, SOLUTION, SmallSystems
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
 from tenprim._runtime.dtypes cimport COMPLEX64, FLOAT32, ITEM_SIZES
-from tenprim._runtime.memory cimport return_scratch, take_scratch
-from tenprim._runtime.team cimport *
+from tenprim._runtime.team cimport MAX_THREADS, Work, Worker, claim, run_tasks, team_size
 
 cdef enum:
     LANE_TILE = 16384  # bytes
@@ -155,23 +153,21 @@ cdef inline Py_ssize_t solve_by_lapack(
     return odd
 
 
-cdef void work(
-    Plan* plan, Queue* queue, int worker,
-    uint8_t[::1] out, const uint8_t[::1] a, const uint8_t[::1] b, uint8_t[::1] scratch,
-) noexcept nogil:
+cdef void work(Plan* plan, Worker* worker) noexcept nogil:
     cdef const FactorJob* job = plan.job
-    cdef Ticket ticket = ticket_for(worker)
+    cdef uint8_t[::1] out = bytes_of(&job.operands[OUT])
+    cdef uint8_t[::1] a = bytes_of(&job.operands[A]), b = bytes_of(&job.operands[B])
     cdef Workspace space
     cdef bint started = False
     cdef Py_ssize_t index, odd, first_odd = volume(&job.batch)
-    space.a = span(scratch, worker * plan.worker_bytes, Reach(0, plan.worker_bytes))
+    space.a = worker.scratch
     space.b = space.a + plan.a_bytes
     space.spare = space.b + plan.b_bytes
     space.work = space.spare + plan.spare_bytes
     locate(&job.rows, 0, &space.rows)
     locate(&job.columns, 0, &space.columns)
     locate(&job.sides, 0, &space.sides)
-    while claim(queue, &ticket, &index):
+    while claim(worker, &index):
         if not (plan.shares_sides and started):
             locate(&job.batch, 0 if plan.shares_sides else index, &space.batch)
             fetch(job, &space, A, a, space.a)
@@ -186,21 +182,7 @@ cdef void work(
         if plan.shares_sides:
             solve_sides(plan, &space, index, out, b)
         started = True
-    plan.first_odd[worker] = first_odd
-
-
-cdef void drive(
-    Plan* plan, int threads,
-    uint8_t[::1] out, const uint8_t[::1] a, const uint8_t[::1] b, uint8_t[::1] scratch,
-) noexcept nogil:
-    cdef Queue queue
-    cdef int worker
-    deal(&queue, plan.tiles, threads, plan.nanoseconds)
-    if threads == 1:
-        work(plan, &queue, 0, out, a, b, scratch)
-    else:
-        for worker in prange(threads, num_threads=threads, schedule="static"):
-            work(plan, &queue, worker, out, a, b, scratch)
+    plan.first_odd[worker.number] = first_odd
 
 
 cdef void make_plan(FactorJob* job, Plan* plan) noexcept nogil:
@@ -246,17 +228,7 @@ cdef Py_ssize_t run_factor(FactorJob* job) except -2:
     cdef Plan plan
     make_plan(job, &plan)
     cdef int threads = 1 if job.one_at_a_time else min(team_size(plan.nanoseconds), plan.tiles), worker
-    cdef char* memory = take_scratch(threads * plan.worker_bytes)
-    cdef uint8_t[::1] scratch = borrow(memory, threads * plan.worker_bytes)
-    cdef uint8_t[::1] out = bytes_of(&job.operands[OUT])
-    cdef uint8_t[::1] a = bytes_of(&job.operands[A]), b = bytes_of(&job.operands[B])
-    if plan.nanoseconds < LONG_CALL:
-        drive(&plan, threads, out, a, b, scratch)
-    else:
-        with nogil:
-            drive(&plan, threads, out, a, b, scratch)
-    note_finish(plan.nanoseconds)
-    return_scratch(memory)
+    run_tasks(<Work>work, &plan, plan.tiles, threads, plan.nanoseconds, plan.worker_bytes)
     cdef Py_ssize_t first = volume(&job.batch)
     for worker in range(threads):
         first = min(first, plan.first_odd[worker])

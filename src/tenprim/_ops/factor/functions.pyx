@@ -2,7 +2,9 @@
 
 cimport numpy as cnp
 
-from tenprim._kernels.abi cimport *
+from tenprim._kernels.abi.systems cimport (
+    DETERMINANT, DETERMINANT_PARTS, INVERSE, PIVOT_TOO_LARGE, SOLUTION, SystemsKernel, Wanted,
+)
 from tenprim._ops.factor.engine cimport *
 from tenprim._ops.map.dispatch cimport copy_into
 from tenprim._ops.shapes cimport *

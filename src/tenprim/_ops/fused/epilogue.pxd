@@ -1,6 +1,6 @@
 cimport numpy as cnp
 
-from tenprim._kernels.abi cimport MapKernel
+from tenprim._kernels.abi.maps cimport MapKernel
 from tenprim._ops.staging cimport Box
 
 cdef enum:

@@ -2,10 +2,9 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
 
-from tenprim._kernels.abi cimport MapKernel
+from tenprim._kernels.abi.maps cimport MapKernel
 from tenprim._kernels.chain_steps cimport ADD, SUBTRACT, ChainStep
 from tenprim._ops.fused.region cimport *
 from tenprim._ops.map.engine cimport BEYOND_CACHE, crosses, cut_crossed
@@ -15,7 +14,7 @@ from tenprim._ops.tiling cimport *
 from tenprim._runtime.arrays cimport is_clean
 from tenprim._runtime.dtypes cimport *
 from tenprim._runtime.memory cimport new_array, new_view, return_scratch, take_scratch
-from tenprim._runtime.team cimport *
+from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
 
 from tenprim._ops import kernels
 from tenprim.errors import ValidationError
@@ -34,17 +33,24 @@ ARRAY_LIMIT, INPUT_LIMIT = MOST_ARRAYS - 1, MOST_INPUTS
 cdef int[MOST_INPUTS] IN_ORDER = list(range(MOST_INPUTS))
 
 
-cdef void work(Region* region, const Space* space, Queue* queue, int worker, uint8_t[::1] out) noexcept nogil:
-    cdef Ticket ticket = ticket_for(worker)
+cdef struct Plan:
+    Region* region
+    const Space* space
+
+
+cdef void work(const Plan* plan, Worker* worker) noexcept nogil:
+    cdef Region* region = plan.region
+    cdef const Space* space = plan.space
+    cdef uint8_t[::1] out = bytes_of(&region.leaves[0].operand)
     cdef Py_ssize_t task, step
     cdef Tile tile
     cdef Box box
-    while claim(queue, &ticket, &task):
+    while claim(worker, &task):
         locate(space, task, &tile)
         span(out, tile.offset[0], Reach(0, region.leaves[0].operand.size))
         empty_box(&box)
         extend(&box, space, &tile, 2, &step)
-        evaluate(region, worker, &box, NULL)
+        evaluate(region, worker.number, &box, NULL)
 
 
 cdef int drive(Region* region) except -1:
@@ -55,8 +61,8 @@ cdef int drive(Region* region) except -1:
     cdef bint crossed = False, direct = region.ndim < 2 or region.extent[0] * code.widest >= LONG_ROW
     cdef const Leaf* leaf
     cdef Space space
-    cdef Queue queue
-    cdef int i, axis, worker
+    cdef Plan plan = Plan(region, &space)
+    cdef int i, axis
     space.ndim = 0
     for axis in range(region.ndim):
         strides[0], strides[2] = region.leaves[0].stride[axis], region.imagined[axis]
@@ -85,15 +91,7 @@ cdef int drive(Region* region) except -1:
     )
     threads = min(threads, tile_count(&space))
     reserve(region, threads, tile_volume(&space))
-    cdef uint8_t[::1] out = bytes_of(&region.leaves[0].operand)
-    deal(&queue, tile_count(&space), threads, nanoseconds)
-    if threads == 1 and nanoseconds < LONG_CALL:
-        work(region, &space, &queue, 0, out)
-    else:
-        for worker in prange(threads, num_threads=threads, schedule="static", nogil=True):
-            work(region, &space, &queue, worker, out)
-    note_finish(nanoseconds)
-    return 0
+    return run_tasks(<Work>work, &plan, tile_count(&space), threads, nanoseconds, 0)
 
 
 @cython.final

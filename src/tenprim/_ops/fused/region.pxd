@@ -1,6 +1,6 @@
 cimport numpy as cnp
 
-from tenprim._kernels.abi cimport MapKernel
+from tenprim._kernels.abi.maps cimport MapKernel
 from tenprim._kernels.chain_steps cimport ChainKernel, ChainStep
 from tenprim._ops.staging cimport Box, Operand
 from tenprim._ops.tiling cimport MAX_AXES

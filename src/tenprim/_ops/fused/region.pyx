@@ -3,7 +3,7 @@
 cimport cython
 from libc.string cimport memcmp, memset
 
-from tenprim._kernels.abi cimport StreamKernel
+from tenprim._kernels.abi.maps cimport StreamKernel
 from tenprim._ops.staging cimport is_plain, prefetch, stage, unstage
 from tenprim._ops.tiling cimport ceil_div, round_up
 from tenprim._runtime.memory cimport take_scratch

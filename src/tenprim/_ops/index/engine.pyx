@@ -7,17 +7,17 @@ meet in one place and the thread count cannot change a result.
 
 cimport numpy as cnp
 from cpython.long cimport PyLong_FromDouble
-from cython.parallel cimport prange
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t
 from libc.string cimport memset
 
-from tenprim._kernels.abi cimport PLAIN_TERMS, Copy, Moves, MovesKernel
+from tenprim._kernels.abi.maps cimport Copy
+from tenprim._kernels.abi.moves cimport PLAIN_TERMS, Moves, MovesKernel
 from tenprim._ops.shapes cimport broadcast_stride, size_of
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
 from tenprim._runtime.dtypes cimport DTYPES, FLOAT32, UINT8, code_of
 from tenprim._runtime.memory cimport new_array
-from tenprim._runtime.team cimport *
+from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
 
 import numpy as np
 
@@ -96,9 +96,7 @@ cdef void set_aside(void* excess, char* place, double term) noexcept with gil:
     (<dict>excess)[<size_t>place] = (<dict>excess).get(<size_t>place, 0) + PyLong_FromDouble(term)
 
 
-cdef inline char* find(
-    const Plan* plan, const Tile* tile, int which, const uint8_t[::1] view, Py_ssize_t copy
-) noexcept nogil:
+cdef inline char* find(const Plan* plan, const Tile* tile, int which, Py_ssize_t copy) noexcept nogil:
     cdef Operand operand = plan.operands[<int>COPIES if copy else which]
     cdef Box box
     cdef Py_ssize_t step
@@ -111,7 +109,7 @@ cdef inline char* find(
         box.offset += max(copy - 1, 0) * plan.operands[INDEXED].length
     if which != INDICES:
         operand.size = plan.moves.run
-    return box_address(view, &operand, &box)
+    return box_address(bytes_of(&operand), &operand, &box)
 
 
 cdef inline void move_tile(Plan* plan, const Tile* tile, Moves* moves) noexcept nogil:
@@ -142,26 +140,19 @@ cdef inline void move_tile(Plan* plan, const Tile* tile, Moves* moves) noexcept 
             return
 
 
-cdef void work(
-    Plan* plan, Queue* queue, int worker, uint8_t[::1] dense, uint8_t[::1] indexed,
-    const uint8_t[::1] indices, uint8_t[::1] copies,
-) noexcept nogil:
-    cdef Ticket ticket = ticket_for(worker)
+cdef void work(Plan* plan, Worker* worker) noexcept nogil:
     cdef Moves moves = plan.moves
     cdef Py_ssize_t parts = plan.ranges * plan.pieces, task, part, copy = 0, start
     cdef Tile tile
-    moves.counts += worker * plan.count_bytes
-    while claim(queue, &ticket, &task):
+    moves.counts += worker.number * plan.count_bytes
+    while claim(worker, &task):
         task, part = task // parts, task % parts
         locate(&plan.space, task, &tile)
         if plan.targets > 1:
             copy = task * plan.targets // tile_count(&plan.space)
-        moves.dense = find(plan, &tile, DENSE, dense, 0)
-        moves.indices = find(plan, &tile, INDICES, indices, 0)
-        if copy:
-            moves.indexed = find(plan, &tile, INDEXED, copies, copy)
-        else:
-            moves.indexed = find(plan, &tile, INDEXED, indexed, 0)
+        moves.dense = find(plan, &tile, DENSE, 0)
+        moves.indices = find(plan, &tile, INDICES, 0)
+        moves.indexed = find(plan, &tile, INDEXED, copy)
         if plan.errors:
             moves.errors = plan.errors - plan.operands[INDEXED].start
             if copy:
@@ -175,20 +166,6 @@ cdef void work(
             moves.dense += start
             moves.indexed += start
         move_tile(plan, &tile, &moves)
-
-
-cdef void drive(
-    Plan* plan, int threads, uint8_t[::1] dense, uint8_t[::1] indexed, const uint8_t[::1] indices,
-    uint8_t[::1] copies,
-) noexcept nogil:
-    cdef Queue queue
-    cdef int worker
-    deal(&queue, tile_count(&plan.space) * plan.ranges * plan.pieces, threads, plan.nanoseconds)
-    if threads == 1:
-        work(plan, &queue, 0, dense, indexed, indices, copies)
-    else:
-        for worker in prange(threads, num_threads=threads, schedule="static"):
-            work(plan, &queue, worker, dense, indexed, indices, copies)
 
 
 cdef void lay_out(Plan* plan, const Indexing* indexing, cnp.ndarray dense) noexcept:
@@ -300,15 +277,9 @@ cdef bint move(
             cut_in_order(&plan.space, max(TILE_BYTES // plan.moves.run, 1), 16)
     elif threads > 1:
         share_scatter(&plan, ceil_div(threads, plan.targets))
-    threads = min(threads, tile_count(&plan.space) * plan.ranges * plan.pieces)
+    cdef Py_ssize_t tasks = tile_count(&plan.space) * plan.ranges * plan.pieces
+    threads = min(threads, tasks)
     room = make_room_for_errors(&plan, threads) if action == ADD and code_of(dense) >= FLOAT32 else None
-    cdef uint8_t[::1] a = bytes_of(&plan.operands[DENSE]), b = bytes_of(&plan.operands[INDEXED])
-    cdef uint8_t[::1] c = bytes_of(&plan.operands[INDICES]), d = bytes_of(&plan.operands[COPIES])
-    if plan.nanoseconds < LONG_CALL and threads == 1:  # another thread may need the GIL for `set_aside`
-        drive(&plan, threads, a, b, c, d)
-    else:
-        with nogil:
-            drive(&plan, threads, a, b, c, d)
-    note_finish(plan.nanoseconds)
+    run_tasks(<Work>work, &plan, tasks, threads, plan.nanoseconds, 0)
     del room
     return plan.fine

@@ -1,10 +1,9 @@
 """masked_select: count each block's flags, and then copy each block's elements to their place."""
 
 cimport numpy as cnp
-from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
 
-from tenprim._kernels.abi cimport CompressKernel, CountKernel
+from tenprim._kernels.abi.moves cimport CompressKernel, CountKernel
 from tenprim._ops.map.dispatch cimport copy_as, copy_into, empty_like
 from tenprim._ops.shapes cimport Shape, broadcasts_to, shape_of
 from tenprim._ops.tiling cimport Reach, borrow, ceil_div, round_up, span
@@ -12,7 +11,7 @@ from tenprim._runtime.arrays cimport is_clean, take_array
 from tenprim._runtime.dtypes cimport BOOL, code_of
 from tenprim._runtime.memory cimport new_array
 from tenprim._runtime.recording cimport hand_over, is_recorded
-from tenprim._runtime.team cimport *
+from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
 
 from tenprim._ops import kernels
 from tenprim.errors import ArgumentTypeError, ValidationError
@@ -29,36 +28,35 @@ cdef CountKernel count_flags = NULL
 cdef CompressKernel compress = NULL
 
 cdef struct Plan:
+    char* mask
+    char* data
+    char* out
+    Py_ssize_t length
     Py_ssize_t size  # of an element
     Py_ssize_t block
     Py_ssize_t blocks
     Py_ssize_t[MOST_BLOCKS + 1] starts  # in the result
 
 
-cdef inline void do_block(
-    Plan* plan, bint counts, Py_ssize_t i, const uint8_t[::1] mask, const uint8_t[::1] data, uint8_t[::1] out
-) noexcept nogil:
-    cdef Py_ssize_t first = i * plan.block, length = min(plan.block, mask.shape[0] - first), count
-    cdef const char* flags = span(mask, first, Reach(0, length))
-    if counts:
-        plan.starts[i + 1] = count_flags(flags, length)
-    elif plan.starts[i + 1] > plan.starts[i]:
-        count = plan.starts[i + 1] - plan.starts[i]
-        compress(
-            span(out, plan.starts[i] * plan.size, Reach(0, count * plan.size)), count,
-            span(data, first * plan.size, Reach(0, length * plan.size)), flags, length, plan.size,
-        )
-
-
-cdef void drive(
-    Plan* plan, bint counts, int threads, const uint8_t[::1] mask, const uint8_t[::1] data, uint8_t[::1] out
-) noexcept:
-    cdef Py_ssize_t i
-    if plan.blocks == 1:
-        do_block(plan, counts, 0, mask, data, out)
-    else:
-        for i in prange(plan.blocks, num_threads=threads, schedule="static", nogil=True):
-            do_block(plan, counts, i, mask, data, out)
+cdef void work(Plan* plan, Worker* worker) noexcept nogil:
+    """Counts, until there is a result to copy to."""
+    cdef const uint8_t[::1] mask = borrow(plan.mask, plan.length)
+    cdef const uint8_t[::1] data = borrow(plan.data, plan.length * plan.size)
+    cdef uint8_t[::1] out = borrow(plan.out, plan.starts[plan.blocks] * plan.size if plan.out else 0)
+    cdef Py_ssize_t i, first, length, count
+    cdef const char* flags
+    while claim(worker, &i):
+        first = i * plan.block
+        length = min(plan.block, plan.length - first)
+        flags = span(mask, first, Reach(0, length))
+        if not plan.out:
+            plan.starts[i + 1] = count_flags(flags, length)
+        elif plan.starts[i + 1] > plan.starts[i]:
+            count = plan.starts[i + 1] - plan.starts[i]
+            compress(
+                span(out, plan.starts[i] * plan.size, Reach(0, count * plan.size)), count,
+                span(data, first * plan.size, Reach(0, length * plan.size)), flags, length, plan.size,
+            )
 
 
 cdef cnp.ndarray selected(cnp.ndarray x, cnp.ndarray chosen):
@@ -73,16 +71,15 @@ cdef cnp.ndarray selected(cnp.ndarray x, cnp.ndarray chosen):
     plan.block = round_up(length // MOST_BLOCKS + 1, LEAST_BLOCK)
     plan.blocks = ceil_div(length, plan.block)
     plan.starts[0] = 0
-    cdef const uint8_t[::1] mask = borrow(cnp.PyArray_BYTES(chosen), length)
-    cdef uint8_t[::1] data = borrow(cnp.PyArray_BYTES(x), length * plan.size)
-    cdef int threads = max(min(team_size(0.15 * length), plan.blocks), 1)
-    drive(&plan, True, threads, mask, data, data)
+    plan.mask, plan.data = cnp.PyArray_BYTES(chosen), cnp.PyArray_BYTES(x)
+    plan.out, plan.length = NULL, length
+    cdef int threads = team_size(0.15 * length)
+    run_tasks(<Work>work, &plan, plan.blocks, threads, 0.03 * length, 0)
     for i in range(plan.blocks):
         plan.starts[i + 1] += plan.starts[i]
     cdef cnp.ndarray result = new_array(1, &plan.starts[plan.blocks], NULL, code_of(x), "masked_select")
-    cdef uint8_t[::1] out = borrow(cnp.PyArray_BYTES(result), plan.starts[plan.blocks] * plan.size)
-    drive(&plan, False, threads, mask, data, out)
-    note_finish(0.15 * length)
+    plan.out = cnp.PyArray_BYTES(result)
+    run_tasks(<Work>work, &plan, plan.blocks, threads, 0.15 * length, 0)
     return result
 
 

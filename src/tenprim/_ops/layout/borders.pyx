@@ -1,11 +1,10 @@
 """Copying a box of an array, with a constant wherever the box reaches past it."""
 
 cimport numpy as cnp
-from cython.parallel cimport prange
 
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
-from tenprim._runtime.team cimport *
+from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
 
 cnp.import_array()
 
@@ -90,16 +89,14 @@ cdef struct Plan:
     const char* padding
 
 
-cdef void work(
-    const Plan* plan, Queue* queue, int worker, uint8_t[::1] out, const uint8_t[::1] data
-) noexcept nogil:
-    cdef Ticket ticket = ticket_for(worker)
+cdef void work(const Plan* plan, Worker* worker) noexcept nogil:
+    cdef uint8_t[::1] out = bytes_of(&plan.target), data = bytes_of(&plan.source)
     cdef Span[MAX_AXES] spans
     cdef Py_ssize_t task, step
     cdef Tile tile
     cdef Box box
     cdef int i
-    while claim(queue, &ticket, &task):
+    while claim(worker, &task):
         locate(&plan.space, task, &tile)
         for i in range(plan.space.ndim):
             spans[i] = plan.spans[i]
@@ -115,9 +112,8 @@ cdef void work(
 def pad_into(cnp.ndarray result, cnp.ndarray x, before, cnp.ndarray padding):
     """Fill a C-ordered result that is not empty. All three arrays have one dtype."""
     cdef Plan plan
-    cdef Queue queue
     cdef Axis* axis
-    cdef int i, place, worker
+    cdef int i, place
     plan.space.ndim = cnp.PyArray_NDIM(result)
     for i in range(plan.space.ndim):
         place = plan.space.ndim - 1 - i
@@ -131,10 +127,5 @@ def pad_into(cnp.ndarray result, cnp.ndarray x, before, cnp.ndarray padding):
     plan.source = operand_of(x, NULL)
     plan.padding = cnp.PyArray_BYTES(padding)
     cut_in_order(&plan.space, TILE_BYTES // plan.target.size, 64)
-    cdef uint8_t[::1] out = bytes_of(&plan.target), data = bytes_of(&plan.source)
-    cdef double nanoseconds = out.shape[0] / 50.0
-    cdef int threads = team_size(nanoseconds)
-    deal(&queue, tile_count(&plan.space), threads, nanoseconds)
-    for worker in prange(threads, num_threads=threads, schedule="static", nogil=True):
-        work(&plan, &queue, worker, out, data)
-    note_finish(nanoseconds)
+    cdef double nanoseconds = plan.target.length / 50.0
+    run_tasks(<Work>work, &plan, tile_count(&plan.space), team_size(nanoseconds), nanoseconds, 0)

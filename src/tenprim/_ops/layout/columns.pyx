@@ -1,14 +1,13 @@
 """Copying matrices side by side, a band of rows at a time, so the result is written only once."""
 
 cimport numpy as cnp
-from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
 
-from tenprim._kernels.abi cimport Copy
+from tenprim._kernels.abi.maps cimport Copy
 from tenprim._ops.staging cimport copy_matrix
 from tenprim._ops.tiling cimport Reach, borrow, ceil_div, span
 from tenprim._runtime.memory cimport return_scratch, take_scratch
-from tenprim._runtime.team cimport *
+from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
 
 cnp.import_array()
 
@@ -16,6 +15,7 @@ cdef enum:
     BAND_BYTES = 16384
 
 cdef struct Plan:
+    char* out
     Copy* pieces  # each for the first band
     Py_ssize_t count
     Py_ssize_t rows
@@ -38,12 +38,12 @@ cdef void weave(const Plan* plan, Py_ssize_t first, Py_ssize_t rows, char* targe
     copy_matrix(&copy, plan.size)
 
 
-cdef void work(const Plan* plan, Queue* queue, int worker, uint8_t[::1] out) noexcept nogil:
-    cdef Ticket ticket = ticket_for(worker)
+cdef void work(const Plan* plan, Worker* worker) noexcept nogil:
+    cdef uint8_t[::1] out = borrow(plan.out, plan.rows * plan.row_bytes)
     cdef Py_ssize_t task, first, rows, i
     cdef char* target
     cdef Copy piece
-    while claim(queue, &ticket, &task):
+    while claim(worker, &task):
         first = task * plan.band
         rows = min(plan.band, plan.rows - first)
         target = span(out, first * plan.row_bytes, Reach(0, rows * plan.row_bytes))
@@ -59,17 +59,6 @@ cdef void work(const Plan* plan, Queue* queue, int worker, uint8_t[::1] out) noe
             if piece.columns == 1:
                 piece = Copy(piece.target, 0, piece.target_row, piece.source, 0, piece.source_row, 1, rows)
             copy_matrix(&piece, plan.size)
-
-
-cdef void drive(const Plan* plan, int threads, double nanoseconds, uint8_t[::1] out) noexcept nogil:
-    cdef Queue queue
-    cdef int worker
-    deal(&queue, ceil_div(plan.rows, plan.band), threads, nanoseconds)
-    if threads == 1:
-        work(plan, &queue, 0, out)
-    else:
-        for worker in prange(threads, num_threads=threads, schedule="static"):
-            work(plan, &queue, worker, out)
 
 
 cdef int join_columns(cnp.ndarray result, list arrays, Py_ssize_t rows) except -1:
@@ -90,13 +79,8 @@ cdef int join_columns(cnp.ndarray result, list arrays, Py_ssize_t rows) except -
         )
         plan.count += columns > 0
     plan.weaves = plan.count * plan.size == plan.row_bytes and plan.band * plan.row_bytes <= BAND_BYTES
-    cdef uint8_t[::1] out = borrow(cnp.PyArray_BYTES(result), rows * plan.row_bytes)
-    cdef double nanoseconds = out.shape[0] / 50.0
-    if nanoseconds < LONG_CALL:
-        drive(&plan, team_size(nanoseconds), nanoseconds, out)
-    else:
-        with nogil:
-            drive(&plan, team_size(nanoseconds), nanoseconds, out)
-    note_finish(nanoseconds)
+    plan.out = cnp.PyArray_BYTES(result)
+    cdef double nanoseconds = cnp.PyArray_NBYTES(result) / 50.0
+    run_tasks(<Work>work, &plan, ceil_div(rows, plan.band), team_size(nanoseconds), nanoseconds, 0)
     return_scratch(<char*>plan.pieces)
     return 0

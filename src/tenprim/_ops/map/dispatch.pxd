@@ -1,6 +1,6 @@
 cimport numpy as cnp
 
-from tenprim._kernels.abi cimport MapKernel
+from tenprim._kernels.abi.maps cimport MapKernel
 from tenprim._ops.map.engine cimport Blend, MapJob
 from tenprim._ops.tiling cimport MAX_OPERANDS, add_axis
 from tenprim._runtime.dtypes cimport DTYPES, storage_of

@@ -6,7 +6,7 @@ from cpython.ref cimport PyObject
 from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
-from tenprim._kernels.abi cimport Copy
+from tenprim._kernels.abi.maps cimport Copy
 from tenprim._ops.map.engine cimport MapJob, map_nanoseconds, run_map, start_job
 from tenprim._ops.map.numbers cimport holds, number_array, store_number
 from tenprim._ops.shapes cimport *

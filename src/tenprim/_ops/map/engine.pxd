@@ -1,4 +1,4 @@
-from tenprim._kernels.abi cimport MapKernel
+from tenprim._kernels.abi.maps cimport MapKernel
 from tenprim._ops.staging cimport Conversion, Operand
 from tenprim._ops.tiling cimport MAX_OPERANDS, Space
 

@@ -5,14 +5,10 @@ elements of its own dtype, so an operand that is anything else passes through a 
 time. Tiles are square where layouts disagree, and span several rows where rows are short.
 """
 
-from cython.parallel cimport prange
-from libc.stdint cimport uint8_t
-
-from tenprim._kernels.abi cimport StreamKernel
+from tenprim._kernels.abi.maps cimport StreamKernel
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
-from tenprim._runtime.memory cimport return_scratch, take_scratch
-from tenprim._runtime.team cimport *
+from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
 
 from tenprim._ops import kernels
 
@@ -34,8 +30,6 @@ cdef enum:
 
 cdef struct Plan:
     const MapJob* job
-    Py_ssize_t tiles
-    double nanoseconds
     bint streams
     bint by_rows  # call the kernel for each row of a tile, else once for all of it
     bint[MAX_OPERANDS] staged
@@ -152,7 +146,6 @@ cdef void make_plan(MapJob* job, Plan* plan, int threads) noexcept nogil:
         cut_in_order(space, most, 64)
 
     plan.job = job
-    plan.tiles = tile_count(space)
     plan.refused = False
     plan.block = REPEATED_BLOCK // widest if repeats and direct and not plan.streams else 0
     plan.by_rows = space.ndim > 1 and space.axes[0].tile * widest >= LONG_RUN
@@ -232,43 +225,32 @@ cdef bint call_on_blocks(const Plan* plan, Py_ssize_t left, char** blocks) noexc
     return True
 
 
-cdef inline char* find(
-    const MapJob* job, const Tile* tile, int operand, const uint8_t[::1] view, Box* box
-) noexcept nogil:
+cdef inline char* find(const MapJob* job, const Tile* tile, int operand, Box* box) noexcept nogil:
     cdef Py_ssize_t step
     empty_box(box)
     extend(box, &job.space, tile, operand, &step)
-    return box_address(view, &job.operands[operand], box)
+    return box_address(bytes_of(&job.operands[operand]), &job.operands[operand], box)
 
 
-cdef void work(
-    Plan* plan, Queue* queue, int worker, uint8_t[::1] out,
-    const uint8_t[::1] a, const uint8_t[::1] b, const uint8_t[::1] c, uint8_t[::1] scratch,
-) noexcept nogil:
+cdef void work(Plan* plan, Worker* worker) noexcept nogil:
     cdef const MapJob* job = plan.job
-    cdef Py_ssize_t own_bytes = (job.count + 1) * plan.buffer_bytes, index
-    cdef char* buffers = span(scratch, worker * own_bytes, Reach(0, own_bytes)) if own_bytes else NULL
+    cdef Py_ssize_t index
+    cdef char* buffers = worker.scratch
     cdef char* spare = buffers + job.count * plan.buffer_bytes
     cdef Tile tile
     cdef Box[MAX_OPERANDS] boxes
     cdef char* places[MAX_OPERANDS]
     cdef char* blocks[MAX_OPERANDS]
     cdef char* held[MAX_OPERANDS]  # where each buffer's whole tile came from
-    cdef Ticket ticket = ticket_for(worker)
     cdef bint whole
     cdef int operand
     for operand in range(MAX_OPERANDS):
         places[operand] = blocks[operand] = held[operand] = NULL
 
-    while claim(queue, &ticket, &index):
+    while claim(worker, &index):
         locate(&job.space, index, &tile)
-        if not job.guard_only:
-            places[0] = find(job, &tile, 0, out, &boxes[0])
-        places[1] = find(job, &tile, 1, a, &boxes[1])
-        if job.count > 2:
-            places[2] = find(job, &tile, 2, b, &boxes[2])
-        if job.count > 3:
-            places[3] = find(job, &tile, 3, c, &boxes[3])
+        for operand in range(job.guard_only, job.count):
+            places[operand] = find(job, &tile, operand, &boxes[operand])
         if not (job.kernel or job.guard):
             copy_tile(&job.space, &tile, 0, places[0], 1, places[1], plan.size[0])
             continue
@@ -297,26 +279,12 @@ cdef void work(
             unstage(&boxes[0], places[0], &job.operands[0], buffers, spare)
 
 
-cdef void drive(
-    Plan* plan, int threads, uint8_t[::1] out,
-    const uint8_t[::1] a, const uint8_t[::1] b, const uint8_t[::1] c, uint8_t[::1] scratch,
-) noexcept nogil:
-    cdef Queue queue
-    cdef int worker
-    deal(&queue, plan.tiles, threads, plan.nanoseconds)
-    if threads == 1:
-        work(plan, &queue, 0, out, a, b, c, scratch)
-    else:
-        for worker in prange(threads, num_threads=threads, schedule="static"):
-            work(plan, &queue, worker, out, a, b, c, scratch)
-
-
-cdef void copy_at_once(const MapJob* job, uint8_t[::1] out, const uint8_t[::1] source) noexcept nogil:
+cdef void copy_at_once(const MapJob* job) noexcept nogil:
     cdef Tile whole
     cdef Box box
     locate(&job.space, 0, &whole)
     copy_tile(
-        &job.space, &whole, 0, find(job, &whole, 0, out, &box), 1, find(job, &whole, 1, source, &box),
+        &job.space, &whole, 0, find(job, &whole, 0, &box), 1, find(job, &whole, 1, &box),
         job.operands[0].size,
     )
 
@@ -334,25 +302,12 @@ cdef bint run_map(MapJob* job) except -1:
             element_bytes += 8 * (job.space.axes[0].stride[operand] != 0)
     cdef double nanoseconds = map_nanoseconds(volume(&job.space), element_bytes, job.cost)
     if nanoseconds < SHORT_COPY and not (job.kernel or job.guard):
-        copy_at_once(job, bytes_of(&job.operands[0]), bytes_of(&job.operands[1]))
+        copy_at_once(job)
         return True
     cdef int threads = team_size(nanoseconds)
     plan.staged[0] = False
-    plan.nanoseconds = nanoseconds
     make_plan(job, &plan, threads)
-    threads = min(threads, plan.tiles)
-
-    cdef Py_ssize_t scratch_bytes = threads * (job.count + 1) * plan.buffer_bytes
-    cdef char* space = take_scratch(scratch_bytes) if scratch_bytes else NULL
-    cdef uint8_t[::1] scratch = borrow(space, scratch_bytes), out = bytes_of(&job.operands[0])
-    cdef uint8_t[::1] a = bytes_of(&job.operands[1])
-    cdef uint8_t[::1] b = bytes_of(&job.operands[min(2, job.count - 1)])
-    cdef uint8_t[::1] c = bytes_of(&job.operands[job.count - 1])
-    if nanoseconds < LONG_CALL:
-        drive(&plan, threads, out, a, b, c, scratch)
-    else:
-        with nogil:
-            drive(&plan, threads, out, a, b, c, scratch)
-    note_finish(nanoseconds)
-    return_scratch(space)
+    run_tasks(
+        <Work>work, &plan, tile_count(&job.space), threads, nanoseconds, (job.count + 1) * plan.buffer_bytes
+    )
     return not plan.refused

@@ -3,7 +3,9 @@
 cimport cython
 cimport numpy as cnp
 
-from tenprim._kernels.abi cimport *
+from tenprim._kernels.abi.folds cimport (
+    OVERFLOWED, UNDERFLOWED, FinishKernel, FoldKernel, MergeKernel, SpreadKernel,
+)
 from tenprim._ops.fused.region cimport Imagined, Region
 from tenprim._ops.map.dispatch cimport check_cast, copy_into
 from tenprim._ops.reduce.engine cimport run_reduce

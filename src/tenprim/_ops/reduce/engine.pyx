@@ -5,18 +5,24 @@ whole subtrees, so the result does not depend on the thread count. A normalisati
 the same tiles again.
 """
 
-from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
-from tenprim._kernels.abi cimport *
+from tenprim._kernels.abi.folds cimport IN_RANGE, STATE_PLANES, UNDERFLOWED, Range, State
 from tenprim._ops.fused.region cimport reserve
 from tenprim._ops.reduce.plan cimport *
 from tenprim._ops.reduce.spread cimport absorb_weights, fetch, spread_tile
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
-from tenprim._runtime.memory cimport return_scratch, take_scratch
-from tenprim._runtime.team cimport *
+from tenprim._runtime.team cimport Lead, Team, Work, Worker, claim, run_rounds, run_tasks, share, team_size
+
+# One kept tile, whose reduced tiles a team shares.
+cdef struct Together:
+    Plan* plan
+    const Tile* kept
+    Range repair
+    char* memory  # for the subtrees' states, or the terms to spread
+    State* subtrees
 
 
 cdef inline void fold_tile(
@@ -74,32 +80,25 @@ cdef State fold_subtree(
     return stack[0]
 
 
-cdef void fold_share(
-    Plan* plan, Queue* queue, int worker, const uint8_t[::1] source, const Tile* kept, Range repair,
-    uint8_t[::1] scratch, State* subtrees,
-) noexcept nogil:
-    cdef Workspace space = workspace(plan, scratch, worker)
-    cdef Py_ssize_t state_bytes = STATE_PLANES * plan.plane, task, first
-    cdef Ticket ticket = ticket_for(worker)
-    while claim(queue, &ticket, &task):
+cdef void fold_share(const Together* part, Worker* worker) noexcept nogil:
+    cdef Plan* plan = part.plan
+    cdef const uint8_t[::1] source = bytes_of(&plan.job.source)
+    cdef Workspace space = workspace(plan, worker.scratch, worker.number)
+    cdef Py_ssize_t task, first
+    while claim(worker, &task):
         first = task * plan.subtree
-        subtrees[task] = fold_subtree(
-            plan, source, kept, first, min(first + plan.subtree, plan.reduced_tiles), repair, &space,
-            span(scratch, queue.workers * plan.worker_bytes + task * state_bytes, Reach(0, state_bytes)),
+        part.subtrees[task] = fold_subtree(
+            plan, source, part.kept, first, min(first + plan.subtree, plan.reduced_tiles), part.repair,
+            &space, part.memory + task * STATE_PLANES * plan.plane,
         )
 
 
-cdef State fold_together(
-    Plan* plan, int threads, const uint8_t[::1] source, const Tile* kept, Range repair,
-    uint8_t[::1] scratch,
-) noexcept nogil:
+cdef State fold_together(Plan* plan, const Team* team, const Tile* kept, Range repair) noexcept nogil:
     cdef State[MOST_SUBTREES] subtrees
     cdef Py_ssize_t tasks = ceil_div(plan.reduced_tiles, plan.subtree), width = 1, i
-    cdef Queue queue
-    cdef int worker
-    deal(&queue, tasks, threads, plan.nanoseconds / plan.kept_tiles)
-    for worker in prange(threads, num_threads=threads, schedule="static"):
-        fold_share(plan, &queue, worker, source, kept, repair, scratch, subtrees)
+    cdef char* states = team.scratch + team.size * team.worker_bytes
+    cdef Together part = Together(plan, kept, repair, states, &subtrees[0])
+    share(team, <Work>fold_share, &part, tasks, plan.nanoseconds / plan.kept_tiles)
     while width < tasks:
         i = 0
         while i + width < tasks:
@@ -110,8 +109,7 @@ cdef State fold_together(
 
 
 cdef char* summarise(
-    Plan* plan, const Tile* kept, int threads, Workspace* space, char* result,
-    const uint8_t[::1] source, uint8_t[::1] scratch,
+    Plan* plan, const Tile* kept, const Team* team, Workspace* space, char* result, const uint8_t[::1] source
 ) noexcept nogil:
     """Reduce a kept tile, and again if results left the dtype's range. Returns where they are."""
     cdef const ReduceJob* job = plan.job
@@ -120,13 +118,13 @@ cdef char* summarise(
     for repair in range(UNDERFLOWED + 1):
         if repair and not doubts & repair:
             continue
-        if threads > 1 and job.reducer.settles_at >= 0 and not job.kept.ndim:
+        if team and job.reducer.settles_at >= 0 and not job.kept.ndim:
             # The first tile may save starting a team.
             state = fold_subtree(plan, source, kept, 0, 1, IN_RANGE, space, space.states)
             if is_settled(plan, &state):
                 return state.data
-        if threads > 1:
-            state = fold_together(plan, threads, source, kept, <Range>repair, scratch)
+        if team:
+            state = fold_together(plan, team, kept, <Range>repair)
         else:
             state = fold_subtree(
                 plan, source, kept, 0, plan.reduced_tiles, <Range>repair, space, space.states
@@ -138,8 +136,8 @@ cdef char* summarise(
 
 
 cdef void reduce_tile(
-    Plan* plan, const Tile* kept, int threads, Workspace* space,
-    uint8_t[::1] out, const uint8_t[::1] source, uint8_t[::1] scratch,
+    Plan* plan, const Tile* kept, const Team* team, Workspace* space,
+    uint8_t[::1] out, const uint8_t[::1] source,
 ) noexcept nogil:
     cdef const ReduceJob* job = plan.job
     cdef Box box
@@ -148,9 +146,7 @@ cdef void reduce_tile(
     cdef bint direct = extend(&box, &job.kept, kept, OUT, &step) and is_plain(&job.out)
     direct &= step == job.out.size or kept.size == 1
     cdef char* target = box_address(out, &job.out, &box)
-    cdef char* result = summarise(
-        plan, kept, threads, space, target if direct else space.result, source, scratch
-    )
+    cdef char* result = summarise(plan, kept, team, space, target if direct else space.result, source)
     if result != target:
         unstage(&box, target, &job.out, result, space.spare)
 
@@ -166,83 +162,60 @@ cdef inline void adopt_moments(const Plan* plan, const Tile* kept, Workspace* sp
     job.reducer.finish(&state, space.result, 1, job.eps, IN_RANGE)
 
 
-cdef void spread_share(
-    const Plan* plan, Queue* queue, int worker, const Tile* kept, char* terms,
-    uint8_t[::1] out, const uint8_t[::1] source, uint8_t[::1] scratch,
-) noexcept nogil:
-    cdef Workspace space = workspace(plan, scratch, worker)
-    cdef Ticket ticket = ticket_for(worker)
+cdef void spread_share(const Together* part, Worker* worker) noexcept nogil:
+    cdef uint8_t[::1] out = bytes_of(&part.plan.job.out), source = bytes_of(&part.plan.job.source)
+    cdef Workspace space = workspace(part.plan, worker.scratch, worker.number)
     cdef Py_ssize_t index
-    while claim(queue, &ticket, &index):
-        spread_tile(plan, kept, index, terms, &space, out, source)
+    while claim(worker, &index):
+        spread_tile(part.plan, part.kept, index, part.memory, &space, out, source)
 
 
 cdef void normalise_tile(
-    Plan* plan, const Tile* kept, int threads, Workspace* space,
-    uint8_t[::1] out, const uint8_t[::1] source, uint8_t[::1] scratch,
+    Plan* plan, const Tile* kept, const Team* team, Workspace* space,
+    uint8_t[::1] out, const uint8_t[::1] source,
 ) noexcept nogil:
     cdef const Reducer* reducer = plan.job.reducer
     cdef char* terms = space.result
-    cdef Queue queue
+    cdef Together part
     cdef Py_ssize_t index
-    cdef int worker
     if plan.reduced_tiles == 1 and reducer.whole[plan.by_rows]:
         terms = NULL
     elif plan.job.moments:
         adopt_moments(plan, kept, space)
     else:
-        summarise(plan, kept, threads, space, terms, source, scratch)
+        summarise(plan, kept, team, space, terms, source)
     if reducer.absorb and plan.job.weighted:
         absorb_weights(plan, kept, space)
-    if threads == 1:
+    if team:
+        part = Together(plan, kept, IN_RANGE, terms, NULL)
+        share(team, <Work>spread_share, &part, plan.reduced_tiles, plan.nanoseconds / plan.kept_tiles)
+    else:
         for index in range(plan.reduced_tiles):
             spread_tile(plan, kept, index, terms, space, out, source)
-    else:
-        deal(&queue, plan.reduced_tiles, threads, plan.nanoseconds / plan.kept_tiles)
-        for worker in prange(threads, num_threads=threads, schedule="static"):
-            spread_share(plan, &queue, worker, kept, terms, out, source, scratch)
 
 
-cdef inline void complete(
-    Plan* plan, Py_ssize_t index, int worker, int threads,
-    uint8_t[::1] out, const uint8_t[::1] source, uint8_t[::1] scratch,
-) noexcept nogil:
-    """Do all the work of one kept tile, alone or with a team."""
+cdef void complete(Plan* plan, Py_ssize_t index, char* scratch, int worker, const Team* team) noexcept nogil:
+    """Do all the work of one kept tile, with a team or with NULL."""
+    cdef uint8_t[::1] out = bytes_of(&plan.job.out), source = bytes_of(&plan.job.source)
     cdef Workspace space = workspace(plan, scratch, worker)
     cdef Tile kept
     locate(&plan.job.kept, index, &kept)
     if plan.job.reducer.spread[0]:
-        normalise_tile(plan, &kept, threads, &space, out, source, scratch)
+        normalise_tile(plan, &kept, team, &space, out, source)
     else:
-        reduce_tile(plan, &kept, threads, &space, out, source, scratch)
+        reduce_tile(plan, &kept, team, &space, out, source)
 
 
-cdef void complete_share(
-    Plan* plan, Queue* queue, int worker,
-    uint8_t[::1] out, const uint8_t[::1] source, uint8_t[::1] scratch,
-) noexcept nogil:
+cdef void complete_share(Plan* plan, Worker* worker) noexcept nogil:
     cdef Py_ssize_t index
-    cdef Ticket ticket = ticket_for(worker)
-    while claim(queue, &ticket, &index):
-        complete(plan, index, worker, 1, out, source, scratch)
+    while claim(worker, &index):
+        complete(plan, index, worker.scratch, worker.number, NULL)
 
 
-cdef void drive(
-    Plan* plan, int threads, uint8_t[::1] out, const uint8_t[::1] source, uint8_t[::1] scratch
-) noexcept nogil:
-    cdef Queue queue
+cdef void lead(Plan* plan, const Team* team) noexcept nogil:
     cdef Py_ssize_t index
-    cdef int worker
-    if plan.subtree or plan.kept_tiles == 1:
-        for index in range(plan.kept_tiles):
-            complete(plan, index, 0, threads, out, source, scratch)
-        return
-    deal(&queue, plan.kept_tiles, threads, plan.nanoseconds)
-    if threads == 1:
-        complete_share(plan, &queue, 0, out, source, scratch)
-    else:
-        for worker in prange(threads, num_threads=threads, schedule="static"):
-            complete_share(plan, &queue, worker, out, source, scratch)
+    for index in range(plan.kept_tiles):
+        complete(plan, index, team.scratch, 0, team if team.size > 1 else NULL)
 
 
 cdef int run_reduce(ReduceJob* job) except -1:
@@ -258,18 +231,10 @@ cdef int run_reduce(ReduceJob* job) except -1:
     make_plan(job, &plan, threads)
     cdef Py_ssize_t subtrees = ceil_div(plan.reduced_tiles, plan.subtree) if plan.subtree else 0
     threads = min(threads, subtrees or plan.kept_tiles)
-
-    cdef Py_ssize_t scratch_bytes = threads * plan.worker_bytes + subtrees * STATE_PLANES * plan.plane
     if job.region:
         reserve(job.region, threads, tile_volume(&job.kept) * tile_volume(&job.reduced))
-    cdef char* space = take_scratch(scratch_bytes)
-    cdef uint8_t[::1] scratch = borrow(space, scratch_bytes)
-    cdef uint8_t[::1] out = bytes_of(&job.out), source = bytes_of(&job.source)
-    if nanoseconds < LONG_CALL:
-        drive(&plan, threads, out, source, scratch)
-    else:
-        with nogil:
-            drive(&plan, threads, out, source, scratch)
-    note_finish(nanoseconds)
-    return_scratch(space)
-    return 0
+    if subtrees or plan.kept_tiles == 1:
+        return run_rounds(
+            <Lead>lead, &plan, threads, nanoseconds, plan.worker_bytes, subtrees * STATE_PLANES * plan.plane
+        )
+    return run_tasks(<Work>complete_share, &plan, plan.kept_tiles, threads, nanoseconds, plan.worker_bytes)

@@ -1,9 +1,7 @@
-from libc.stdint cimport uint8_t
-
-from tenprim._kernels.abi cimport TERM_PLANES, FinishKernel, FoldKernel, MergeKernel, SpreadKernel
+from tenprim._kernels.abi.folds cimport TERM_PLANES, FinishKernel, FoldKernel, MergeKernel, SpreadKernel
 from tenprim._ops.fused.region cimport Region
 from tenprim._ops.staging cimport Box, Conversion, Operand, empty_box, extend
-from tenprim._ops.tiling cimport Reach, Space, Tile, span
+from tenprim._ops.tiling cimport Space, Tile
 
 cdef enum:
     OUT
@@ -82,9 +80,9 @@ cdef inline void start_job(ReduceJob* job, const Reducer* reducer) noexcept nogi
     job.moments = NULL
 
 
-cdef inline Workspace workspace(const Plan* plan, uint8_t[::1] scratch, int worker) noexcept nogil:
+cdef inline Workspace workspace(const Plan* plan, char* scratch, int worker) noexcept nogil:
     cdef Workspace space
-    space.buffer = span(scratch, worker * plan.worker_bytes, Reach(0, plan.worker_bytes))
+    space.buffer = scratch
     space.spare = space.buffer + plan.buffer_bytes
     space.weights = space.spare + plan.buffer_bytes
     space.result = space.weights + 2 * plan.job.weighted * plan.buffer_bytes

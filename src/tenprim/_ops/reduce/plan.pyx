@@ -5,7 +5,7 @@ tiles is a matrix, which a kernel folds along its rows or its columns, whichever
 rows and narrow columns are transposed on the way.
 """
 
-from tenprim._kernels.abi cimport FOLD_ROWS, FOLD_VECTORS, STATE_PLANES
+from tenprim._kernels.abi.folds cimport FOLD_ROWS, FOLD_VECTORS, STATE_PLANES
 from tenprim._ops.staging cimport is_plain, vector_bytes
 from tenprim._ops.tiling cimport *
 

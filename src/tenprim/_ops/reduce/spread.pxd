@@ -1,6 +1,6 @@
 from libc.stdint cimport uint8_t
 
-from tenprim._kernels.abi cimport Range
+from tenprim._kernels.abi.folds cimport Range
 from tenprim._ops.fused.region cimport evaluate
 from tenprim._ops.reduce.plan cimport SOURCE, Plan, Workspace, describe
 from tenprim._ops.staging cimport Box, Operand, box_address, convert, is_plain, stage

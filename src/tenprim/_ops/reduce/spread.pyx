@@ -1,6 +1,6 @@
 """The second pass of a normalisation, a tile at a time."""
 
-from tenprim._kernels.abi cimport IN_RANGE, Spread
+from tenprim._kernels.abi.folds cimport IN_RANGE, Spread
 from tenprim._ops.reduce.plan cimport BIAS, OUT, WEIGHT, ReduceJob
 from tenprim._ops.staging cimport empty_box, extend, unstage
 from tenprim._ops.tiling cimport Space, locate

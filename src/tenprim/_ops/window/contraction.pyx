@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 
-from tenprim._kernels.abi cimport Sweep
+from tenprim._kernels.abi.windows cimport Sweep
 from tenprim._ops.contract.dispatch cimport *
 from tenprim._ops.contract.plan cimport ContractJob
 from tenprim._ops.map.dispatch cimport readable

@@ -9,10 +9,10 @@ back. Larger cells would save more, but their error is not bounded by a window's
 """
 
 cimport numpy as cnp
-from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
 
-from tenprim._kernels.abi cimport *
+from tenprim._kernels.abi.products cimport TILE_ROWS, Matrices, Product, ProductKernel
+from tenprim._kernels.abi.windows cimport Sweep, WinogradKernel, WinogradTile
 from tenprim._ops.contract.plan cimport panel_bytes
 from tenprim._ops.fused.epilogue cimport Epilogue, Finishes, finish_box, finishes_of
 from tenprim._ops.layout.borders cimport Span, copy_padded
@@ -20,7 +20,7 @@ from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
 from tenprim._ops.window.sweeps cimport *
 from tenprim._runtime.memory cimport return_scratch, take_scratch
-from tenprim._runtime.team cimport *
+from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
 
 from functools import cache
 
@@ -208,22 +208,20 @@ cdef void fill_panel(
         finish_box(plan.finishes, &box, target)
 
 
-cdef void work(
-    const Plan* plan, Queue* queue, int worker, Py_ssize_t worker_bytes,
-    uint8_t[::1] out, const uint8_t[::1] source, const uint8_t[::1] weights, uint8_t[::1] scratch,
-) noexcept nogil:
+cdef void work(const Plan* plan, Worker* worker) noexcept nogil:
+    cdef uint8_t[::1] out = bytes_of(&plan.out), source = bytes_of(&plan.source)
+    cdef uint8_t[::1] weights = bytes_of(&plan.weights)
     cdef Workspace space
-    space.image = span(scratch, worker * worker_bytes, Reach(0, worker_bytes))
+    space.image = worker.scratch
     space.held = space.image + plan.buffer_bytes[0]
     space.points = space.held + plan.buffer_bytes[1]
     space.products = space.points + plan.buffer_bytes[2]
     cdef Py_ssize_t tiles = tile_count(&plan.cells), taken = -1, task, onward
-    cdef Ticket ticket = ticket_for(worker)
-    while claim(queue, &ticket, &task):
+    while claim(worker, &task):
         if taken != task // plan.panels:
             taken = task // plan.panels
             take_tile(plan, &space, taken % tiles, taken // tiles, source)
-        onward = plan.panels - 1 if queue.backward and ticket.next == ticket.stop else 1
+        onward = plan.panels - 1 if worker.queue.backward and worker.next == worker.stop else 1
         fill_panel(
             plan, &space, taken // tiles, task % plan.panels, (task + onward) % plan.panels, out, weights
         )
@@ -310,8 +308,7 @@ def convolve(
     `weights` is contiguous, as (group, panel, point, depth, output channel of the panel).
     """
     cdef Plan plan
-    cdef Queue queue
-    cdef int ndim = cnp.PyArray_NDIM(out), axis, i, worker
+    cdef int ndim = cnp.PyArray_NDIM(out), axis, i
     cdef Sweep* sweep
     multiply, to_points, from_points = _addresses(out.dtype)
     plan.multiply = <ProductKernel><size_t>multiply
@@ -354,16 +351,11 @@ def convolve(
     cdef int threads = team_size(nanoseconds)
     cut_cells(&plan, threads, channels_last or plan.points > 1)
     cdef Py_ssize_t tasks = groups * tile_count(&plan.cells) * plan.panels, worker_bytes = 0
-    threads = min(threads, tasks)
     for i in range(4):
         worker_bytes += plan.buffer_bytes[i]
-    cdef char* memory = take_scratch(threads * worker_bytes + plan.depth * sizeof(Py_ssize_t))
-    plan.taps = <Py_ssize_t*>(memory + threads * worker_bytes)
+    plan.taps = <Py_ssize_t*>take_scratch(plan.depth * sizeof(Py_ssize_t))
     list_taps(&plan, <Py_ssize_t*>plan.taps)
-    cdef uint8_t[::1] scratch = borrow(memory, threads * worker_bytes), target = bytes_of(&plan.out)
-    cdef uint8_t[::1] data = bytes_of(&plan.source), filters = bytes_of(&plan.weights)
-    deal(&queue, tasks, threads, nanoseconds)
-    for worker in prange(threads, num_threads=threads, schedule="static", nogil=True):
-        work(&plan, &queue, worker, worker_bytes, target, data, filters, scratch)
-    note_finish(nanoseconds)
-    return_scratch(memory)
+    try:
+        run_tasks(<Work>work, &plan, tasks, threads, nanoseconds, worker_bytes)
+    finally:
+        return_scratch(<char*>plan.taps)

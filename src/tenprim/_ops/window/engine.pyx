@@ -7,10 +7,9 @@ the input under its tile into a padded buffer.
 
 cimport cython
 cimport numpy as cnp
-from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
 
-from tenprim._kernels.abi cimport SquareKernel, Stencil, StencilKernel, Sweep
+from tenprim._kernels.abi.windows cimport SquareKernel, Stencil, StencilKernel, Sweep
 from tenprim._ops.fused.epilogue cimport Epilogue, Finishes, finish_box, finishes_of
 from tenprim._ops.layout.borders cimport Span, copy_padded
 from tenprim._ops.map.dispatch cimport copy_into, is_readable, readable
@@ -20,7 +19,7 @@ from tenprim._ops.tiling cimport *
 from tenprim._ops.window.sweeps cimport *
 from tenprim._runtime.arrays cimport dtype_code
 from tenprim._runtime.memory cimport return_scratch, take_scratch
-from tenprim._runtime.team cimport *
+from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
 
 import numpy as np
 
@@ -59,7 +58,6 @@ cdef struct Plan:
     Operand source
     const char* padding
     Py_ssize_t worker_bytes
-    double nanoseconds
 
 
 cdef inline const char* unpadded(
@@ -137,31 +135,13 @@ cdef inline void slide_tile(
         finish_box(plan.finishes, &box, stencil.out)
 
 
-cdef void work(
-    const Plan* plan, Queue* queue, int worker, uint8_t[::1] out, const uint8_t[::1] source,
-    uint8_t[::1] scratch,
-) noexcept nogil:
-    cdef char* buffer = span(scratch, worker * plan.worker_bytes, Reach(0, plan.worker_bytes))
-    cdef Ticket ticket = ticket_for(worker)
+cdef void work(const Plan* plan, Worker* worker) noexcept nogil:
+    cdef uint8_t[::1] out = bytes_of(&plan.out), source = bytes_of(&plan.source)
     cdef Py_ssize_t tiles = tile_count(&plan.outputs), task
     cdef Tile plane
-    while claim(queue, &ticket, &task):
+    while claim(worker, &task):
         locate(&plan.planes, task // tiles, &plane)
-        slide_tile(plan, &plane, task % tiles, out, source, buffer)
-
-
-cdef void drive(
-    const Plan* plan, int threads, uint8_t[::1] out, const uint8_t[::1] source,
-    uint8_t[::1] scratch,
-) noexcept nogil:
-    cdef Queue queue
-    cdef int worker
-    deal(&queue, tile_count(&plan.planes) * tile_count(&plan.outputs), threads, plan.nanoseconds)
-    if threads == 1:
-        work(plan, &queue, 0, out, source, scratch)
-    else:
-        for worker in prange(threads, num_threads=threads, schedule="static"):
-            work(plan, &queue, worker, out, source, scratch)
+        slide_tile(plan, &plane, task % tiles, out, source, worker.scratch)
 
 
 cdef bint suits_squares(const Plan* plan) noexcept:
@@ -253,10 +233,9 @@ cdef void list_taps(const Plan* plan, const Py_ssize_t* strides, Py_ssize_t* off
 
 cdef int run(Plan* plan, Py_ssize_t outputs, double taps) except -1:
     plan.stencil.taps = 0 if plan.square else <Py_ssize_t>taps
-    plan.nanoseconds = outputs * plan.out.size * (taps + 8) / 250.0
-    cdef int threads = min(team_size(plan.nanoseconds), tile_count(&plan.planes) * tile_count(&plan.outputs))
-    cdef char* memory = take_scratch(threads * plan.worker_bytes + 2 * plan.stencil.taps * sizeof(Py_ssize_t))
-    cdef Py_ssize_t* offsets = <Py_ssize_t*>(memory + threads * plan.worker_bytes)
+    cdef double nanoseconds = outputs * plan.out.size * (taps + 8) / 250.0
+    cdef Py_ssize_t tasks = tile_count(&plan.planes) * tile_count(&plan.outputs)
+    cdef Py_ssize_t* offsets = <Py_ssize_t*>take_scratch(2 * plan.stencil.taps * sizeof(Py_ssize_t))
     plan.source_offsets = NULL
     if not plan.square:
         plan.stencil.offsets = offsets
@@ -264,16 +243,10 @@ cdef int run(Plan* plan, Py_ssize_t outputs, double taps) except -1:
         if plan.sweeps[plan.along].step == plan.out.size:
             plan.source_offsets = offsets + plan.stencil.taps
             list_taps(plan, plan.source_strides, offsets + plan.stencil.taps)
-    cdef uint8_t[::1] scratch = borrow(memory, threads * plan.worker_bytes)
-    cdef uint8_t[::1] target = bytes_of(&plan.out), data = bytes_of(&plan.source)
-    if plan.nanoseconds < LONG_CALL:
-        drive(plan, threads, target, data, scratch)
-    else:
-        with nogil:
-            drive(plan, threads, target, data, scratch)
-    note_finish(plan.nanoseconds)
-    return_scratch(memory)
-    return 0
+    try:
+        return run_tasks(<Work>work, plan, tasks, team_size(nanoseconds), nanoseconds, plan.worker_bytes)
+    finally:
+        return_scratch(<char*>offsets)
 
 
 @cython.final

@@ -7,10 +7,10 @@ idle however few the channels, and nothing is transposed.
 """
 
 cimport numpy as cnp
-from cython.parallel cimport prange
 from libc.stdint cimport uint8_t
 
-from tenprim._kernels.abi cimport Copy, Matrices, Product, ProductKernel
+from tenprim._kernels.abi.maps cimport Copy
+from tenprim._kernels.abi.products cimport Matrices, Product, ProductKernel
 from tenprim._ops.contract.dispatch cimport Semiring, semiring_of
 from tenprim._ops.contract.plan cimport panel_bytes
 from tenprim._ops.fused.epilogue cimport Epilogue, Finishes, finish_box, finishes_of
@@ -19,8 +19,7 @@ from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
 from tenprim._ops.window.sweeps cimport *
 from tenprim._runtime.dtypes cimport code_of
-from tenprim._runtime.memory cimport return_scratch, take_scratch
-from tenprim._runtime.team cimport *
+from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
 
 cnp.import_array()
 
@@ -129,17 +128,15 @@ cdef void multiply_band(
         finish_box(plan.finishes, &box, target)
 
 
-cdef void work(
-    const Plan* plan, Queue* queue, int worker, uint8_t[::1] out, const uint8_t[::1] source,
-    const uint8_t[::1] weights, uint8_t[::1] scratch,
-) noexcept nogil:
-    cdef char* lines = span(scratch, worker * plan.worker_bytes, Reach(0, plan.worker_bytes))
+cdef void work(const Plan* plan, Worker* worker) noexcept nogil:
+    cdef uint8_t[::1] out = bytes_of(&plan.out), source = bytes_of(&plan.source)
+    cdef uint8_t[::1] weights = bytes_of(&plan.weights)
+    cdef char* lines = worker.scratch
     cdef char* biases = lines + plan.lines_bytes if plan.bias else NULL
     cdef Py_ssize_t size = plan.out.size, task, group, held = -1
-    cdef Ticket ticket = ticket_for(worker)
     cdef Tile tile
     cdef Copy spread
-    while claim(queue, &ticket, &task):
+    while claim(worker, &task):
         locate(&plan.space, task, &tile)
         group = tile_position(&plan.space, task, GROUP)
         if biases and held != group:
@@ -219,8 +216,6 @@ def convolve(
     (output channel, tap down the rows, input channel, other taps), and so is `bias`, unless it is None.
     """
     cdef Plan plan
-    cdef Queue queue
-    cdef int worker
     cdef Semiring semiring = semiring_of(None, "")
     plan.multiply = semiring.tiles[code_of(out)]
     plan.finishes = finishes_of(epilogue)
@@ -234,12 +229,4 @@ def convolve(
     nanoseconds *= plan.sweeps[DOWN].window * plan.row_lines + 8
     cdef int threads = team_size(nanoseconds)
     cut_bands(&plan, threads)
-    threads = min(threads, tile_count(&plan.space))
-    cdef char* memory = take_scratch(threads * plan.worker_bytes)
-    cdef uint8_t[::1] scratch = borrow(memory, threads * plan.worker_bytes), target = bytes_of(&plan.out)
-    cdef uint8_t[::1] data = bytes_of(&plan.source), filters = bytes_of(&plan.weights)
-    deal(&queue, tile_count(&plan.space), threads, nanoseconds)
-    for worker in prange(threads, num_threads=threads, schedule="static", nogil=True):
-        work(&plan, &queue, worker, target, data, filters, scratch)
-    note_finish(nanoseconds)
-    return_scratch(memory)
+    run_tasks(<Work>work, &plan, tile_count(&plan.space), threads, nanoseconds, plan.worker_bytes)

@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 
-from tenprim._kernels.abi cimport Sweep
+from tenprim._kernels.abi.windows cimport Sweep
 from tenprim._ops.layout.borders cimport Span
 
 
