@@ -1,6 +1,8 @@
+import itertools
 import pickle
 
 import numpy as np
+import opt_einsum
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -306,3 +308,55 @@ def test_a_batch_that_lies_last_in_other_algebras(algebra, rng):
     a, b = rng.random((2, 700, 37))
     times, total, _ = ALGEBRAS[algebra]
     assert_identical(tp.einsum("ij,ij->j", a, b, algebra=algebra), total(times(a, b), 0))
+
+
+@pytest.mark.parametrize("count", [25, 26, 51, 52, 70])
+@pytest.mark.parametrize("batch", [[], [...]])
+def test_interleaved_labels_sort_by_number(rng, count, batch):
+    matrices = rng.integers(-3, 4, (count, *[2] * len(batch), 3, 3))
+    *_, expected = itertools.accumulate(matrices, np.matmul)
+    up = [x for i, m in enumerate(matrices) for x in (m, [*batch, i, i + 1])]
+    down = [x for i, m in enumerate(matrices) for x in (m, [*batch, 900 - 9 * i, 891 - 9 * i])]
+    assert_identical(tp.einsum(*up), expected)
+    assert_identical(tp.einsum(*up, [*batch, count, 0]), expected.mT)
+    assert_identical(tp.einsum(*down), expected.mT)
+
+
+@pytest.mark.parametrize("spec", ["ij,jk", "ij,ij->ij", "ij,jk,kl", "ij->j", "ij,ij"])
+@pytest.mark.parametrize("casting", ["no", "safe", "same_kind", "unsafe"])
+def test_dtype_and_casting_are_numpys(rng, spec, casting):
+    for given_as, dtype in itertools.product(
+        ["?", "i1", "i8", "f4", "f8"], ["?", "i2", "f4", "c16"]
+    ):
+        operands = list(rng.integers(0, 90, (spec.count(",") + 1, 5, 5)).astype(given_as))
+        if given_as[0] == "f":
+            operands = [x // 16 + 0.5 for x in operands]
+        for einsum in (tp.einsum, tp.fuse(np.einsum)):
+            if np.can_cast(given_as, dtype, casting):
+                expected = np.einsum(spec, *operands, dtype=dtype, casting=casting)
+                assert_identical(einsum(spec, *operands, dtype=dtype, casting=casting), expected)
+            else:
+                with pytest.raises(tp.ArgumentTypeError, match="operand 0"):
+                    einsum(spec, *operands, dtype=dtype, casting=casting)
+
+
+def test_casting_governs_out():
+    x, out = np.full(3, 1.5), np.zeros(3, int)
+    assert tp.einsum("i,i->i", x, x, out=out, casting="unsafe").tolist() == [2, 2, 2]
+    with pytest.raises(tp.ArgumentTypeError, match="the result"):
+        tp.einsum("i,i->i", x, x, out=np.zeros(3, "f4"), casting="safe")
+    with pytest.raises(tp.ArgumentTypeError, match="'safe'"):
+        tp.einsum("i,i", x, x, dtype="f4")
+    for option in ("order", "casting"):
+        with pytest.raises(tp.ValidationError, match=f"{option} is 'any'"):
+            tp.einsum("i,i", x, x, **{option: "any"})
+
+
+@pytest.mark.parametrize("spec", ["ijk,klm->mjil", "ijk,ijk->ijk", "ijk->ki", "ijk->jik"])
+@pytest.mark.parametrize(("given_as", "order"), ["CC", "CF", "FC", "CA", "FA"])
+def test_order_and_dtype_from_opt_einsum(rng, spec, given_as, order):
+    operands = [rng.integers(9, size=(9, 9, 9)).copy(given_as) for _ in spec.split(",")]
+    options = {"dtype": float, "order": order, "use_blas": False}
+    result = opt_einsum.contract(spec, *operands, backend="tenprim", **options)
+    assert_identical(result, np.einsum(spec, *operands).astype(float))
+    assert result.flags[given_as if order == "A" else order]

@@ -1,5 +1,6 @@
 """Reading an einsum specification, and checking it against the operands' shapes."""
 
+import string
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,6 +10,8 @@ from tenprim.errors import ArgumentTypeError, ValidationError
 Shape = tuple[int, ...]
 # Stands for an axis of length 1, which broadcasts and so takes no part.
 UNIT = " "
+LETTERS = sorted(string.ascii_letters)
+MORE_LETTERS = 0x4E00  # starts Unicode's longest run of letters
 
 
 class Expression(NamedTuple):
@@ -17,19 +20,26 @@ class Expression(NamedTuple):
     sizes: dict[str, int]
 
 
+def _letter(rank: int) -> str:
+    """In the order of code points, by which an implicit output is sorted."""
+    return LETTERS[rank] if rank < len(LETTERS) else chr(MORE_LETTERS + rank)
+
+
 def from_interleaved(arguments: Sequence[Any]) -> tuple[str, tuple[Any, ...]]:
     """The specification and operands of `operand, labels, ..., [output labels]`."""
-    from opt_einsum.parser import convert_interleaved_input
-
+    end = len(arguments) // 2 * 2
     try:
-        spec, operands = convert_interleaved_input(arguments)
+        inputs = [list(labels) for labels in arguments[1:end:2]]
+        ranked = sorted({label for labels in inputs for label in labels} - {...})
+        letters = {label: _letter(rank) for rank, label in enumerate(ranked)} | {...: "..."}
+        terms = ["".join([letters[x] for x in labels]) for labels in (*inputs, *arguments[end:])]
     except KeyError as error:
         raise ValidationError(f"einsum: the output's label {error} is in no operand") from None
     except TypeError:
         raise ArgumentTypeError(
             "einsum: expected a string and then operands, or operands each followed by its labels"
         ) from None
-    return spec, operands
+    return "->".join([",".join(terms[: end // 2]), *terms[end // 2 :]]), tuple(arguments[:end:2])
 
 
 def _split(spec: str, shapes: Sequence[Shape]) -> tuple[list[str], str]:

@@ -1,6 +1,6 @@
 from typing import Any
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from tenprim.traits import Algebra
 
@@ -13,4 +13,7 @@ def einsum(
     subset: ArrayLike | None = None,
     memory_limit: int | None = None,
     out: NDArray[Any] | None = None,
+    dtype: DTypeLike | None = None,
+    order: str | None = "K",
+    casting: str | None = None,
 ) -> Any: ...

@@ -34,7 +34,7 @@ def _program(spec: str, shapes: tuple[Shape, ...], optimize: Any, *limit: int) -
 
 
 def program_for(
-    spec: str, operands: list[Tensor], optimize: Any, memory_limit: Any, out: Any
+    spec: str, operands: list[Tensor], optimize: Any, memory_limit: Any, out: Any, dtype: Any
 ) -> Program:
     shapes = tuple([x.shape for x in operands])
     if not isinstance(optimize, bool | str | list | tuple | None):
@@ -46,7 +46,7 @@ def program_for(
     limit = integer(memory_limit, "einsum", "memory_limit")
     if limit < 0:
         raise ValidationError(f"einsum: memory_limit is {limit}; expected a count of bytes")
-    size = item_size(ALL[working_code(operands, out, "einsum")]) if operands else 1
+    size = item_size(ALL[working_code(operands, out, dtype, "einsum")]) if operands else 1
     return _program(spec, shapes, _frozen(optimize), limit, size)
 
 

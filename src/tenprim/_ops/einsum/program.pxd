@@ -10,8 +10,11 @@ cdef class Program:
     cdef bint returns_view
 
     cdef bint fits(self, list operands) except -1
-    cpdef object run(self, list operands, object algebra, object mask, object subset, object out)
+    cpdef object run(
+        self, list operands, object algebra, object mask, object subset, object out,
+        object dtype=*, object order=*, object casting=*,
+    )
 
 
-cpdef int working_code(list operands, object out, str operation) except -1
+cpdef int working_code(list operands, object out, object dtype, str operation) except -1
 cpdef list take_operands(tuple values, str operation)

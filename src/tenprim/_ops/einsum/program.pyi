@@ -17,7 +17,12 @@ class Program:
         mask: object,
         subset: object,
         out: object,
+        dtype: object = None,
+        order: object = "K",
+        casting: object = None,
     ) -> Any: ...
 
-def working_code(operands: list[NDArray[Any]], out: object, operation: str) -> int: ...
+def working_code(
+    operands: list[NDArray[Any]], out: object, dtype: object, operation: str
+) -> int: ...
 def take_operands(values: tuple[object, ...], operation: str) -> list[NDArray[Any]]: ...

@@ -5,7 +5,7 @@ cimport numpy as cnp
 
 from tenprim._ops.contract.dispatch cimport *
 from tenprim._ops.contract.plan cimport A, ADDEND, B, C, ContractJob, prefers_swap
-from tenprim._ops.map.dispatch cimport Elementwise, apply, check_cast, copy_into, run_loop
+from tenprim._ops.map.dispatch cimport Elementwise, apply, check_cast, copy_as, copy_into, run_loop
 from tenprim._ops.reduce.dispatch cimport reduce
 from tenprim._ops.shapes cimport Shape, as_tuple, require_shape, shape_is
 from tenprim._ops.tiling cimport MAX_AXES, MAX_OPERANDS, distance
@@ -20,7 +20,7 @@ from tenprim._kernels.dtypes import ALL
 from tenprim._ops.einsum.expression import UNIT
 from tenprim._ops.einsum.masks import chosen_cells, is_sparse
 from tenprim._runtime.recording import INQUIRY
-from tenprim.errors import ValidationError
+from tenprim.errors import ArgumentTypeError, UnsupportedError, ValidationError
 
 cnp.import_array()
 
@@ -29,6 +29,9 @@ cdef enum:
     WORTH_A_LAYOUT = 20000  # flops
 
 cdef Elementwise WHERE = Elementwise("where", "einsum")
+cdef int[MAX_AXES] FORTRAN_ORDER = list(range(MAX_AXES))
+cdef object QUICKEST = "K"
+cdef tuple CASTINGS = ("no", "equiv", "safe", "same_kind", "unsafe")
 
 
 @cython.final
@@ -160,8 +163,12 @@ cpdef list take_operands(tuple values, str operation):
     return [take_array(value, operation, "an operand") for value in values]
 
 
-cdef int result_code(list operands, object out, str operation) except -1:
+cdef int result_code(list operands, object out, object dtype, str operation) except -1:
     """As in NumPy's einsum, an `out` that is wider than the operands widens the arithmetic."""
+    if dtype is not None:
+        if not cnp.PyArray_ISNBO(as_dtype(dtype, operation).byteorder):
+            raise UnsupportedError(f"{operation}: dtype is {dtype}; expected the native byte order")
+        return dtype_code(dtype, operation)
     cdef int code = code_of(<cnp.ndarray>operands[0]), asked
     for operand in operands:
         if code_of(<cnp.ndarray>operand) != code:
@@ -173,10 +180,30 @@ cdef int result_code(list operands, object out, str operation) except -1:
     return dtype_code(np.result_type(ALL[code], ALL[asked]), operation)
 
 
-cpdef int working_code(list operands, object out, str operation) except -1:
+cpdef int working_code(list operands, object out, object dtype, str operation) except -1:
     """The dtype of intermediates."""
-    cdef int code = result_code(operands, out, operation)
+    cdef int code = result_code(operands, out, dtype, operation)
     return FLOAT32 if code == FLOAT16 else code
+
+
+cdef require_cast(object source, object target, object casting, str what):
+    if not isinstance(casting, str) or casting not in CASTINGS:
+        raise ValidationError(f"einsum: casting is {casting!r}; expected one of {', '.join(CASTINGS)}")
+    if not np.can_cast(source, target, casting):
+        raise ArgumentTypeError(
+            f"einsum: {what} cannot be cast from {source} to {target} by the rule {casting!r}"
+        )
+
+
+cdef str memory_order(object order, list operands):
+    """C or F, or K for whichever is quickest."""
+    if order is None:
+        return "K"
+    if not isinstance(order, str) or order.upper() not in ("C", "F", "A", "K"):
+        raise ValidationError(f"einsum: order is {order!r}; expected 'C', 'F', 'A' or 'K'")
+    if order.upper() == "A":
+        return "F" if all([x.flags.f_contiguous for x in operands]) else "C"
+    return order.upper()
 
 
 @cython.final
@@ -204,7 +231,10 @@ cdef class Program:
                 return False
         return True
 
-    cpdef object run(self, list operands, object algebra, object mask, object subset, object out):
+    cpdef object run(
+        self, list operands, object algebra, object mask, object subset, object out,
+        object dtype=None, object order="K", object casting=None,
+    ):
         """The list of operands is used up."""
         if not self.fits(operands):
             raise ValidationError(
@@ -212,10 +242,16 @@ cdef class Program:
                 f"the plan is for {self.shapes}"
             )
         cdef Semiring semiring = semiring_of(algebra, self.name)
-        cdef int stored = result_code(operands, out, self.name)
+        cdef int stored = result_code(operands, out, dtype, self.name)
         cdef int code = FLOAT32 if stored == FLOAT16 else stored
         cdef Step step, last = <Step>self.steps[len(self.steps) - 1]
         cdef cnp.ndarray target = None, direct = None, chosen = None, result
+        cdef str layout = "K" if order is QUICKEST else memory_order(order, operands)
+        if dtype is not None or casting is not None:
+            for place, x in enumerate(operands):
+                require_cast(x.dtype, ALL[stored], "safe" if casting is None else casting, f"operand {place}")
+                if out is not INQUIRY and not np.can_cast(x.dtype, ALL[stored]):  # steps only widen
+                    operands[place] = copy_as(x, stored, True, self.name)
         semiring.check(stored, operands, self.name)
         if out is INQUIRY:
             answer(out, as_tuple(&last.shape), ALL[stored])
@@ -224,12 +260,21 @@ cdef class Program:
         if out is not None:
             direct = target = as_output(out, self.name)
             require_shape(target, &last.shape, self.name)
-            check_cast(stored, target, self.name)
+            if casting is None:
+                check_cast(stored, target, self.name)
+            else:
+                require_cast(ALL[stored], target.dtype, casting, "the result")
             for array in operands if chosen is None else [*operands, chosen]:
                 if share_elements(target, <cnp.ndarray>array) or code_of(target) != stored:
                     direct = None
-        elif self.returns_view and chosen is None:
-            return scalar_if_0d(last.by_label(0, <cnp.ndarray>operands[0]))
+        elif self.returns_view and chosen is None and code_of(<cnp.ndarray>operands[0]) == stored:
+            result = last.by_label(0, <cnp.ndarray>operands[0])
+            if layout == "K" or (<object>result).flags[layout]:
+                return scalar_if_0d(result)
+        if out is None and layout != "K":
+            direct = new_array(
+                last.shape.ndim, last.extent, &FORTRAN_ORDER[0] if layout == "F" else NULL, stored, self.name
+            )
 
         for step in self.steps:
             if step is last:
