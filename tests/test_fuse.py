@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import scipy.special
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -628,3 +629,68 @@ def test_pickling_and_metadata():
     assert pickle.loads(pickle.dumps(norms)) is norms
     assert norms.__name__ == "norms"
     assert_identical(pickle.loads(pickle.dumps(tp.fuse(chain)))(X, 4), chain(X, 4))
+
+
+def test_a_foreign_function_is_not_taken_for_the_one_of_its_name():
+    def relu(x):
+        return -x
+
+    def as_ufunc(x):
+        return x.__array_ufunc__(relu, "__call__", x)
+
+    for function, x in ((as_ufunc, X), (scipy.special.expm1, np.uint8([200]))):
+        with pytest.raises(tp.UnsupportedError, match="is not one of"):
+            tp.fuse(function)(x)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_scipys_ufuncs_of_floats_are_recorded(dtype):
+    def function(x):
+        return scipy.special.erf(x) + scipy.special.xlogy(2, x) + scipy.special.expm1(x)
+
+    x = np.linspace(1, 2, 5, dtype=dtype)
+    np.testing.assert_allclose(tp.fuse(function)(x), function(x), 1e-6, strict=True)
+
+
+def with_hook(name, value):
+    return type("Labelled", (), {name: value, "__array__": lambda *_, **__: np.ones((2, 2))})()
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        with_hook("__array_ufunc__", lambda *_, **__: NotImplemented),
+        with_hook("__array_function__", lambda *_: NotImplemented),
+        with_hook("__array_priority__", 1000),
+        with_hook("__array_wrap__", lambda *_: None),
+        np.ones((2, 2)).view(np.matrix),
+        np.ma.array(np.ones((2, 2)), mask=np.eye(2)),
+    ],
+)
+def test_an_operand_with_rules_of_its_own_is_refused(other):
+    for function in (
+        *(operator.add, operator.lt, operator.pow, operator.matmul, np.multiply, np.matmul),
+        lambda x, y: y - x,
+        lambda x, y: operator.iadd(x + 1, y),
+        lambda x, y: np.where(x > 0, x, y),
+        lambda x, y: np.concatenate([x, y]),
+        lambda x, y: x.clip(max=y),
+    ):
+        with pytest.raises(tp.UnsupportedError):
+            tp.fuse(function)(np.eye(2), other)
+    if not np.ma.isMaskedArray(other):
+        assert_identical(tp.fuse(tp.add)(np.eye(2), other), np.eye(2) + 1)
+
+
+def test_a_nested_functions_results_are_fresh_in_containers():
+    inner = tp.fuse(lambda a, plain: (a * 2, {"same": [a], "view": a.T, "plain": plain}))
+
+    def outer(x):
+        a, plain = x + 1, np.ones(2)
+        doubled, rest = inner(a, plain)
+        a += 10
+        plain += 10
+        return doubled, rest["same"][0], rest["view"], rest["plain"], a
+
+    for result, expected in zip(tp.fuse(outer)(X), outer(X), strict=True):
+        assert_identical(result, expected)

@@ -146,7 +146,7 @@ cdef inline object returned(Recorder recorder, cnp.ndarray array):
 
 cdef object with_arrays(object value, dict arrays):
     if type(value) is Recorder:
-        return returned(<Recorder>value, arrays[id(value)])
+        return arrays[id(value)]
     if cnp.PyArray_CheckExact(value):
         return value.copy("K")
     if is_container(value):
@@ -240,7 +240,7 @@ cdef class Fused:
                 return returned(<Recorder>result, tape.run_one(own_entry(<Recorder>result, tape), None))
             recorders = collect(result, {}, 0)
             arrays = tape.run([own_entry(recorder, tape) for recorder in recorders.values()])
-            return with_arrays(result, dict(zip(recorders, arrays)))
+            return with_arrays(result, {id(r): returned(r, x) for r, x in zip(recorders.values(), arrays)})
         finally:
             tape.close()
 
@@ -296,9 +296,9 @@ def trace(Fused fused not None, tuple arguments, dict keywords):
 
 
 cdef object inlined(object result, object out):
-    """Inside another fused function, the operations are simply that one's. A result is still fresh."""
+    """Inside another fused function, the operations are simply that one's. Results are still fresh."""
     if out is None:
-        return result.cast(result.dtype) if type(result) is Recorder else result
+        return with_arrays(result, {key: r.cast(r.dtype) for key, r in collect(result, {}, 0).items()})
     return where(True, result, result, out=out)
 
 

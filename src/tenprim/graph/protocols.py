@@ -3,8 +3,9 @@
 import copy
 import inspect
 import operator
-from collections.abc import Callable
-from functools import cache, partial
+import sys
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -158,6 +159,14 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "size": lambda x: x.size,
     "swapaxes": _swapaxes,
 }  # fmt: skip
+NUMPY = {getattr(np, name): ours for name, ours in FUNCTIONS.items() if name in np.__all__} | {
+    getattr(np.linalg, name): getattr(linalg, name)
+    for name in linalg.__all__
+    if name in np.linalg.__all__
+}
+# SciPy's ufuncs that are tenprim's for float32 and float64. They promote other dtypes differently.
+SCIPY = ("erf", "exp2", "expm1", "log1p", "xlogy")
+HOOKS = ("__array_ufunc__", "__array_function__", "__array_priority__", "__array_wrap__")
 METHODS: dict[str, Any] = FUNCTIONS | {
     "astype": _astype_method,
     "conj": _conj,
@@ -174,9 +183,30 @@ PROPERTIES: dict[str, Callable[..., Any]] = {
 }
 
 
+@lru_cache
+def _has_own_rules(kind: type) -> bool:
+    """Whether NumPy lets such an operand take over a call, or wrap its result."""
+    if kind in (np.ndarray, np.memmap) or issubclass(kind, np.generic | Recorded):
+        return False
+    return any(hasattr(kind, hook) for hook in HOOKS)
+
+
+def require_plain(operands: Iterable[Any]) -> None:
+    """For NumPy's functions and operators. tenprim's own read any operand as a plain array."""
+    for operand in operands:
+        for item in operand if type(operand) in (list, tuple) else (operand,):
+            kind: type = type(item)
+            if _has_own_rules(kind):
+                raise UnsupportedError(
+                    f"fuse: an operand is a {kind.__name__}, whose own rules would be lost; "
+                    "pass np.asarray() of it if only its values matter, or do this outside tp.fuse"
+                )
+
+
 def _refusal(name: str) -> UnsupportedError:
     return UnsupportedError(
-        f"fuse: {name} is not one of tenprim's functions; use those, or call it outside tp.fuse"
+        f"fuse: this {name} is not one of tenprim's functions, or NumPy's own of the same name; "
+        "use those, or call it outside tp.fuse"
     )
 
 
@@ -185,6 +215,7 @@ def _forward(
 ) -> Any:
     if function is None:
         raise _refusal(name)
+    require_plain((*arguments, *keywords.values()))
     try:
         return function(*arguments, **keywords)
     except TenprimError:
@@ -195,17 +226,21 @@ def _forward(
         ) from None
 
 
+def _from_scipy(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any] | None:
+    name = function.__name__
+    if name not in SCIPY or function is not getattr(sys.modules.get("scipy.special"), name, None):
+        return None
+    dtypes = [getattr(x, "dtype", None) for x in arguments if type(x) not in (int, float)]
+    return FUNCTIONS[name] if all(dtype in (np.float32, np.float64) for dtype in dtypes) else None
+
+
 def numpy_call(
     function: Any, method: str, arguments: tuple[Any, ...], keywords: dict[str, Any]
 ) -> Any:
-    name, module = function.__name__, getattr(function, "__module__", None) or "numpy"
     if method != "__call__":
-        raise _refusal(f"{name}.{method}")
-    if module == "numpy.linalg":
-        ours = getattr(linalg, name) if name in linalg.__all__ else None
-    else:
-        ours = FUNCTIONS.get(name) if module == "numpy" or isinstance(function, np.ufunc) else None
-    return _forward(name, ours, *arguments, **keywords)
+        raise _refusal(f"{function.__name__}.{method}")
+    ours = NUMPY.get(function) or _from_scipy(function, arguments)
+    return _forward(function.__name__, ours, *arguments, **keywords)
 
 
 def attribute(recorder: "Recorder", name: str) -> Any:

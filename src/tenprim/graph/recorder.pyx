@@ -43,7 +43,7 @@ cdef Elementwise ABS = Elementwise("abs")
 cdef tuple COMPARISONS = tuple([
     Elementwise(row) for row in ("less", "less_equal", "equal", "not_equal", "greater", "greater_equal")
 ])
-cdef object ARRAY_SLOT = Slot.ARRAY, NUMBER_SLOT = Slot.NUMBER, MATRIX = np.matrix
+cdef object ARRAY_SLOT = Slot.ARRAY, NUMBER_SLOT = Slot.NUMBER
 
 
 cdef PyObject* exchange_tape(PyObject* tape) noexcept:
@@ -77,8 +77,14 @@ cdef Recorder new_recorder(Tape tape, Entry entry):
     return recorder
 
 
+cdef inline object plain(object operand):
+    if not (type(operand) in (Recorder, float, int) or operand is None or cnp.PyArray_CheckExact(operand)):
+        protocols.require_plain((operand,))
+    return operand
+
+
 cdef inline object binary(Elementwise operation, Recorder recorder, a, b):
-    return recorder.elementwise(operation, a, b, None, None, None)
+    return recorder.elementwise(operation, plain(a), plain(b), None, None, None)
 
 
 cdef object updated(Recorder target, object result):
@@ -99,8 +105,6 @@ cdef class Recorder(Recorded):
         if type(value) is Recorder:
             require_recording(<Recorder>value)
             return (<Recorder>value).entry
-        if type(value) is MATRIX:
-            raise UnsupportedError(f"{operation}: {argument} is an np.matrix; pass its .A")
         cdef cnp.ndarray array = take_array(value, operation, argument)
         if constant_buffer(array) is not None:
             return self.tape.take_array(array, KEPT)
@@ -424,22 +428,22 @@ cdef class Recorder(Recorded):
         return updated(self, binary(OR, self, self, other))
 
     def __matmul__(self, other):
-        return matmul(self, other)
+        return matmul(self, plain(other))
 
     def __rmatmul__(self, other):
-        return matmul(other, self)
+        return matmul(plain(other), self)
 
     def __imatmul__(self, other):
-        return updated(self, matmul(self, other))
+        return updated(self, matmul(self, plain(other)))
 
     def __pow__(self, other):
-        return power(self, other)
+        return power(self, plain(other))
 
     def __rpow__(self, other):
-        return power(other, self)
+        return power(plain(other), self)
 
     def __ipow__(self, other):
-        return updated(self, power(self, other))
+        return updated(self, power(self, plain(other)))
 
 
 cdef object deliver(Recorder result, object out, str operation):
