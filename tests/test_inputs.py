@@ -4,6 +4,7 @@ import array
 import inspect
 import pickle
 from collections import deque
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -31,6 +32,27 @@ class WithDLPack:
         return self.device, 0
 
 
+class Sharded(WithArray):
+    """As a JAX array that lies on several devices."""
+
+    def __init__(self, *devices):
+        self.addressable_shards = [SimpleNamespace(data=WithDLPack(device)) for device in devices]
+
+    def __dlpack_device__(self):
+        raise BufferError("it is sharded")
+
+
+class Variable:
+    """As a netCDF variable."""
+
+    def __init__(self, mask):
+        self.mask, self.reads = mask, 0
+
+    def __array__(self, dtype=None, copy=None):
+        self.reads += 1
+        return np.ma.array(VALUES, mask=self.mask)
+
+
 class Lazy(WithArray):
     def __dask_graph__(self):
         return {}
@@ -45,6 +67,9 @@ class Lazy(WithArray):
         VALUES.data,
         WithArray(),
         WithDLPack(),
+        WithDLPack(device=3),
+        Sharded(1, 1),
+        Variable(False),
     ],
     ids=lambda value: type(value).__name__,
 )
@@ -57,6 +82,12 @@ def test_foreign_arrays(value):
 def test_foreign_arrays_are_not_copied():
     for value in (VALUES.data, WithArray(), WithDLPack()):
         assert np.shares_memory(tp.transpose(value), VALUES)
+
+
+def test_a_foreign_array_in_a_list_is_read_once():
+    variable = Variable(False)
+    assert tp.sum([variable, VALUES]) == 14
+    assert variable.reads == 1
 
 
 def test_memory_maps(tmp_path):
@@ -91,6 +122,9 @@ def test_64_axes():
         (scipy.sparse.eye_array(3), "a sparse array"),
         (Lazy(), "a Dask array"),
         (WithDLPack(device=2), "a GPU array"),
+        (Sharded(2, 2), "a GPU array"),
+        (Variable([0, 1, 0]), "a masked array"),
+        ([(VALUES, Variable([0, 1, 0]))], "a masked array"),
         (np.array(["a"]), "has dtype <U1"),
         (np.array([1], "datetime64[s]"), "has dtype datetime64"),
         (np.ones(2, np.longdouble), "has dtype"),

@@ -8,48 +8,64 @@ import numpy as np
 
 from tenprim.errors import ArgumentTypeError, TenprimError, ValidationError
 
-DLPACK_CPU = 1
+HOST_MEMORY = (1, 3, 11)  # DLPack's codes for the CPU's, and for that when CUDA or ROCm pins it
 PLAIN_ITEMS = {bool, int, float, complex, np.ndarray}
+MOST_AXES = 64
+MASKED = "a masked array, whose mask would be lost; pass its .filled() or .compressed()"
 
 
-def _is_instance(value: object, module: str, *names: str) -> bool:
-    """isinstance, without importing a module that the caller has not."""
-    loaded = sys.modules.get(module)
-    return loaded is not None and isinstance(value, tuple(getattr(loaded, n) for n in names))
+def _is_masked_array(value: object) -> bool:
+    """Without importing numpy.ma, if the caller has not."""
+    return isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ()))
 
 
-def refusal(value: Any, depth: int = 0) -> str | None:
+def _is_on_device(value: Any) -> bool:
+    return hasattr(value, "__cuda_array_interface__") or (
+        hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] not in HOST_MEMORY
+    )
+
+
+def _refusal(value: Any) -> str | None:
     """Why converting `value` would silently drop, densify, compute or move something."""
-    if isinstance(value, list | tuple | deque | UserList):
-        if depth > 64 or set(map(type, value)) <= PLAIN_ITEMS:
-            return None
-        return next(filter(None, (refusal(item, depth + 1) for item in value)), None)
-    if isinstance(value, np.generic | int | float | complex):
-        return None
-    if _is_instance(value, "numpy.ma", "MaskedArray"):
-        return "a masked array, whose mask would be lost; pass its .filled() or .compressed()"
+    if _is_masked_array(value):
+        return MASKED
     if hasattr(value, "todense") or "sparse" in str(getattr(value, "layout", "")):
         return "a sparse array; make it dense first"
     if hasattr(value, "__dask_graph__") and value.__dask_graph__() is not None:
         return "a Dask array; call its .compute() first, or use tenprim.dask"
-    if hasattr(value, "__cuda_array_interface__") or (
-        hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] != DLPACK_CPU
-    ):
+    # A JAX array on several devices can name none, so each of its shards is asked.
+    shards = [shard.data for shard in getattr(value, "addressable_shards", ())]
+    if any(map(_is_on_device, shards or [value])):
         return "a GPU array; move it to the CPU first"
     return None
+
+
+def _read(value: Any, subject: str, depth: int) -> Any:
+    """Numbers and arrays, in lists as `value` has them. Each foreign array is read once."""
+    if isinstance(value, list | tuple | deque | UserList):
+        if set(map(type, value)) <= PLAIN_ITEMS:
+            return value
+        if depth > MOST_AXES:
+            raise ValueError(f"it is nested over {MOST_AXES} deep")
+        return [_read(item, subject, depth + 1) for item in value]
+    if isinstance(value, np.generic | int | float | complex):
+        return value
+    if reason := _refusal(value):
+        raise ArgumentTypeError(f"{subject} is {reason}")
+    if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
+        return np.from_dlpack(value)
+    array = np.asanyarray(value)
+    if _is_masked_array(array) and np.ma.is_masked(array):
+        raise ArgumentTypeError(f"{subject} is a {type(value).__name__} that reads as {MASKED}")
+    return array
 
 
 def convert(value: Any, operation: str, argument: str) -> np.ndarray[Any, Any]:
     """View `value` as an ndarray, with no copy unless it is a number or a list."""
     try:
-        reason = refusal(value)
-        if reason is None:
-            if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
-                return np.from_dlpack(value)
-            return np.asarray(value)
+        return np.asarray(_read(value, f"{operation}: {argument}", 0))
     except TenprimError:
         raise
     except (TypeError, ValueError, RuntimeError, BufferError) as error:
         kind = ValidationError if isinstance(error, ValueError) else ArgumentTypeError
         raise kind(f"{operation}: {argument} cannot be read as an array: {error}") from error
-    raise ArgumentTypeError(f"{operation}: {argument} is {reason}")
