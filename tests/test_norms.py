@@ -194,3 +194,18 @@ def test_given_statistics_near_the_ends_of_the_range(dtype):
     assert_within(tp.batch_norm(x, *parameters, eps=0), exact, abs(exact), 4)
     plain = tp.batch_norm(x[:, :1], *parameters[:2, :1], eps=0)
     assert_within(plain, exact[:, :1], abs(exact[:, :1]), 4)
+
+
+@pytest.mark.parametrize("dtype", FLOATS + HALF)
+@pytest.mark.parametrize("eps", [0, 1e-5])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_batch_norm_of_given_infinities_follows_the_formula(dtype, eps, axis):
+    values = np.array([-np.inf, -3, 0, 4, np.inf, np.nan], dtype)
+    mean, var, weight, bias = (v.ravel() for v in np.meshgrid(*[values] * 4))
+    x = np.repeat(values[:, None], mean.size, 1)
+    with np.errstate(all="ignore"):
+        expected = (widened(x) - mean) / np.sqrt(widened(var) + eps) * weight + bias
+    for batch_norm in (tp.batch_norm, tp.fuse(tp.batch_norm)):
+        result = batch_norm(x if axis else x.T.copy(), mean, var, weight, bias, axis=axis, eps=eps)
+        tolerance = 8 * np.finfo(dtype).eps
+        np.testing.assert_allclose(result if axis else result.T, expected, tolerance, tolerance)

@@ -47,13 +47,15 @@ cdef inline int moment_terms(
         spread = read(splat(like, divisor), state.data + 2 * state.plane + at, left) / splat(like, divisor)
         terms[LIFT] = lift
         terms[CENTRE] = pivot + offset
-        offset = sum_error(pivot, offset, terms[CENTRE])
+        offset = bit_and(is_finite(terms[CENTRE]), sum_error(pivot, offset, terms[CENTRE]))
         if not centred:
             spread = mul_add(terms[CENTRE], terms[CENTRE], spread)
             terms[CENTRE] = like
             offset = like
         spread = spread + splat(like, eps) * lift * lift
-        terms[SCALE] = select(is_finite(spread), splat(like, 1) / square_root(spread), NAN)
+        terms[SCALE] = splat(like, 1) / square_root(spread)
+        if not centred or divisor != 1:  # one value's variance cannot overflow: an infinite one was given
+            terms[SCALE] = select(is_finite(spread), terms[SCALE], NAN)
         terms[SHIFT] = -bit_and(is_finite(terms[SCALE]), offset * terms[SCALE])
         if repair:
             redone = load(like, out + SCALE * state.plane + at)
@@ -136,6 +138,7 @@ cdef inline void absorb(vreal like, Spread job) noexcept nogil:
         terms[LIFT] = terms[LIFT] * lift
         terms[CENTRE] = terms[CENTRE] * lift
         terms[SCALE] = terms[SCALE] / lift * weight
+        weight = bit_and(is_finite(weight), weight)  # an infinite one acts through the scale alone
         terms[SHIFT] = mul_add(terms[SHIFT], weight, read(like, job.bias + at, left))
         store_terms(terms, job.terms + at, job.plane)
         at += VECTOR_BYTES
