@@ -6,16 +6,16 @@ from tenprim._runtime import build, processor
 from tenprim.errors import ValidationError
 
 VECTOR_BYTES = {"baseline": 16, "avx2": 32, "avx512": 64}
+# The -m flags of _kernels/meson.build.
+AVX2 = {"avx2", "fma", "f16c", "bmi", "bmi2"}
+AVX512 = AVX2 | {"avx512f", "avx512vl", "avx512bw", "avx512dq"}
+NEEDS = {"baseline": set(), "avx2": AVX2, "avx512": AVX2 if build.EMULATE_AVX512 else AVX512}
 
 
 def available() -> list[str]:
     """The instruction sets that this build can run here, narrowest first."""
-    runs = {
-        "baseline": True,
-        "avx2": processor.has_avx2(),
-        "avx512": processor.has_avx2() if build.EMULATE_AVX512 else processor.has_avx512(),
-    }
-    return [name for name in VECTOR_BYTES if runs[name]]
+    features = processor.features()
+    return [name for name, needed in NEEDS.items() if needed <= features]
 
 
 def _choose() -> str:
