@@ -10,6 +10,7 @@ from cpython.pycapsule cimport PyCapsule_New
 from cpython.ref cimport Py_INCREF, PyTypeObject
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memmove, memset, strcpy
+from posix.mman cimport MADV_DONTNEED, madvise
 from posix.stdlib cimport posix_memalign
 
 from tenprim._runtime.dtypes cimport ITEM_SIZES, TYPE_NUMBERS, code_of_type
@@ -17,6 +18,7 @@ from tenprim._runtime.dtypes cimport ITEM_SIZES, TYPE_NUMBERS, code_of_type
 import os
 
 import numpy as np
+from numpy._core.multiarray import _get_madvise_hugepage as numpy_wants_huge_pages
 
 from tenprim.errors import AllocationError, ValidationError
 
@@ -29,6 +31,12 @@ cdef extern from "numpy/arrayobject.h":
     #define tp_advise_huge_pages(start, size) madvise(start, size, MADV_HUGEPAGE)
     #else
     #define tp_advise_huge_pages(start, size)
+    #endif
+    #ifdef __GLIBC__
+    #include <malloc.h>
+    #define tp_trim_heap() malloc_trim(0)
+    #else
+    #define tp_trim_heap()
     #endif
     """
     ctypedef struct PyDataMemAllocator:
@@ -49,6 +57,7 @@ cdef extern from "numpy/arrayobject.h":
         PyTypeObject*, cnp.dtype, int, const Py_ssize_t*, const Py_ssize_t*, void*, int, void*
     )
     void advise_huge_pages "tp_advise_huge_pages"(void* start, size_t size)
+    void trim_heap "tp_trim_heap"()
     bint overflows "__builtin_mul_overflow"(Py_ssize_t, Py_ssize_t, Py_ssize_t*)
 
 cdef enum:
@@ -96,7 +105,8 @@ cdef char* withdraw(int place) noexcept:
     return block.data
 
 
-cdef void drain() noexcept:
+cpdef void drain() noexcept:
+    """Hand the pool's blocks to the C allocator, which may keep their pages for its next caller."""
     while block_count:
         free(header(withdraw(block_count - 1)).allocation)
 
@@ -110,7 +120,7 @@ cdef void* allocate(void* context, size_t size) noexcept:
     # Data starts on a page, a little before NumPy's does. A loop's loads then stay ahead of its
     # stores in the low address bits, by which processors guess whether the two collide.
     cdef size_t lead = PAGE if size >= POOLED_RESULT else LINE
-    cdef size_t alignment = HUGE_PAGE if size >= HUGE_PAGE else lead
+    cdef size_t alignment = HUGE_PAGE if size >= HUGE_PAGE and numpy_wants_huge_pages() else lead
     cdef size_t capacity = (size + lead - 1) // lead * lead
     cdef void* allocation
     if alignment == HUGE_PAGE and -(lead + capacity) % HUGE_PAGE < size // 8:
@@ -243,4 +253,13 @@ def pooled_bytes():
 
 def release_memory():
     """Give the freed results that tenprim keeps for reuse back to the system."""
+    # The C allocator keeps the pages of a freed block that lies below a live one.
+    cdef size_t start, end, page = os.sysconf("SC_PAGESIZE")
+    cdef int place
+    for place in range(block_count):
+        start = (<size_t>pool[place].data + page - 1) // page * page
+        end = (<size_t>pool[place].data + pool[place].capacity) // page * page
+        if start < end:
+            madvise(<void*>start, end - start, MADV_DONTNEED)
     drain()
+    trim_heap()  # for the blocks that the pool had no room for
