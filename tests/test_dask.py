@@ -484,3 +484,54 @@ def test_options_count_as_they_were_at_the_call():
 
 def test_an_empty_sum_ignores_infinities():
     assert td.einsum("k,j->", da.ones(0), np.array([np.inf, 1])).compute() == 0
+
+
+def test_einsum_takes_numpys_options_and_sorts_labels_by_number(rng):
+    matrices = rng.integers(-3, 4, (26, 2, 2))
+    chain = [x for i, m in enumerate(matrices) for x in (da.from_array(m, 1), [i, i + 1])]
+    assert_matches(td.einsum(*chain), np.linalg.multi_dot(matrices))
+    x = rng.random((4, 4)) * 100
+    for dtype in ("i1", "f4", "c16"):
+        options = {"dtype": dtype, "casting": "unsafe"}
+        assert_matches(
+            td.einsum("ij,jk", uneven(x), x, **options), np.einsum("ij,jk", x, x, **options)
+        )
+    with pytest.raises(tp.UnsupportedError, match="order is given"):
+        td.einsum("ij", x, order="F")
+
+
+def test_batch_norm_of_given_infinities():
+    result = td.batch_norm(da.ones((2, 2), chunks=1), [0, INF], [INF, 1])
+    assert result.compute().tolist() == [[0, -INF]] * 2
+
+
+def test_a_mask_behind_array_is_refused():
+    class Variable:
+        def __array__(self, dtype=None, copy=None):
+            return np.ma.masked_less([1, 2], 2)
+
+    with pytest.raises(tp.ArgumentTypeError, match="masked"):
+        td.add(da.ones(2), Variable())
+
+
+def test_arrays_under_query_planning(run_python):
+    script = """
+        import dask.array as da, numpy as np, tenprim as tp, tenprim.dask as td
+        x = np.random.default_rng(0).random((2, 3, 9, 9))
+        rows, batch = (da.from_array(x, (1, 2, n, 9)) + 0 for n in ((4, 0, 1, 4), 9))
+        for call, lazy in (
+            (lambda m, x: m.fuse(lambda y: y * 2 + 1)(m.exp(x)), rows),
+            (lambda m, x: m.var(x, (0, 2)), rows),
+            (lambda m, x: m.argmax(x), rows),
+            (lambda m, x: m.sum(x[:0], 0), rows),
+            (lambda m, x: m.softmax(x, 2), rows),
+            (lambda m, x: m.matmul(x, x), rows),
+            (lambda m, x: m.conv2d(x, np.ones((2, 3, 3, 3)), padding=1), rows),
+            (lambda m, x: m.max_pool2d(x, 2, stride=5), rows),
+            (lambda m, x: m.linalg.slogdet(x)[1], batch),
+        ):
+            result = call(td, lazy)
+            assert type(result) is da.Array
+            np.testing.assert_allclose(result.compute(), call(tp, x), 1e-12, strict=True)
+    """
+    run_python(script, DASK_ARRAY__QUERY_PLANNING="True")

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterable
+from itertools import accumulate, groupby
 from typing import Any
 
 import numpy as np
-from dask.array.core import Array, from_array
+from dask.array import Array, concatenate, empty, from_array
 from dask.base import is_dask_collection
 
 from tenprim._runtime.arrays import as_array
@@ -32,13 +33,21 @@ def lazy(value: Any, operation: str, argument: str) -> Array:
         raise UnsupportedError(
             f"{operation}: {argument} has chunks of unknown size; call its .compute_chunk_sizes()"
         )
-    for axis, sizes in enumerate(value.chunks):
-        value = select_chunks(value, axis, [i for i, size in enumerate(sizes) if size] or [0])
-    return value
+    chunks = tuple(tuple(filter(None, sizes)) or (0,) for sizes in value.chunks)
+    if chunks == value.chunks:
+        return value
+    if value.size == 0:
+        return empty(value.shape, dtype=value.dtype, chunks=chunks)
+    return value.rechunk(chunks, method="tasks")
 
 
 def select_chunks(x: Array, axis: int, places: list[int]) -> Array:
-    return x if len(places) == x.numblocks[axis] else x.blocks[(slice(None),) * axis + (places,)]
+    """By slices, as arrays under Dask's query planning have no `.blocks`."""
+    starts = [0, *accumulate(x.chunks[axis])]
+    runs = [list(run) for _, run in groupby(enumerate(places), lambda pair: pair[1] - pair[0])]
+    cuts = [slice(starts[run[0][1]], starts[run[-1][1] + 1]) for run in runs]
+    selected: Array = concatenate([x[(slice(None),) * axis + (cut,)] for cut in cuts], axis)
+    return selected
 
 
 def is_split(x: Array, axes: Iterable[int]) -> bool:

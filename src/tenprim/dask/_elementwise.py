@@ -6,7 +6,7 @@ from inspect import signature
 from typing import Any
 
 import numpy as np
-from dask.array.core import Array
+from dask.array import Array
 
 from tenprim._kernels.operation import Operation
 from tenprim._kernels.table import OPERATIONS

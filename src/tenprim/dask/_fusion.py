@@ -3,7 +3,7 @@
 from functools import partial, wraps
 from typing import Any
 
-from dask.array.core import Array
+from dask.array import Array
 
 from tenprim._runtime.recording import find_recorder
 from tenprim.dask._arrays import lazy, outline

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from dask.array.core import Array
+from dask.array import Array
 
 from tenprim._ops.map import functions as each
 from tenprim._ops.reduce import norms

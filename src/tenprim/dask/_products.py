@@ -5,8 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from dask.array.core import Array
-from dask.array.creation import zeros_like
+from dask.array import Array, zeros_like
 
 from tenprim._kernels.dtypes import computed_in
 from tenprim._kernels.products import SEMIRINGS
@@ -113,10 +112,14 @@ def einsum(
     subset: None = None,
     memory_limit: None = None,
     out: None = None,
+    dtype: Any = None,
+    order: str | None = "K",
+    casting: str | None = None,
 ) -> Array:
     """Sum products over labelled axes, in any of NumPy's forms. Any axis may be chunked."""
     name = "einsum"
     refuse_options(name, subset=subset, memory_limit=memory_limit, out=out)
+    refuse_options(name, order=None if order in ("K", "k") else order)
     if not isinstance(spec, str):
         spec, operands = from_interleaved((spec, *operands))
     arrays = [lazy(x, name, f"operand {place}") for place, x in enumerate(operands)]
@@ -127,11 +130,11 @@ def einsum(
         if mask.shape != shape:
             raise ValidationError(f"{name}: mask has shape {mask.shape}; expected {shape}")
     samples = [x if is_number(x) else sample(a) for x, a in zip(operands, arrays, strict=True)]
-    dtype = einsum_in_memory(
-        spec, *samples, optimize=optimize, algebra=algebra, mask=sample(mask)
-    ).dtype.newbyteorder("=")
-    product = _contract(name, spec, arrays, dtype, algebra, plans._frozen(optimize), mask)
-    return finish_product(product, None, dtype)
+    options = {"optimize": optimize, "algebra": algebra, "dtype": dtype, "casting": casting}
+    result = einsum_in_memory(spec, *samples, mask=sample(mask), **options).dtype.newbyteorder("=")
+    arrays = [x if np.can_cast(x.dtype, result) else astype(x, result) for x in arrays]
+    product = _contract(name, spec, arrays, result, algebra, plans._frozen(optimize), mask)
+    return finish_product(product, None, result)
 
 
 def _matmul_spec(name: str, a: Array, b: Array) -> str:

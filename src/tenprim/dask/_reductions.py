@@ -6,8 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from dask.array.core import Array
-from dask.array.wrap import full
+from dask.array import Array, full
 
 from tenprim._ops.map import functions as each
 from tenprim._ops.reduce import functions as fold

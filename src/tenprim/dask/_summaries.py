@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from dask.array.core import Array
+from dask.array import Array
 
 from tenprim._kernels.dtypes import computed_in
 from tenprim._ops.map import functions as each

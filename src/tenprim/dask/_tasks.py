@@ -7,12 +7,10 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
-from dask.array.blockwise import blockwise
-from dask.array.core import Array, from_array
-from dask.array.reductions import reduction
+from dask.array import Array, blockwise, from_array, reduction
 
 from tenprim._ops.map.forms import astype
-from tenprim._runtime.memory import pooled_bytes, release_memory
+from tenprim._runtime.memory import drain, pooled_bytes
 from tenprim._runtime.threads import thread_limit
 from tenprim.dask._arrays import is_split
 from tenprim.traits.tensor import Tensor
@@ -29,7 +27,7 @@ MERGED_AT_ONCE = 4  # a partial result can be as large as a chunk
 
 def _trim_pool() -> None:
     if pooled_bytes() > POOL_ALLOWANCE:
-        release_memory()
+        drain()
 
 
 def run_task(function: Function, *chunks: Any, **options: Any) -> Any:

@@ -11,8 +11,8 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
-from dask.array.core import Array
-from dask.array.overlap import ensure_minimum_chunksize, overlap
+from dask.array import Array, overlap
+from dask.array.overlap import ensure_minimum_chunksize
 
 from tenprim._ops.window import convolution, pooling
 from tenprim._ops.window.geometry import STEPS, Sweep, sweeps
@@ -83,7 +83,7 @@ def _with_halos(
                 )
             sizes = ensure_minimum_chunksize(max(halos), sizes)
             x = x.rechunk({axis: sizes}, method="tasks")
-            x = overlap(x, {axis: halos}, "none", allow_rechunk=False)
+            x = overlap.overlap(x, {axis: halos}, "none", allow_rechunk=False)
             own = _shares(sweep, sizes, halos[0])
         busy = np.flatnonzero(own["outputs"]).tolist()
         x = select_chunks(x, axis, busy)

@@ -2,10 +2,11 @@
 
 import re
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from dask.array.core import Array
+from dask.array import Array
 
 from tenprim import linalg
 from tenprim.dask._arrays import broadcast_shape, lazy, require_whole, sample
@@ -75,10 +76,15 @@ def _sign_and_logarithm(a: Tensor) -> Tensor:
     return records(sign=np.asarray(sign), logabsdet=np.asarray(logabsdet))
 
 
+def _field(x: Array, name: str) -> Any:
+    chunks = dict(enumerate(x.chunks))
+    return map_chunks(name, itemgetter(name), [(x, range(x.ndim))], chunks, x.dtype[name])
+
+
 def slogdet(a: Any) -> SlogdetResult:
     """The sign of each determinant and the logarithm of its size, as two lazy arrays."""
     both = _one_per_matrix("slogdet", _sign_and_logarithm, a)
-    return SlogdetResult(both["sign"], both["logabsdet"])
+    return SlogdetResult(*[_field(both, name) for name in SlogdetResult._fields])
 
 
 def inv(a: Any, *, on_singular: str = "raise", out: None = None) -> Array:
