@@ -13,9 +13,10 @@ MAY_IMPORT = {
     "_runtime": {"errors"},
     "_ops": {"_kernels", "_runtime", "errors", "traits"},
     "linalg": {"_ops", "errors"},
-    "graph": {"_ops", "_kernels", "_runtime", "errors", "traits", "linalg"},
+    "graph": {"_ops", "_kernels", "_runtime", "errors", "traits"},
     "cpu": {"_ops", "_kernels", "_runtime", "errors", "traits"},
-    "dask": {"_ops", "_kernels", "_runtime", "cpu", "errors", "graph", "linalg", "traits"},
+    "_fuse": {"_ops", "_kernels", "_runtime", "cpu", "errors", "graph", "linalg", "traits"},
+    "dask": {"_fuse", "_ops", "_kernels", "_runtime", "cpu", "errors", "graph", "linalg", "traits"},
 }
 IMPORT = re.compile(
     r"^\s*(?:from tenprim c?import ([\w, ]+)|(?:from|c?import) tenprim\b\.?(\w*))", re.M

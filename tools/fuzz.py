@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 import tenprim as tp
+from tenprim._fuse.protocols import TENSORS
 from tenprim._kernels.dtypes import ALL
 
 SETTINGS = ("get_num_threads", "release_memory", "set_num_threads", "show_config", "fuse")
@@ -68,7 +69,7 @@ class Arguments:
     def for_parameters(self, parameters: list[inspect.Parameter]) -> tuple[list, dict]:
         positional, named = [], {}
         for parameter in parameters:
-            is_option = parameter.name not in tp.graph.protocols.TENSORS | {"out", "y", "condition"}
+            is_option = parameter.name not in TENSORS | {"out", "y", "condition"}
             if parameter.kind is parameter.VAR_POSITIONAL:
                 positional += [self.value(is_option) for _ in range(self.rng.randrange(3))]
             elif parameter.default is parameter.empty:

@@ -34,14 +34,14 @@ __version__ = _build.VERSION
 
 if _TYPE_CHECKING:
     from tenprim import graph as graph
-    from tenprim.graph.fusing import fuse as fuse
+    from tenprim._fuse.fusing import fuse as fuse
 else:
 
     def __getattr__(name: str) -> object:
         """The graph loads on first use, which keeps the import short."""
         if name not in ("fuse", "graph"):
             raise AttributeError(f"module 'tenprim' has no attribute {name!r}")
-        from tenprim.graph.fusing import fuse
+        from tenprim._fuse.fusing import fuse
 
         return globals().setdefault(name, fuse)
 

@@ -1,4 +1,4 @@
-"""Graphs of operators: build one, optimise it, and run it. `tp.fuse` does all three."""
+"""Graphs of operators: build one, optimise it, and run it."""
 
 from tenprim.graph.binary import *
 from tenprim.graph.calls import INPUT as INPUT

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from tenprim._runtime.recording import Recorded
 from tenprim.errors import UnsupportedError
 
 AS_THEY_ARE = {int, str, type(None)}
@@ -16,21 +15,17 @@ def frozen(value: Any) -> Any:
     kind = type(value)
     if kind in AS_THEY_ARE:
         return value
-    if isinstance(value, Recorded):
-        raise UnsupportedError(
-            "fuse: a recorder is given for an option or a count, on whose value the plan would "
-            "depend; pass a Python number"
-        )
     if kind in (float, complex):
         return kind, repr(value)
-    if isinstance(value, list | tuple):
+    if issubclass(kind, list | tuple):
         return kind, *map(frozen, value)
     if kind is slice:
         return kind, *map(frozen, (value.start, value.stop, value.step))
-    if isinstance(value, np.ndarray | np.generic):
+    if issubclass(kind, np.ndarray | np.generic):
         return kind, value.dtype, value.shape, value.tobytes()
-    if not isinstance(value, Hashable):
+    if not issubclass(kind, Hashable):
         raise UnsupportedError(
-            f"fuse: a {kind.__name__} cannot be an option; pass a tuple or a number"
+            f"a {kind.__name__} cannot be an option or a count, on whose value a plan depends; "
+            "pass a Python number or a tuple"
         )
     return kind, value

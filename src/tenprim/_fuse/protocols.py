@@ -25,7 +25,7 @@ from tenprim.errors import ArgumentTypeError, TenprimError, UnsupportedError
 from tenprim.traits.tensor import Tensor
 
 if TYPE_CHECKING:
-    from tenprim.graph.recorder import Recorder
+    from tenprim._fuse.recorder import Recorder
 
 # The parameters that take tensors. Every other argument is part of a plan.
 TENSORS = frozenset(

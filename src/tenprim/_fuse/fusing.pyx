@@ -5,13 +5,13 @@ cimport numpy as cnp
 from cpython.ref cimport Py_INCREF, PyObject
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 
+from tenprim._fuse.recorder cimport Recorder, exchange_tape, is_recording, new_recorder, require_recording
+from tenprim._fuse.tape cimport ARGUMENT, FOLDABLE, Cache, Entry, Tape
 from tenprim._ops.map.dispatch cimport check_cast, copy_into
 from tenprim._runtime.arrays cimport as_output, dtype_code, given_output, refuse_output_shape, scalar_if_0d
 from tenprim._runtime.constants cimport constant_buffer
 from tenprim._runtime.dtypes cimport UNSUPPORTED, code_of
 from tenprim._runtime.recording cimport find_recorder
-from tenprim.graph.recorder cimport *
-from tenprim.graph.tape cimport ARGUMENT, FOLDABLE, Cache, Entry, Tape
 
 import dataclasses
 import functools

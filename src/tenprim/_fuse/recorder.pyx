@@ -3,22 +3,22 @@
 cimport cython
 cimport numpy as cnp
 
-from tenprim._ops.map.dispatch cimport *
+from tenprim._fuse.tape cimport ARGUMENT, COPY, ELEMENTWISE, KEPT
+from tenprim._ops.map.dispatch cimport PYTHON_INT, Elementwise, Loop, compare_beyond_range, copy_as, number_code
 from tenprim._ops.map.numbers cimport holds, number_array
 from tenprim._runtime.arrays cimport dtype_code, take_array
 from tenprim._runtime.constants cimport constant_buffer
-from tenprim._runtime.dtypes cimport *
-from tenprim.graph.tape cimport ARGUMENT, COPY, ELEMENTWISE, KEPT
+from tenprim._runtime.dtypes cimport DTYPES, INT8, UINT64, code_of
 
 from functools import partial
 from operator import getitem
 
 import numpy as np
 
+from tenprim._fuse import protocols
 from tenprim._ops.contract.matmul import matmul
 from tenprim._ops.map.forms import pow as power
 from tenprim.errors import ArgumentTypeError, UnsupportedError, ValidationError
-from tenprim.graph import protocols
 from tenprim.graph.binary import op_for
 from tenprim.graph.calls import Call, Slot, View
 from tenprim.graph.keys import frozen

@@ -12,7 +12,7 @@ from tenprim._ops.map.numbers cimport number_array
 from tenprim._ops.shapes cimport shape_is
 from tenprim._runtime.arrays cimport dtype_code
 from tenprim._runtime.constants cimport constant_buffer
-from tenprim._runtime.dtypes cimport *
+from tenprim._runtime.dtypes cimport DTYPES, FLOAT16, FLOAT32, FLOAT64, code_of, storage_of
 
 import weakref
 from functools import partial

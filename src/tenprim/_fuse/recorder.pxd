@@ -1,8 +1,8 @@
 cimport cython
 from cpython.ref cimport PyObject
 
+from tenprim._fuse.tape cimport Entry, Tape
 from tenprim._runtime.recording cimport Recorded
-from tenprim.graph.tape cimport Entry, Tape
 
 
 @cython.final
