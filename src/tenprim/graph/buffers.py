@@ -1,15 +1,12 @@
 """The pass that lets a step write over an intermediate that nothing needs afterwards."""
 
 import inspect
-from typing import TYPE_CHECKING
 
 from tenprim.graph.calls import NORMS, Call
+from tenprim.graph.dataflow import Dataflow
 from tenprim.graph.nodes import Node
 from tenprim.graph.regions import Region
 from tenprim.traits.operators import BinMiniOp
-
-if TYPE_CHECKING:
-    from tenprim.graph.model import Graph
 
 
 def _may_overwrite(node: Node) -> tuple[Node, ...]:
@@ -20,7 +17,7 @@ def _may_overwrite(node: Node) -> tuple[Node, ...]:
     return node.inputs[:1] if isinstance(node.op, Call) and node.op.function in NORMS else ()
 
 
-def reuse_dead_buffers(graph: "Graph") -> None:
+def reuse_dead_buffers(graph: Dataflow) -> None:
     """A view may outlive its base, so the plan also checks that it holds the only reference."""
     users, outputs = graph.users(), set(graph.outputs)
     for node in graph.nodes:

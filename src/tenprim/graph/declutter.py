@@ -1,20 +1,17 @@
 """Passes that simplify a graph, whatever it will run on."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
 
 from tenprim.errors import TenprimError
 from tenprim.graph.calls import View
+from tenprim.graph.dataflow import Dataflow
 from tenprim.graph.nodes import CONSTANT, ModelPatch, Node
 from tenprim.traits.operators import Op, TypedFact, Validation
-
-if TYPE_CHECKING:
-    from tenprim.graph.model import Graph
 
 SMALL = 4096  # elements; a larger result is folded only if it is not much larger than its inputs
 
 
-def fold_constants(graph: "Graph") -> None:
+def fold_constants(graph: Dataflow) -> None:
     def rule(node: Node) -> ModelPatch | None:
         values = [x.fact.value for x in node.inputs if x.fact.value is not None]
         if (
@@ -40,7 +37,7 @@ def fold_constants(graph: "Graph") -> None:
     graph.rewrite(rule)
 
 
-def apply_own_rules(graph: "Graph") -> None:
+def apply_own_rules(graph: Dataflow) -> None:
     graph.rewrite(lambda node: node.op.declutter(graph, node))
 
 
@@ -52,7 +49,7 @@ def _identity(op: Op) -> Hashable:
     return op
 
 
-def share_subexpressions(graph: "Graph") -> None:
+def share_subexpressions(graph: Dataflow) -> None:
     seen: dict[Hashable, Node] = {}
 
     def rule(node: Node) -> ModelPatch | None:
@@ -72,7 +69,7 @@ def share_subexpressions(graph: "Graph") -> None:
     graph.rewrite(rule)
 
 
-def drop_dead_nodes(graph: "Graph") -> None:
+def drop_dead_nodes(graph: Dataflow) -> None:
     needed = {*graph.inputs, *graph.outputs}
     for node in reversed(graph.nodes):
         if node in needed or node.op.may_raise(node):

@@ -1,20 +1,18 @@
 """The pass that moves bias, activation and residual into the product or convolution before them."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tenprim._ops.fused.epilogue import STEP_LIMIT, Epilogue
 from tenprim._ops.fused.listing import resolve
 from tenprim.graph.calls import CONVOLUTIONS, PRODUCTS, Call
+from tenprim.graph.dataflow import Dataflow
 from tenprim.graph.nodes import Node, Planned
 from tenprim.graph.pointwise import Map, code_of
 from tenprim.traits.operators import BinMiniOp, TypedFact
 from tenprim.traits.tensor import Tensor
-
-if TYPE_CHECKING:
-    from tenprim.graph.model import Graph
 
 
 class Step(NamedTuple):
@@ -75,7 +73,7 @@ def _chain(node: Node) -> tuple[Call, Sequence[Step]] | None:
     return None
 
 
-def absorb_epilogues(graph: "Graph") -> None:
+def absorb_epilogues(graph: Dataflow) -> None:
     users, absorbed, outputs = graph.users(), set(), set(graph.outputs)
     for node in graph.nodes:
         for side, source in enumerate(node.inputs):

@@ -1,18 +1,15 @@
 """A graph as text."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
 from tenprim.graph.calls import View
+from tenprim.graph.dataflow import Dataflow
 from tenprim.graph.nodes import Given
-
-if TYPE_CHECKING:
-    from tenprim.graph.model import Graph
 
 COPY = "copy of a captured array"
 
 
-def describe(graph: "Graph") -> str:
+def describe(graph: Dataflow) -> str:
     names = {node: f"%{place}" for place, node in enumerate(graph.nodes)}
     lines, flops, moved, copied = [], 0.0, 0, 0
     for node in graph.nodes:

@@ -1,22 +1,19 @@
 """The passes of `Graph.optimise`, in order."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from tenprim.graph import declutter
 from tenprim.graph.buffers import reuse_dead_buffers
+from tenprim.graph.dataflow import Dataflow
 from tenprim.graph.epilogues import absorb_epilogues
 from tenprim.graph.regions import fuse_regions
 
-if TYPE_CHECKING:
-    from tenprim.graph.model import Graph
 
-
-def choose_forms(graph: "Graph") -> None:
+def choose_forms(graph: Dataflow) -> None:
     graph.rewrite(lambda node: node.op.codegen(graph, node))
 
 
-PASSES: tuple[tuple[str, Callable[["Graph"], None]], ...] = (
+PASSES: tuple[tuple[str, Callable[[Dataflow], None]], ...] = (
     ("declutter: constants", declutter.fold_constants),
     ("declutter: operators' rules", declutter.apply_own_rules),
     ("declutter: constants that rules made", declutter.fold_constants),

@@ -1,19 +1,17 @@
 """Joining elementwise nodes, and a reduction after them, into regions that run in one pass."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from tenprim._ops.fused.listing import Assembler
 from tenprim._ops.fused.program import ARRAY_LIMIT, INPUT_LIMIT, Program
 from tenprim.graph.calls import REDUCTIONS, Call
+from tenprim.graph.dataflow import Dataflow
 from tenprim.graph.nodes import Node, Planned
 from tenprim.graph.pointwise import Pointwise, code_of
 from tenprim.traits.tensor import Tensor
-
-if TYPE_CHECKING:
-    from tenprim.graph.model import Graph
 
 # A node that several regions use is computed in each, if all that leads to it is cheap. Far more is
 # worth repeating where broadcasting has made the node large. Work is in additions per element.
@@ -107,7 +105,7 @@ def _worth_repeating(nodes: Sequence[Node]) -> set[Node]:
     }
 
 
-def fuse_regions(graph: "Graph") -> None:
+def fuse_regions(graph: Dataflow) -> None:
     users, outputs, repeatable = graph.users(), set(graph.outputs), _worth_repeating(graph.nodes)
     drafts: dict[Node, Draft] = {}
     homes: dict[Node, list[Draft]] = {}  # the regions that compute a node
