@@ -501,6 +501,18 @@ def test_errors_that_depend_on_the_data_still_raise(size):
             tp.fuse(function)(np.arange(size))
 
 
+class Slotted:
+    """Keeps its data as xarray does, and turns a recorder down as JAX does."""
+
+    __slots__ = ("data",)
+
+    def __init__(self, data):
+        self.data = data
+
+    def __add__(self, other):
+        raise TypeError(f"{other!r} is not valid")
+
+
 def with_view(x):
     y = x + 1
     view = y.T
@@ -518,6 +530,8 @@ def with_view(x):
         (lambda x: operator.iadd((y := x + 1)[0, 0, 0, ...], y.max()), "has a view"),
         (lambda x: OrderedDict(y=x + 1), "in a OrderedDict"),
         (lambda x: [SimpleNamespace(y=[x])], "in a SimpleNamespace"),
+        (lambda x: Slotted(Slotted({"y": Slotted(x + 1)})), "in a Slotted"),
+        (lambda x: Slotted(X) + x, "another library"),
         (lambda x: tp.sum(x, 0, out=x[0].astype(complex)), "pass dtype="),
         (lambda x: operator.iadd(X.copy(), x), "from outside"),
         (lambda x: operator.setitem(x + 1, 0, 1), "tp.where"),
@@ -635,21 +649,20 @@ def test_a_foreign_function_is_not_taken_for_the_one_of_its_name():
     def relu(x):
         return -x
 
-    def as_ufunc(x):
-        return x.__array_ufunc__(relu, "__call__", x)
-
-    for function, x in ((as_ufunc, X), (scipy.special.expm1, np.uint8([200]))):
-        with pytest.raises(tp.UnsupportedError, match="is not one of"):
-            tp.fuse(function)(x)
+    relu.__module__ = "numpy"  # as a compiled ufunc may claim
+    with pytest.raises(tp.UnsupportedError, match="relu is not one of"):
+        tp.fuse(lambda x: x.__array_ufunc__(relu, "__call__", x))(X)
 
 
-@pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_scipys_ufuncs_of_floats_are_recorded(dtype):
+@pytest.mark.parametrize("dtype", ["u1", "i8", "f2", "f4", "f8"])
+def test_scipys_ufuncs_keep_scipys_dtypes(dtype):
     def function(x):
-        return scipy.special.erf(x) + scipy.special.xlogy(2, x) + scipy.special.expm1(x)
+        special = scipy.special
+        return special.erf(x), special.expm1(x), special.xlogy(2, x), special.xlogy(x, 0.5)
 
-    x = np.linspace(1, 2, 5, dtype=dtype)
-    np.testing.assert_allclose(tp.fuse(function)(x), function(x), 1e-6, strict=True)
+    x = np.array([1, 2, 50], dtype)
+    for result, expected in zip(tp.fuse(function)(x), function(x), strict=True):
+        np.testing.assert_allclose(result, expected, 1e-6, strict=True)
 
 
 def with_hook(name, value):

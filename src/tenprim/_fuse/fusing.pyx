@@ -11,13 +11,12 @@ from tenprim._ops.map.dispatch cimport check_cast, copy_into
 from tenprim._runtime.arrays cimport as_output, dtype_code, given_output, refuse_output_shape, scalar_if_0d
 from tenprim._runtime.constants cimport constant_buffer
 from tenprim._runtime.dtypes cimport UNSUPPORTED, code_of
-from tenprim._runtime.recording cimport find_recorder
 
-import dataclasses
 import functools
+import gc
 import inspect
 import sys
-from collections import deque
+from types import FunctionType, ModuleType
 
 import numpy as np
 
@@ -32,8 +31,10 @@ __all__ = ["fuse"]
 
 cdef enum:
     DEEPEST = 32
+    DEEPEST_IN_OBJECT = 4  # reaches the data of an xarray Dataset, in an attribute
 
 cdef object MEMMAP = np.memmap
+cdef tuple CODE = (type, ModuleType, FunctionType)  # these lead to the whole program
 FAMILIES_LOADED_AHEAD = (*FAMILIES, "casts", "chains", "folds")  # so that a first call need not wait
 
 
@@ -110,15 +111,14 @@ cdef object with_recorders(object value, Tape tape, int depth):
     return copy
 
 
-cdef list contents(object value):
-    """What an object that cannot be rebuilt holds."""
-    if isinstance(value, dict):
-        return list(value.values())
-    if isinstance(value, (list, tuple, deque)):
-        return list(value)
-    if dataclasses.is_dataclass(type(value)):
-        return [getattr(value, field.name, None) for field in dataclasses.fields(value)]
-    return list(getattr(value, "__dict__", {}).values())
+cdef bint holds_recorder(object value) except -1:
+    """For an object that cannot be rebuilt, whether it keeps its parts in slots, a dict or C."""
+    cdef list parts = [value]
+    for _ in range(DEEPEST_IN_OBJECT):
+        parts = gc.get_referents(*{id(x): x for x in parts if not isinstance(x, CODE)}.values())
+        if not parts or Recorder in map(type, parts):
+            return bool(parts)
+    return False
 
 
 cdef dict collect(object value, dict recorders, int depth):
@@ -127,7 +127,7 @@ cdef dict collect(object value, dict recorders, int depth):
     elif is_container(value):
         for item in items_of(value, depth):
             collect(item, recorders, depth + 1)
-    elif find_recorder(contents(value), 3) is not None:
+    elif holds_recorder(value):
         raise UnsupportedError(
             f"fuse: the result has arrays in a {type(value).__name__}; return them in tuples, lists and dicts"
         )
@@ -219,6 +219,12 @@ cdef class Fused:
         except ValueError as error:
             if "read-only" in str(error):
                 error.add_note("While a fused function runs, the arrays that it is given are read-only.")
+            raise
+        except TypeError as error:
+            if "<recorder of" in str(error) and not isinstance(error, ArgumentTypeError):
+                raise UnsupportedError(
+                    "fuse: another library was given a recorder; call it outside tp.fuse"
+                ) from error
             raise
         finally:
             exchange_tape(before)

@@ -19,7 +19,7 @@ from tenprim._ops.layout import joining, padding, repeating, triangles, views
 from tenprim._ops.map import forms, functions
 from tenprim._ops.reduce import dispatch
 from tenprim._ops.reduce import functions as reductions
-from tenprim._runtime.arrays import as_array
+from tenprim._runtime.arrays import as_array, as_viewable
 from tenprim._runtime.recording import Recorded, answer, recordable
 from tenprim.errors import ArgumentTypeError, TenprimError, UnsupportedError
 from tenprim.traits.tensor import Tensor
@@ -164,7 +164,7 @@ NUMPY = {getattr(np, name): ours for name, ours in FUNCTIONS.items() if name in 
     for name in linalg.__all__
     if name in np.linalg.__all__
 }
-# SciPy's ufuncs that are tenprim's for float32 and float64. They promote other dtypes differently.
+# SciPy's ufuncs that are tenprim's too, in the real dtype that SciPy would choose.
 SCIPY = ("erf", "exp2", "expm1", "log1p", "xlogy")
 HOOKS = ("__array_ufunc__", "__array_function__", "__array_priority__", "__array_wrap__")
 METHODS: dict[str, Any] = FUNCTIONS | {
@@ -215,7 +215,6 @@ def _forward(
 ) -> Any:
     if function is None:
         raise _refusal(name)
-    require_plain((*arguments, *keywords.values()))
     try:
         return function(*arguments, **keywords)
     except TenprimError:
@@ -226,21 +225,31 @@ def _forward(
         ) from None
 
 
-def _from_scipy(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any] | None:
-    name = function.__name__
-    if name not in SCIPY or function is not getattr(sys.modules.get("scipy.special"), name, None):
-        return None
-    dtypes = [getattr(x, "dtype", None) for x in arguments if type(x) not in (int, float)]
-    return FUNCTIONS[name] if all(dtype in (np.float32, np.float64) for dtype in dtypes) else None
+@lru_cache(typed=True)
+def _from_scipy(ufunc: Any, *given: Any) -> Callable[..., Any] | None:
+    """`given` has the operands' dtypes, or their types if they are Python numbers."""
+    dtype = ufunc.resolve_dtypes((*given, None))[-1]
+    return partial(FUNCTIONS[ufunc.__name__], dtype=dtype) if dtype.char in "fd" else None
 
 
 def numpy_call(
     function: Any, method: str, arguments: tuple[Any, ...], keywords: dict[str, Any]
 ) -> Any:
+    name, ours = function.__name__, NUMPY.get(function)
     if method != "__call__":
-        raise _refusal(f"{function.__name__}.{method}")
-    ours = NUMPY.get(function) or _from_scipy(function, arguments)
-    return _forward(function.__name__, ours, *arguments, **keywords)
+        raise _refusal(f"{name}.{method}")
+    if name in SCIPY and function is getattr(sys.modules.get("scipy.special"), name, None):
+        given: list[Any] = [
+            type(x) if type(x) in (int, float) else as_viewable(x, name, "an operand").dtype
+            for x in arguments
+        ]
+        ours = _from_scipy(function, *given)
+    return _forward(name, ours, *arguments, **keywords)
+
+
+def _method(name: str, /, *arguments: Any, **keywords: Any) -> Any:
+    require_plain((*arguments[1:], *keywords.values()))
+    return _forward(name, METHODS.get(name), *arguments, **keywords)
 
 
 def attribute(recorder: "Recorder", name: str) -> Any:
@@ -252,7 +261,7 @@ def attribute(recorder: "Recorder", name: str) -> Any:
         raise UnsupportedError(
             f"fuse: a recorder has no {name}; it has shape, ndim, size and dtype"
         )
-    return partial(_forward, name, METHODS.get(name), recorder)
+    return partial(_method, name, recorder)
 
 
 def subscript(recorder: "Recorder", index: Any) -> "Recorder":

@@ -4,7 +4,9 @@ cimport cython
 cimport numpy as cnp
 
 from tenprim._fuse.tape cimport ARGUMENT, COPY, ELEMENTWISE, KEPT
-from tenprim._ops.map.dispatch cimport PYTHON_INT, Elementwise, Loop, compare_beyond_range, copy_as, number_code
+from tenprim._ops.map.dispatch cimport (
+    PYTHON_INT, Elementwise, Loop, compare_beyond_range, copy_as, number_code,
+)
 from tenprim._ops.map.numbers cimport holds, number_array
 from tenprim._runtime.arrays cimport dtype_code, take_array
 from tenprim._runtime.constants cimport constant_buffer
@@ -78,13 +80,22 @@ cdef Recorder new_recorder(Tape tape, Entry entry):
 
 
 cdef inline object plain(object operand):
-    if not (type(operand) in (Recorder, float, int) or operand is None or cnp.PyArray_CheckExact(operand)):
+    if not (
+        type(operand) is Recorder or number_code(operand) >= 0 or operand is None
+        or cnp.PyArray_CheckExact(operand)
+    ):
         protocols.require_plain((operand,))
     return operand
 
 
 cdef inline object binary(Elementwise operation, Recorder recorder, a, b):
     return recorder.elementwise(operation, plain(a), plain(b), None, None, None)
+
+
+cdef object from_numpy(object function, object method, object arguments, object keywords):
+    for operand in (*arguments, *keywords.values()) if keywords else arguments:
+        plain(operand)
+    return protocols.numpy_call(function, method, arguments, keywords)
 
 
 cdef object updated(Recorder target, object result):
@@ -279,10 +290,10 @@ cdef class Recorder(Recorded):
         raise UnsupportedError("fuse: cannot assign to part of an array; use tp.where or tp.scatter_into")
 
     def __array_ufunc__(self, ufunc, method, *inputs, **keywords):
-        return protocols.numpy_call(ufunc, method, inputs, keywords)
+        return from_numpy(ufunc, method, inputs, keywords)
 
     def __array_function__(self, function, types, arguments, keywords):
-        return protocols.numpy_call(function, "__call__", arguments, keywords)
+        return from_numpy(function, "__call__", arguments, keywords)
 
     def __array__(self, dtype=None, copy=None):
         require_recording(self)
