@@ -1,20 +1,18 @@
 """The door to the compiled kernels of the active instruction set. Modules load on first use."""
 
-from functools import cache
-from importlib import import_module
-from types import ModuleType
+from typing import Any
 
 from tenprim._kernels import conversions
 from tenprim._kernels.dtypes import ALL, item_size
 from tenprim._kernels.operation import Kernel
 from tenprim._runtime import isa
+from tenprim._runtime.loading import load
 
 VECTOR_BYTES = isa.VECTOR_BYTES[isa.ACTIVE]
 
 
-@cache
-def module(family: str) -> ModuleType:
-    return import_module(f"tenprim._kernels.{family}_{isa.ACTIVE}")
+def module(family: str) -> Any:
+    return load(f"tenprim._kernels.{family}_{isa.ACTIVE}")
 
 
 def address(family: str, name: str) -> int:
