@@ -1,9 +1,8 @@
-from concurrent.futures import ThreadPoolExecutor
+import itertools
 
 import numpy as np
 import pytest
 import scipy.linalg
-import threadpoolctl
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -148,11 +147,78 @@ def test_nan_stays_in_its_own_matrix(dtype, n):
     assert np.isnan(tp.linalg.inv(a)).any((1, 2)).tolist() == [False, True, True, False]
 
 
-@pytest.mark.parametrize("dtype", FLOATS)
-def test_a_zero_pivot_beside_nan_gives_nan_in_a_large_matrix(dtype):
-    a = np.eye(130, dtype=dtype)
-    a[0, 0], a[0, -1] = 0, np.nan
-    assert np.isnan(tp.linalg.inv(a)).all()
+@pytest.mark.parametrize("dtype", INEXACT)
+@pytest.mark.parametrize("n", [3, 7, 40, 200])
+@pytest.mark.parametrize("odd", [np.nan, np.inf])
+def test_a_zero_column_beside_a_value_that_is_not_finite_gives_nan(dtype, n, odd):
+    for zero, place in itertools.product((0, 1, n - 1), [(0, -1), (-1, 0), (1, 1), (-1, -1)]):
+        a = np.eye(n, dtype=dtype) + 1
+        a[:, zero] = 0
+        a[place] = odd
+        if not a[:, zero].any():
+            for mode in ("raise", "exact"):
+                assert np.isnan(tp.linalg.inv(a, on_singular=mode)).all()
+                assert np.isnan(tp.linalg.solve(a, np.ones(n, dtype), on_singular=mode)).all()
+
+
+def refused(a):
+    return np.isnan(tp.linalg.solve(a, np.ones(a.shape[-1], a.dtype), on_singular="nan")).all(-1)
+
+
+def rescaled(a, rng, reach):
+    rows, columns = 2.0 ** rng.integers(-reach, reach, (2, *a.shape[:-1], 1))
+    return (a * rows * columns.mT).astype(a.dtype)
+
+
+@pytest.mark.parametrize("dtype", INEXACT)
+def test_every_singular_matrix_of_four_digits_is_refused(dtype):
+    a = np.reshape(list(itertools.product(range(1, 10), repeat=4)), (-1, 2, 2))
+    assert_identical(refused(a.astype(dtype)), a[:, 0, 0] * a[:, 1, 1] == a[:, 0, 1] * a[:, 1, 0])
+    with pytest.raises(tp.LinAlgError, match="inv: a is singular"):
+        tp.linalg.inv(np.array([[1, 3], [5, 15]], dtype))
+
+
+@pytest.mark.parametrize("dtype", INEXACT)
+@pytest.mark.parametrize("n", [3, 4, 5, 16, 60, 150])
+def test_singular_integer_matrices_are_refused(dtype, n, rng):
+    count = min(2000, 1_000_000 // n**2)
+
+    def digits(*shape, share=1.0):
+        real, imaginary = rng.integers(-9, 10, (2, count, *shape))
+        values = real + 1j * imaginary if "complex" in dtype else real + 0.0
+        return values * (rng.random(values.shape) < share)
+
+    # In a sparse matrix, the terms of a pivot may all be rounding errors themselves.
+    sparse = digits(n - 1, n, share=min(4 / n, 0.6))
+    sparse = np.concatenate([digits(1, n - 1, share=3 / n) @ sparse, sparse], 1)
+    kinds = [digits(n, rank) @ digits(rank, n) for rank in (n - 1, n // 2)]
+    a = np.concatenate([*kinds, sparse, sparse.mT]).astype(dtype)
+    assert refused(a).mean() >= 0.99
+    assert refused(rescaled(a, rng, 5)).mean() >= 0.99
+    assert np.mean([refused(alone) for alone in a[::20]]) >= 0.99
+
+
+@pytest.mark.parametrize("dtype", INEXACT)
+@pytest.mark.parametrize("n", [2, 3, 4, 9, 40, 150])
+def test_a_badly_scaled_matrix_is_not_singular(dtype, n, rng):
+    a = well_conditioned(rng, (min(500, 200_000 // n**2), n, n), dtype)
+    for reach in (5, 20, np.finfo(dtype).maxexp // 5):
+        assert not refused(rescaled(a, rng, reach)).any()
+    tiny = np.finfo(dtype).tiny * 16
+    assert tp.linalg.inv(np.diag([1] * (n - 1) + [tiny]).astype(dtype))[-1, -1] == 1 / tiny
+    assert not refused(np.eye(n, dtype=dtype) - np.triu(np.ones((n, n), dtype), 1) / 2)
+
+
+@pytest.mark.parametrize("n", [2, 9, 150])
+def test_exact_refuses_only_a_pivot_of_zero(n):
+    a = np.eye(n)
+    a[:2, :2] = [[1, 1], [1, 1 + 2.0**-52]]
+    assert refused(a)
+    assert tp.linalg.inv(a, on_singular="exact")[1, 1] == 2.0**52
+    assert tp.linalg.det(a) == 2.0**-52
+    a[1, 1] = 1
+    with pytest.raises(tp.LinAlgError, match="solve: a is singular"):
+        tp.linalg.solve(a, np.ones(n), on_singular="exact")
 
 
 @pytest.mark.parametrize("shape", [(20_001, 3, 3), (301, 20, 20), (7, 130, 130), (203, 203)])
@@ -182,16 +248,6 @@ def test_threads_share_the_sides_of_a_lone_matrix(dtype, rng):
     with pytest.raises(tp.LinAlgError, match="a is singular"):
         tp.linalg.solve(a, b)
     assert np.isnan(tp.linalg.inv(a, on_singular="nan")).all()
-
-
-def test_blas_threads_are_restored_after_overlapping_calls(rng):
-    a = random(rng, (4, 130, 130), "float64")
-    expected = tp.linalg.inv(a)
-    before = threadpoolctl.threadpool_info()
-    with ThreadPoolExecutor(4) as pool:
-        for result in pool.map(tp.linalg.inv, [a] * 12):
-            assert_identical(result, expected)
-    assert threadpoolctl.threadpool_info() == before
 
 
 def test_integers_and_float16():

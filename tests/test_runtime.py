@@ -1,6 +1,8 @@
 """Threads, the pool, and the choice of instruction set."""
 
+import ctypes
 import os
+import platform
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -37,6 +39,26 @@ def test_a_containers_quota_sets_the_default(files, cores, tmp_path, monkeypatch
     assert threads.default_threads(tmp_path) == min(np.ceil(cores), CORES)
 
 
+@pytest.mark.parametrize(
+    ("groups", "cores"),
+    [
+        (b"4:cpu,cpuacct:/caf\xe9 jobs\n5:memory:/tight\n", 2),
+        (b"4:cpuset:/tight\n3:name=systemd:/tight\n", np.inf),
+        (b"0::/caf\xe9 jobs\n", 3),
+    ],
+)
+def test_only_the_cpu_controllers_group_counts(groups, cores, tmp_path):
+    ours = os.fsdecode(b"caf\xe9 jobs")
+    files = {"proc/self/cgroup": groups, f"sys/fs/cgroup/{ours}/cpu.max": b"300 100"}
+    for folder, quota in ((f"cpu,cpuacct/{ours}", b"200"), ("cpu/tight", b"100")):
+        files[f"sys/fs/cgroup/{folder}/cpu.cfs_quota_us"] = quota
+        files[f"sys/fs/cgroup/{folder}/cpu.cfs_period_us"] = b"100"
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(text)
+    assert threads.cgroup_cpus(tmp_path) == cores
+
+
 def test_the_default_follows_the_environment_and_the_affinity(run_python):
     report = "import tenprim; print(tenprim.get_num_threads())"
     assert run_python(report, OMP_NUM_THREADS="7,2") == "7"
@@ -71,6 +93,68 @@ def test_threadpoolctl_limits_every_thread():
     assert at_thread_counts(limited, [5]) == [(2, 5)]
 
 
+@pytest.mark.parametrize("api", ["openmp", "blas", None])
+def test_limits_that_overlap_on_two_threads_both_end(api):
+    def overlapped():
+        with ThreadPoolExecutor(1) as other:
+            first = threadpoolctl.threadpool_limits(1, "openmp")
+            second = other.submit(threadpoolctl.threadpool_limits, 2, api).result()
+            seen = [tp.get_num_threads()]
+            first.restore_original_limits()
+            seen.append(tp.get_num_threads())
+            other.submit(second.restore_original_limits).result()
+        return [*seen, tp.get_num_threads()]
+
+    with threadpoolctl.threadpool_limits(None):  # BLAS's own setting is for the process
+        assert at_thread_counts(overlapped, [5]) == [[1, 5 if api == "blas" else 2, 5]]
+
+
+def test_a_team_keeps_its_threads_between_calls(run_python):
+    script = """
+        import os, numpy as np, tenprim as tp
+        large, pair = np.ones(2_000_000), np.ones((2, 120, 120)) + np.eye(120)
+        tp.linalg.inv(pair)
+        before, seen = set(os.listdir("/proc/self/task")), set()
+        tp.set_num_threads(8)
+        for _ in range(20):
+            tp.exp(large), tp.linalg.inv(pair)
+            seen.update(os.listdir("/proc/self/task"))
+        print(len(seen - before))
+    """
+    assert 0 < int(run_python(script, OMP_NUM_THREADS="1")) <= 7 + 8  # the trial's may linger
+
+
+@pytest.mark.memory
+@pytest.mark.parametrize("megabytes", [30, 300])
+def test_a_call_runs_on_the_threads_that_there_is_room_for(megabytes, run_python):
+    script = f"""
+        import resource, numpy as np, tenprim as tp
+        x = np.ones(2_000_000)
+        expected = tp.sum(tp.exp(x))
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + ({megabytes} << 20), resource.RLIM_INFINITY))
+        tp.set_num_threads(16)
+        print(all(tp.sum(tp.exp(x)) == expected for _ in range(3)))
+    """
+    assert run_python(script, OMP_NUM_THREADS="1", OMP_STACKSIZE="64M") == "True"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="sets bits of MXCSR")
+def test_workers_take_the_callers_floating_point_mode_for_the_call(run_python):
+    script = """
+        import ctypes, numpy as np, tenprim as tp
+        x = np.full(4_000_000, 2.0**-126, np.float32)
+        kept = lambda: np.count_nonzero(tp.multiply(x, 0.5).view(np.uint32))
+        libm, mode = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 8)()
+        for _ in range(3):
+            print(kept(), end=" ")
+            libm.fegetenv(mode)
+            mode[7] ^= 0x8000  # flush to zero
+            libm.fesetenv(mode)
+    """
+    assert run_python(script, OMP_NUM_THREADS="3") == "4000000 0 4000000"
+
+
 @pytest.mark.parametrize(
     ("variables", "spins"),
     [({}, "3000"), ({"GOMP_SPINCOUNT": "77"}, "77"), ({"OMP_WAIT_POLICY": "passive"}, "0")],
@@ -88,6 +172,20 @@ def test_idle_threads_spin_briefly_unless_the_user_says(variables, spins, run_py
     assert f"GOMP_SPINCOUNT = '{spins}'" in run_python(
         script, OMP_DISPLAY_ENV="verbose", **cleared | variables
     )
+
+
+@pytest.mark.parametrize(("variable", "spins"), [(None, "1"), ("7", "7")])
+def test_llvms_idle_threads_spin_briefly_too(variable, spins, run_python):
+    runtime = ctypes.CDLL(threads.team.__file__)
+    if not hasattr(runtime, "kmp_get_blocktime"):
+        pytest.skip("the runtime is libgomp")
+    script = """
+        import ctypes, numpy as np, tenprim as tp
+        tp.exp(np.ones(2_000_000))
+        print(ctypes.CDLL(tp._runtime.team.__file__).kmp_get_blocktime())
+    """
+    variables = {"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": None, "KMP_BLOCKTIME": variable}
+    assert run_python(script, **variables) == spins
 
 
 def test_many_python_threads_at_once(rng):

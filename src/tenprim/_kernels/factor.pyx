@@ -8,10 +8,10 @@ registers.
 from libc.math cimport NAN
 
 cimport tenprim._kernels.formulas.complex_arithmetic as complex_arithmetic
-from tenprim._kernels.abi.systems cimport DETERMINANT, INVERSE, PIVOT_TOO_LARGE, SmallSystems
+from tenprim._kernels.abi.systems cimport *
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.floats cimport *
-from tenprim._kernels.lanes cimport spill
+from tenprim._kernels.lanes cimport refill, spill
 from tenprim._kernels.simd cimport *
 
 cdef enum:
@@ -241,6 +241,37 @@ cdef inline void eliminate(Shape shape, vreal* work, vreal* outcome) noexcept no
         substitute(shape, 1, work, shape.sides - 1)
 
 
+cdef inline vreal doubted(int parts, const vreal* work, Py_ssize_t n, Py_ssize_t pitch) noexcept nogil:
+    """The lanes in which a pivot is far below the entries above it."""
+    cdef vreal doubts = splat(work[0], 0), above
+    cdef vreal share = two_to(doubts, SINGLE_DOUBT if vreal is vf32 else DOUBLE_DOUBT)
+    cdef Py_ssize_t i, k
+    for k in range(1, n):
+        above = size_of(parts, work + k * parts)
+        for i in range(1, k):
+            above = larger(size_of(parts, work + i * pitch + k * parts), above)
+        doubts = bit_or(doubts, less(size_of(parts, work + k * (pitch + parts)), above * share))
+    return doubts
+
+
+cdef vreal judge_lanes(
+    const SmallSystems* job, Py_ssize_t pitch, vreal doubts, vreal zeros
+) noexcept nogil:
+    """The Verdict on each lane of the job's work space."""
+    cdef double[16] verdicts, met_zero
+    cdef Factors factors = job.factors
+    cdef Py_ssize_t lane
+    spill(bit_and(doubts, 1), verdicts, 1)
+    spill(bit_and(zeros, 1), met_zero, 1)
+    factors.row = pitch * VECTOR_BYTES
+    for lane in range(lanes(doubts)):
+        if verdicts[lane]:
+            factors.data = job.work + lane * lane_bytes(doubts)
+            factors.met_zero = met_zero[lane] != 0
+            verdicts[lane] = <int>job.judge(&factors)
+    return refill(doubts, verdicts, 1)
+
+
 cdef inline void load_entry(int parts, vreal* entry, const char* p) noexcept nogil:
     cdef vreal like = splat(entry[0], 0)
     if parts == 2:
@@ -257,9 +288,10 @@ cdef inline void store_entry(int parts, vreal re, vreal im, char* p, Py_ssize_t 
 
 
 cdef inline Py_ssize_t solve_groups(
-    int parts, bint unrolled, vreal* work, Py_ssize_t n, Py_ssize_t sides, SmallSystems job
+    int parts, bint unrolled, vreal* work, Py_ssize_t n, Py_ssize_t sides, const SmallSystems* given
 ) noexcept nogil:
-    cdef vreal like = splat(work[0], 0), odd, size, largest, smallest, re, im
+    cdef SmallSystems job = given[0]
+    cdef vreal like = splat(work[0], 0), odd, spoilt, size, largest, smallest, re, im
     cdef vreal[4] outcome
     cdef vreal* entry
     cdef Py_ssize_t step = job.count * parts * lane_bytes(like), pitch = (n + sides) * parts | 1
@@ -297,12 +329,20 @@ cdef inline Py_ssize_t solve_groups(
                 largest = larger(size_of(parts, work + i * (pitch + parts)), largest)
             if rarely(bit_and(greater(largest, job.extreme), first_lanes(like, min(left, lanes(like))))):
                 return PIVOT_TOO_LARGE
-            odd = outcome[3]
+            odd = bit_or(outcome[3], doubted(parts, work, n, pitch))
+            spoilt = odd = bit_and(odd, first_lanes(like, min(left, lanes(like))))
+            if rarely(odd):
+                for i in range(n if unrolled else 0):  # from the registers
+                    for j in range(n):
+                        (<vreal*>job.work)[i * pitch + j] = work[i * pitch + j]
+                odd = judge_lanes(given, pitch, odd, outcome[3])
+                spoilt = not_equal(odd, <int>REGULAR)
+                odd = equal(odd, <int>SINGULAR)
             for i in range(n):
                 for j in range(sides):
                     entry = work + i * pitch + (n + j) * parts
-                    re = select(odd, NAN, entry[0])
-                    im = select(odd, NAN, entry[parts - 1])
+                    re = select(spoilt, NAN, entry[0])
+                    im = select(spoilt, NAN, entry[parts - 1])
                     store_entry(parts, re, im, job.b + (i * sides + j) * step + at, left)
         else:
             odd = bit_or(greater(largest, job.extreme), less(smallest, least))
@@ -325,10 +365,10 @@ cdef inline Py_ssize_t solve_unrolled(vreal like, int n, const SmallSystems* job
     cdef vreal[UNROLLED * (2 * UNROLLED + 1)] work
     work[0] = like
     if job.sides == 0:
-        return solve_groups(1, True, work, n, 0, job[0])
+        return solve_groups(1, True, work, n, 0, job)
     if job.sides == 1:
-        return solve_groups(1, True, work, n, 1, job[0])
-    return solve_groups(1, True, work, n, n, job[0])
+        return solve_groups(1, True, work, n, 1, job)
+    return solve_groups(1, True, work, n, n, job)
 
 
 cdef inline Py_ssize_t solve_real(vreal like, const SmallSystems* job) noexcept nogil:
@@ -339,7 +379,7 @@ cdef inline Py_ssize_t solve_real(vreal like, const SmallSystems* job) noexcept 
             return solve_unrolled(like, 3, job)
         if job.n == 4:
             return solve_unrolled(like, 4, job)
-    return solve_groups(1, False, <vreal*>job.work, job.n, job.sides, job[0])
+    return solve_groups(1, False, <vreal*>job.work, job.n, job.sides, job)
 
 
 cdef Py_ssize_t solve_float32(const SmallSystems* job) noexcept nogil:
@@ -351,11 +391,11 @@ cdef Py_ssize_t solve_float64(const SmallSystems* job) noexcept nogil:
 
 
 cdef Py_ssize_t solve_complex64(const SmallSystems* job) noexcept nogil:
-    return solve_groups(2, False, <vf32*>job.work, job.n, job.sides, job[0])
+    return solve_groups(2, False, <vf32*>job.work, job.n, job.sides, job)
 
 
 cdef Py_ssize_t solve_complex128(const SmallSystems* job) noexcept nogil:
-    return solve_groups(2, False, <vf64*>job.work, job.n, job.sides, job[0])
+    return solve_groups(2, False, <vf64*>job.work, job.n, job.sides, job)
 
 
 ADDRESSES = {

@@ -36,10 +36,12 @@ cdef extern from * nogil:
     """
     static _Thread_local int tp_thread_limit, tp_started;
     static _Thread_local long long tp_refused_at;
+    extern void kmp_set_blocktime(int) __attribute__((weak));
     """
     int thread_limit "tp_thread_limit"
     int started "tp_started"  # threads that OpenMP keeps for this one
     long long refused_at "tp_refused_at"  # when the system last had no room for more
+    void (*kmp_set_blocktime)(int milliseconds) noexcept  # NULL unless the runtime is LLVM's or Intel's
     enum:
         __ATOMIC_RELAXED
     Py_ssize_t __atomic_fetch_add(Py_ssize_t*, Py_ssize_t, int)
@@ -60,6 +62,7 @@ cdef enum:
 
 MOST_THREADS = MAX_THREADS
 cdef int process_limit = 1
+cdef bint shortens_spinning = False
 cdef pthread_attr_t as_openmp_starts_threads
 pthread_attr_init(&as_openmp_starts_threads)
 # Only hints, so callers on other threads may race on them.
@@ -143,6 +146,8 @@ cdef int members_for(int workers) noexcept nogil:
     global refused_at, started
     cdef int wanted = workers - started, room
     if wanted > 1 and (not refused_at or now() - refused_at > ASK_AGAIN):
+        if kmp_set_blocktime and shortens_spinning:
+            kmp_set_blocktime(1)
         room = room_for_threads(wanted)
         refused_at = now() if room < wanted else 0
         started = workers - 1 if room == wanted else max(started, (started + room) // 2)
@@ -275,17 +280,18 @@ cdef int run_tasks(
     return run_rounds(<Lead>lead_one_round, &only, max(min(threads, tasks), 1), nanoseconds, worker_bytes, 0)
 
 
-def set_stack_size(size_t size):
-    pthread_attr_setstacksize(&as_openmp_starts_threads, size)
+def configure(size_t stack_bytes, bint brief_spin):
+    """0 bytes leaves the system's default."""
+    global shortens_spinning
+    shortens_spinning = brief_spin
+    if stack_bytes:
+        pthread_attr_setstacksize(&as_openmp_starts_threads, stack_bytes)
 
 
-def get_limit():
-    return process_limit
-
-
-def set_limit(int threads):
+def set_lowest_limit(limits, int default):
+    """In one step, which no other thread can come between."""
     global process_limit
-    process_limit = threads
+    process_limit = min(limits, default=default)
     delays[0] = 0
 
 

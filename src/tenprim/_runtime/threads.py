@@ -3,6 +3,8 @@
 import math
 import operator
 import os
+import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -35,32 +37,37 @@ if not TYPE_CHECKING:
 from tenprim._runtime import team  # noqa: E402
 
 
-def _fields(*path: str) -> list[str]:
+def _read(*path: str) -> str:
     try:
-        with open(os.path.join(*path)) as file:  # pathlib takes milliseconds to import
-            return file.read().split()
+        with open(os.path.join(*path), "rb") as file:  # pathlib takes milliseconds to import
+            return os.fsdecode(file.read())
     except OSError:
-        return []
+        return ""
 
 
 def cgroup_cpus(root: str = "/") -> float:
     """The tightest CPU quota on this process's cgroups and their parents, in cores."""
     quotas = [math.inf]
-    mount = os.path.join(root, "sys/fs/cgroup")
-    groups = {line.split(":", 2)[-1].lstrip("/") for line in _fields(root, "proc/self/cgroup")}
-    for group in groups | {""}:
+    groups = re.findall(r"^\d+:([^:\n]*):(.*)", _read(root, "proc/self/cgroup"), re.MULTILINE)
+    for controllers, group in [("", ""), ("cpu", ""), *groups]:
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        files = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
         folders = group.split("/")
-        for level in {"/".join(folders[:depth]) for depth in range(len(folders) + 1)}:
-            version_2 = _fields(mount, level, "cpu.max")
-            version_1 = [
-                field
-                for name in ("cpu.cfs_quota_us", "cpu.cfs_period_us")
-                for field in _fields(mount, "cpu", level, name)
-            ]
-            quotas += [
-                int(f[0]) / int(f[1]) for f in (version_2, version_1) if f and f[0].isdigit()
-            ]
+        for mount in {controllers, "cpu"} if controllers else {""}:
+            for depth in range(len(folders) + 1):
+                folder = os.path.join(root, "sys/fs/cgroup", mount, *folders[:depth])
+                fields = " ".join([_read(folder, name) for name in files]).split()
+                if len(fields) == 2 and fields[0].isdigit():
+                    quotas.append(int(fields[0]) / int(fields[1]))
     return min(quotas)
+
+
+def _stack_bytes() -> int:
+    """What the user has asked OpenMP to give each thread, or 0."""
+    asked = os.environ.get("OMP_STACKSIZE") or os.environ.get("GOMP_STACKSIZE", "")
+    size = re.fullmatch(r"\s*(\d{1,9})\s*([BKMG]?)\s*", asked.upper())
+    return int(size[1]) << 10 * "BKMG".index(size[2] or "K") if size else 0
 
 
 def default_threads(root: str = "/") -> int:
@@ -82,7 +89,8 @@ def thread_count(n: int, operation: str) -> int:
 
 def set_num_threads(n: int) -> None:
     """Set the most threads that a call may use, for the whole process."""
-    team.set_limit(thread_count(n, "set_num_threads"))
+    Controller.chosen, Controller.requests = thread_count(n, "set_num_threads"), {}
+    team.set_lowest_limit((), Controller.chosen)
 
 
 def get_num_threads() -> int:
@@ -101,24 +109,34 @@ def thread_limit(count: int) -> Iterator[None]:
 
 
 class Controller(threadpoolctl.LibController):  # type: ignore[misc]
-    """Lets threadpoolctl limit tenprim. OpenMP's own setting would reach only one thread."""
+    """Lets threadpoolctl limit tenprim. OpenMP's own setting would reach only one thread.
+
+    The lowest limit of any thread holds for all. Each thread reads back only its own, so blocks
+    that overlap on several threads do not restore one another's.
+    """
 
     user_api = "openmp"
     internal_api = "tenprim"
     filename_prefixes: ClassVar = (os.path.basename(team.__file__).lower(),)
     check_symbols: ClassVar = ("PyInit_team",)
+    chosen: ClassVar[int]
+    requests: ClassVar[dict[int, int]]  # by thread
 
     def get_num_threads(self) -> int:
-        return team.get_limit()
+        return self.requests.get(threading.get_ident(), self.chosen)
 
     def set_num_threads(self, num_threads: int) -> None:
-        team.set_limit(max(1, min(num_threads, team.MOST_THREADS)))
+        self.requests[threading.get_ident()] = max(1, min(num_threads, team.MOST_THREADS))
+        if num_threads == self.chosen:
+            del self.requests[threading.get_ident()]
+        team.set_lowest_limit(self.requests.values(), self.chosen)
 
     def get_version(self) -> None:
         return None
 
 
-team.set_limit(default_threads())
+team.configure(_stack_bytes(), not {"KMP_BLOCKTIME", "OMP_WAIT_POLICY"} & os.environ.keys())
+set_num_threads(default_threads())
 threadpoolctl.register(Controller)
 # A child would wait for ever on the threads that only its parent has.
 os.register_at_fork(before=team.dismiss)

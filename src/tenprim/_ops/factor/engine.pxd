@@ -7,18 +7,15 @@ cdef enum:
     A
     B
 
-cdef enum:
-    THREADED_LAPACK = 256  # rows from which LAPACK's own threads pay
-
 # One matrix at a time, in column-major order.
 cdef struct Lapack:
-    bint (*factor)(int n, char* a, int* pivots) noexcept nogil  # False if a pivot is zero
+    void (*factor)(int n, char* a, int* pivots) noexcept nogil
     void (*solve)(int n, int sides, char* a, int* pivots, char* b) noexcept nogil
     void (*invert)(int n, char* a, int* pivots, char* work, int length) noexcept nogil
     # Factors too, and writes one or two results. False if it refuses an entry as too extreme.
     bint (*determinant)(int n, char* a, int* pivots, double extreme, bint whole, char* out) noexcept nogil
     double (*largest_pivot)(int n, const char* factors) noexcept nogil
-    bint (*holds_nan)(int n, const char* a) noexcept nogil
+    bint (*is_doubted)(int n, const char* factors) noexcept nogil
 
 cdef struct FactorJob:
     Wanted wanted
@@ -31,6 +28,6 @@ cdef struct FactorJob:
     double extreme
     SystemsKernel kernel
     const Lapack* lapack  # stands in for the kernel, if set
-    bint one_at_a_time  # LAPACK is left to use the threads itself
+    bint exact  # only a pivot of 0 makes a matrix singular
 
 cdef Py_ssize_t run_factor(FactorJob* job) except -2

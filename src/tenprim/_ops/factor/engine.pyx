@@ -3,16 +3,21 @@
 from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
-from tenprim._kernels.abi.systems cimport DETERMINANT, INVERSE, PIVOT_TOO_LARGE, SOLUTION, SmallSystems
+from tenprim._kernels.abi.systems cimport (
+    DETERMINANT, INVERSE, PIVOT_TOO_LARGE, REGULAR, SINGULAR, SOLUTION, Factors, SmallSystems, Verdict,
+)
+from tenprim._ops.factor.blas cimport enter, leave, limit_here, restore_here
+from tenprim._ops.factor.pivots cimport judge
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
 from tenprim._runtime.dtypes cimport COMPLEX64, FLOAT32, ITEM_SIZES
-from tenprim._runtime.team cimport MAX_THREADS, Work, Worker, claim, run_tasks, team_size
+from tenprim._runtime.team cimport MAX_THREADS, Work, Worker, claim, current_limit, run_tasks, team_size
 
 cdef enum:
     LANE_TILE = 16384  # bytes
     SIDES_AT_ONCE = 1 << 18  # elements of b that LAPACK takes in one call, or a matrix's worth
     INVERSION_BLOCK = 64
+    THREADED_LAPACK = 256  # rows from which LAPACK's own threads pay
     SHARES = 4  # into which a lone matrix's right-hand sides are cut, if they are many
 
 cdef struct Plan:
@@ -25,7 +30,8 @@ cdef struct Plan:
     Py_ssize_t a_bytes
     Py_ssize_t b_bytes
     Py_ssize_t spare_bytes
-    Py_ssize_t worker_bytes
+    Py_ssize_t work_bytes
+    int blas_threads
     Py_ssize_t[MAX_THREADS] first_odd  # as each worker saw it
 
 cdef struct Workspace:
@@ -33,7 +39,8 @@ cdef struct Workspace:
     char* b
     char* spare
     char* work
-    bint factored  # LAPACK met no zero pivot
+    Factors factors
+    bint regular  # LAPACK's factors can be solved with
     Tile batch
     Tile rows
     Tile columns
@@ -78,7 +85,7 @@ cdef inline Py_ssize_t solve_in_lanes(
     cdef const FactorJob* job = plan.job
     cdef SmallSystems systems = SmallSystems(
         job.wanted, space.batch.size, plan.n, space.sides.size if job.wanted <= INVERSE else 0,
-        space.a, space.b, space.work, job.extreme,
+        space.a, space.b, space.work, job.extreme, judge, space.factors,
     )
     if job.wanted == SOLUTION:
         fetch(job, space, B, b, space.b)
@@ -99,19 +106,15 @@ cdef inline void write_identity(const Plan* plan, const Tile* sides, char* colum
             (<double*>entry)[0] = 1
 
 
-cdef inline Py_ssize_t factor_by_lapack(
-    const Plan* plan, Workspace* space, const uint8_t[::1] a
-) noexcept nogil:
+cdef inline Py_ssize_t factor_by_lapack(const Plan* plan, Workspace* space) noexcept nogil:
     """Returns PIVOT_TOO_LARGE, 0 if the matrix is singular, or -1."""
-    cdef const FactorJob* job = plan.job
-    space.factored = job.lapack.factor(plan.n, space.a, <int*>space.work)
-    if job.lapack.largest_pivot(plan.n, space.a) > job.extreme:
+    cdef const Lapack* lapack = plan.job.lapack
+    lapack.factor(plan.n, space.a, <int*>space.work)
+    cdef Verdict verdict = judge(&space.factors) if lapack.is_doubted(plan.n, space.a) else REGULAR
+    space.regular = verdict == REGULAR
+    if lapack.largest_pivot(plan.n, space.a) > plan.job.extreme:
         return PIVOT_TOO_LARGE
-    if space.factored:
-        return -1
-    # A NaN can mislead LAPACK's search for a pivot into a zero, in a matrix that is not singular.
-    fetch(job, space, A, a, space.a)
-    return -1 if job.lapack.holds_nan(plan.n, space.a) else 0
+    return 0 if verdict == SINGULAR else -1
 
 
 cdef inline void solve_sides(
@@ -122,7 +125,7 @@ cdef inline void solve_sides(
     cdef bint in_place = job.wanted == INVERSE and not plan.shares_sides
     cdef char* result = space.a if in_place else space.b
     locate(&job.sides, index, &space.sides)
-    if not space.factored:
+    if not space.regular:
         memset(result, 0xFF, plan.n * space.sides.size * plan.size)  # NaN
     elif in_place:
         job.lapack.invert(plan.n, space.a, pivots, space.b, plan.n * INVERSION_BLOCK)
@@ -136,7 +139,7 @@ cdef inline void solve_sides(
 
 
 cdef inline Py_ssize_t solve_by_lapack(
-    const Plan* plan, Workspace* space, uint8_t[::1] out, const uint8_t[::1] a, const uint8_t[::1] b
+    const Plan* plan, Workspace* space, uint8_t[::1] out, const uint8_t[::1] b
 ) noexcept nogil:
     """All of a matrix's work, but for the sides that are shared out."""
     cdef const FactorJob* job = plan.job
@@ -147,7 +150,7 @@ cdef inline Py_ssize_t solve_by_lapack(
         )
         deliver(job, space, out, space.b)
         return odd
-    odd = factor_by_lapack(plan, space, a)
+    odd = factor_by_lapack(plan, space)
     for index in range(0 if plan.shares_sides or odd == PIVOT_TOO_LARGE else tile_count(&job.sides)):
         solve_sides(plan, space, index, out, b)
     return odd
@@ -164,6 +167,13 @@ cdef void work(Plan* plan, Worker* worker) noexcept nogil:
     space.b = space.a + plan.a_bytes
     space.spare = space.b + plan.b_bytes
     space.work = space.spare + plan.spare_bytes
+    cdef Py_ssize_t part = plan.size // 2 if job.code >= COMPLEX64 else plan.size
+    cdef Py_ssize_t entry = plan.size if job.lapack else plan.size // part * vector_bytes
+    space.factors = Factors(
+        space.a, plan.n, entry, entry * plan.n if job.lapack else entry, entry // 2 * (part < plan.size),
+        part == 4, False, job.exact, space.work + plan.work_bytes,
+    )
+    cdef int blas_limit = limit_here(plan.blas_threads) if job.lapack else -1
     locate(&job.rows, 0, &space.rows)
     locate(&job.columns, 0, &space.columns)
     locate(&job.sides, 0, &space.sides)
@@ -172,7 +182,7 @@ cdef void work(Plan* plan, Worker* worker) noexcept nogil:
             locate(&job.batch, 0 if plan.shares_sides else index, &space.batch)
             fetch(job, &space, A, a, space.a)
             if job.lapack:
-                odd = solve_by_lapack(plan, &space, out, a, b)
+                odd = solve_by_lapack(plan, &space, out, b)
             else:
                 odd = solve_in_lanes(plan, &space, out, b)
             if odd == PIVOT_TOO_LARGE:
@@ -183,6 +193,7 @@ cdef void work(Plan* plan, Worker* worker) noexcept nogil:
             solve_sides(plan, &space, index, out, b)
         started = True
     plan.first_odd[worker.number] = first_odd
+    restore_here(blas_limit)
 
 
 cdef void make_plan(FactorJob* job, Plan* plan) noexcept nogil:
@@ -220,15 +231,26 @@ cdef void make_plan(FactorJob* job, Plan* plan) noexcept nogil:
     plan.a_bytes = round_up(count * n * n * widest, 64)
     plan.b_bytes = round_up(count * n * sides * widest, 64)
     plan.spare_bytes = max(plan.a_bytes, plan.b_bytes) if converts else 0
-    plan.worker_bytes = plan.a_bytes + plan.b_bytes + plan.spare_bytes + round_up(work_bytes, 128)
+    plan.work_bytes = round_up(work_bytes, 64)
 
 
 cdef Py_ssize_t run_factor(FactorJob* job) except -2:
-    """Run a job that is not empty. Returns PIVOT_TOO_LARGE, the first matrix given NaN, or -1."""
+    """Run a job that is not empty. Returns PIVOT_TOO_LARGE, the first singular or refused matrix, or -1."""
     cdef Plan plan
     make_plan(job, &plan)
-    cdef int threads = 1 if job.one_at_a_time else min(team_size(plan.nanoseconds), plan.tiles), worker
-    run_tasks(<Work>work, &plan, plan.tiles, threads, plan.nanoseconds, plan.worker_bytes)
+    cdef int threads = min(team_size(plan.nanoseconds), plan.tiles), worker
+    cdef Py_ssize_t worker_bytes = plan.a_bytes + plan.b_bytes + plan.spare_bytes + plan.work_bytes
+    worker_bytes = round_up(worker_bytes + 4 * plan.n * sizeof(double), 128)
+    if job.lapack:
+        plan.blas_threads = 1
+        if plan.n >= THREADED_LAPACK and volume(&job.batch) < current_limit():
+            plan.blas_threads, threads = current_limit(), 1
+        threads = enter(threads, plan.blas_threads)
+    try:
+        run_tasks(<Work>work, &plan, plan.tiles, threads, plan.nanoseconds, worker_bytes)
+    finally:
+        if job.lapack:
+            leave(threads, plan.blas_threads)
     cdef Py_ssize_t first = volume(&job.batch)
     for worker in range(threads):
         first = min(first, plan.first_odd[worker])

@@ -9,12 +9,15 @@ class SlogdetResult(NamedTuple):
 def det(a: ArrayLike, *, out: NDArray[Any] | None = None) -> Any: ...
 def slogdet(a: ArrayLike) -> SlogdetResult: ...
 def inv(
-    a: ArrayLike, *, on_singular: Literal["raise", "nan"] = "raise", out: NDArray[Any] | None = None
+    a: ArrayLike,
+    *,
+    on_singular: Literal["raise", "nan", "exact"] = "raise",
+    out: NDArray[Any] | None = None,
 ) -> NDArray[Any]: ...
 def solve(
     a: ArrayLike,
     b: ArrayLike,
     *,
-    on_singular: Literal["raise", "nan"] = "raise",
+    on_singular: Literal["raise", "nan", "exact"] = "raise",
     out: NDArray[Any] | None = None,
 ) -> NDArray[Any]: ...

@@ -25,7 +25,7 @@ from tenprim._ops import kernels
 from tenprim._ops.factor import rescue
 from tenprim._ops.map import forms, functions
 from tenprim._ops.results import delivered
-from tenprim._runtime.threads import get_num_threads
+from tenprim._runtime.loading import load
 from tenprim.errors import LinAlgError, NotSquareError, ValidationError
 
 cnp.import_array()
@@ -73,20 +73,13 @@ cdef bint suits_lanes(const FactorJob* job) noexcept:
 cdef Py_ssize_t run(FactorJob* job) except -2:
     job.kernel = lane_kernels[job.code]
     job.lapack = NULL
-    job.one_at_a_time = False
-    if suits_lanes(job):
-        return run_factor(job)
-    from tenprim._ops.factor import blas_threads, lapack
-
-    job.lapack = <const Lapack*><size_t>lapack.ADDRESSES[ALL[job.code]]
-    threads = get_num_threads()
-    job.one_at_a_time = volume(&job.rows) >= THREADED_LAPACK and volume(&job.batch) < threads
-    with blas_threads.at_most(threads if job.one_at_a_time else 1):
-        return run_factor(job)
+    if not suits_lanes(job):
+        job.lapack = <const Lapack*><size_t>load("tenprim._ops.factor.lapack").ADDRESSES[ALL[job.code]]
+    return run_factor(job)
 
 
 cdef Py_ssize_t fill(
-    Wanted wanted, cnp.ndarray result, cnp.ndarray a, cnp.ndarray b, int core, bint checks_range=True
+    Wanted wanted, cnp.ndarray result, cnp.ndarray a, cnp.ndarray b, int core, bint checks_range, bint exact
 ) except -2:
     """The result's last `core` axes are its own, and the rest the batch. b is a unless it is solved for."""
     cdef FactorJob job
@@ -114,6 +107,7 @@ cdef Py_ssize_t fill(
 
     cdef int code = code_of(result)
     job.wanted = wanted
+    job.exact = exact
     job.code = max(code, <int>FLOAT32)
     job.extreme = 2.0 ** 40 if job.code in (FLOAT32, COMPLEX64) else 2.0 ** 200
     if wanted <= INVERSE:  # dividing by a pivot that overflowed would give a wrong, finite answer
@@ -136,7 +130,7 @@ cdef cnp.ndarray determinants(cnp.ndarray a, Wanted wanted, str operation, bint 
     cdef cnp.ndarray result = new_array(shape.ndim, shape.extent, NULL, code, operation)
     if cnp.PyArray_SIZE(a) == 0:
         copy_into(result, np.array([1, 0][: shape.extent[shape.ndim - 1]]))
-    elif fill(wanted, result, a, a, 1, checks_range) >= 0:
+    elif fill(wanted, result, a, a, 1, checks_range, True) >= 0:
         rescue.repair(a, result, wanted == DETERMINANT, unchecked_parts)
     return result
 
@@ -183,14 +177,17 @@ cdef object solution(
     Wanted wanted, cnp.ndarray a, cnp.ndarray b, const Shape* shape, int core, int code,
     object on_singular, object out, str operation,
 ):
-    if type(on_singular) is not str or on_singular not in ("raise", "nan"):
-        raise ValidationError(f"{operation}: on_singular is {on_singular!r}; expected 'raise' or 'nan'")
+    if type(on_singular) is not str or on_singular not in ("raise", "nan", "exact"):
+        raise ValidationError(
+            f"{operation}: on_singular is {on_singular!r}; expected 'raise', 'nan' or 'exact'"
+        )
+    cdef bint exact = on_singular == "exact"
     if out is not None:
         answer(out, as_tuple(shape), ALL[code])
     cdef cnp.ndarray result = new_array(shape.ndim, shape.extent, NULL, code, operation)
     cdef Py_ssize_t singular = -1
     if cnp.PyArray_SIZE(result):
-        singular = fill(wanted, result, a, b, core)
+        singular = fill(wanted, result, a, b, core, True, exact)
     elif cnp.PyArray_SIZE(a) and all((<object>result).shape[: shape.ndim - 1]):
         # With no right-hand sides, a singular matrix is still an error.
         solve(a, np.zeros(cnp.PyArray_DIM(a, a.ndim - 1), ALL[code]), on_singular=on_singular)
@@ -199,11 +196,11 @@ cdef object solution(
         a = functions.multiply(a, scales)
         if wanted == SOLUTION:
             b = functions.multiply(b if core == 2 else b[:, None], scales)
-            singular = fill(wanted, result if core == 2 else result[..., None], a, b, 2, False)
+            singular = fill(wanted, result if core == 2 else result[..., None], a, b, 2, False, exact)
         else:
-            singular = fill(wanted, result, a, a, 2, False)
+            singular = fill(wanted, result, a, a, 2, False, exact)
             functions.multiply(result, scales.mT, out=result)
-    if singular >= 0 and on_singular == "raise":
+    if singular >= 0 and on_singular != "nan":
         place = tuple([int(i) for i in np.unravel_index(singular, (<object>a).shape[: a.ndim - 2] or 1)])
         which = "a" if cnp.PyArray_NDIM(a) == 2 else f"matrix {place if place[1:] else place[0]} of a"
         raise LinAlgError(f"{operation}: {which} is singular")

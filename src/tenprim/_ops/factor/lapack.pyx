@@ -1,9 +1,19 @@
 """The one door to SciPy's LAPACK. It is imported on first use, since SciPy is slow to load."""
 
-from libc.math cimport NAN, fabs, fabsf, frexp, isfinite, isnan, ldexp
+from libc.math cimport NAN, fabs, fabsf, frexp, isfinite, ldexp
 from scipy.linalg cimport cython_lapack as routines
 
+from tenprim._kernels.abi.systems cimport DOUBLE_DOUBT, SINGLE_DOUBT
+from tenprim._ops.factor.blas cimport find_controls
 from tenprim._ops.factor.engine cimport Lapack
+
+import scipy.linalg.cython_lapack
+
+find_controls(scipy.linalg.cython_lapack.__file__)
+
+ctypedef fused part:
+    float
+    double
 
 ctypedef fused scalar:
     float
@@ -12,7 +22,7 @@ ctypedef fused scalar:
     routines.z
 
 
-cdef bint factor(int n, scalar* a, int* pivots) noexcept nogil:
+cdef void factor(int n, scalar* a, int* pivots) noexcept nogil:
     cdef int info
     if scalar is float:
         routines.sgetrf(&n, &n, a, &n, pivots, &info)
@@ -22,7 +32,6 @@ cdef bint factor(int n, scalar* a, int* pivots) noexcept nogil:
         routines.cgetrf(&n, &n, a, &n, pivots, &info)
     else:
         routines.zgetrf(&n, &n, a, &n, pivots, &info)
-    return info == 0
 
 
 cdef void solve(int n, int sides, scalar* a, int* pivots, scalar* b) noexcept nogil:
@@ -67,12 +76,25 @@ cdef double largest_pivot(int n, scalar* a) noexcept nogil:
     return largest
 
 
-cdef bint holds_nan(int n, scalar* a) noexcept nogil:
+cdef inline bint is_dwarfed(const part* column, Py_ssize_t count, part pivot) noexcept nogil:
+    cdef part bound = pivot * <part>(2.0 ** -SINGLE_DOUBT if part is float else 2.0 ** -DOUBLE_DOUBT)
+    cdef part dwarfed = not pivot > 0  # as wide as the entries, so that the loop vectorises
     cdef Py_ssize_t i
-    for i in range(<Py_ssize_t>n * n):
-        if isnan(size_of(a[i])):
-            return True
-    return False
+    for i in range(count):
+        dwarfed = dwarfed if (column[i] <= bound) & (column[i] >= -bound) else 1
+    return dwarfed != 0
+
+
+cdef bint is_doubted(int n, scalar* a) noexcept nogil:
+    """Whether a pivot is 0, NaN, or far below the entries above it."""
+    cdef Py_ssize_t parts = 1 if scalar is float or scalar is double else 2, k
+    cdef bint doubted = False
+    for k in range(n):
+        if scalar is float or scalar is routines.c:
+            doubted |= is_dwarfed(<float*>(a + k * n), k * parts, <float>size_of(a[k * (n + 1)]))
+        else:
+            doubted |= is_dwarfed(<double*>(a + k * n), k * parts, size_of(a[k * (n + 1)]))
+    return doubted
 
 
 cdef bint is_ordinary(scalar* a, Py_ssize_t count, double extreme) noexcept nogil:
@@ -129,7 +151,7 @@ cdef size_t fill(Lapack* table, scalar* like) noexcept:
     entries[2] = <void*>invert[scalar]
     entries[3] = <void*>determinant[scalar]
     entries[4] = <void*>largest_pivot[scalar]
-    entries[5] = <void*>holds_nan[scalar]
+    entries[5] = <void*>is_doubted[scalar]
     return <size_t>table
 
 

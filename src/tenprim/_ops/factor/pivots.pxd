@@ -1,0 +1,3 @@
+from tenprim._kernels.abi.systems cimport Factors, Verdict
+
+cdef Verdict judge(const Factors* factors) noexcept nogil
