@@ -24,6 +24,7 @@ from tenprim._ops.window.convolution import *
 from tenprim._ops.window.pooling import *
 from tenprim._runtime import build as _build
 from tenprim._runtime.config import show_config as show_config
+from tenprim._runtime.loading import load as _load
 from tenprim._runtime.memory import release_memory as release_memory
 from tenprim._runtime.threads import get_num_threads as get_num_threads
 from tenprim._runtime.threads import set_num_threads as set_num_threads
@@ -41,9 +42,7 @@ else:
         """The graph loads on first use, which keeps the import short."""
         if name not in ("fuse", "graph"):
             raise AttributeError(f"module 'tenprim' has no attribute {name!r}")
-        from tenprim._fuse.fusing import fuse
-
-        return globals().setdefault(name, fuse)
+        return globals().setdefault(name, _load("tenprim._fuse.fusing").fuse)
 
     def __dir__() -> list[str]:
         """With the names that are not loaded yet."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tenprim._runtime.arguments import integers
+from tenprim._runtime.loading import load
 from tenprim.errors import ArgumentTypeError, ValidationError
 
 Shape = tuple[int, ...]
@@ -43,8 +44,6 @@ def from_interleaved(arguments: Sequence[Any]) -> tuple[str, tuple[Any, ...]]:
 
 
 def _split(spec: str, shapes: Sequence[Shape]) -> tuple[list[str], str]:
-    from opt_einsum.parser import parse_einsum_input
-
     terms = spec.split("->")[0].split(",")
     if len(terms) != len(shapes):
         raise ValidationError(f"it has {len(terms)} terms for {len(shapes)} operands")
@@ -54,7 +53,7 @@ def _split(spec: str, shapes: Sequence[Shape]) -> tuple[list[str], str]:
             raise ValidationError(f"operand {place} has shape {shape}, which {term!r} does not fit")
     if strange := [c for c in spec if c.isascii() and not (c.isalpha() or c in ",.->")]:
         raise ValidationError(f"{strange[0]!r} is not a letter")
-    inputs, output, _ = parse_einsum_input((spec, *shapes), shapes=True)
+    inputs, output, _ = load("opt_einsum").parser.parse_einsum_input((spec, *shapes), shapes=True)
     if "->" in spec and "..." not in spec.split("->")[1] and set(inputs) - set(spec):
         raise ValidationError("the output has no '...' for the axes that the inputs' stand for")
     if "," in output or "." in output:

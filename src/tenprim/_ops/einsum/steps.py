@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from tenprim._ops.einsum.expression import UNIT, Expression
 from tenprim._runtime.arguments import integers
+from tenprim._runtime.loading import load
 from tenprim.errors import ValidationError
 
 Path = Sequence[Sequence[int]]
@@ -41,14 +42,13 @@ def _left_to_right(count: int) -> Path:
 
 
 def _searched(expression: Expression, method: Any, most_elements: int | None = None) -> Path:
-    from opt_einsum import contract_path, paths
-
+    opt_einsum = load("opt_einsum")
     terms = [_labels(term) for term in expression.inputs]
     output = "".join(label for label in expression.output if expression.sizes[label] != 1)
     shapes = [tuple(max(expression.sizes[label], 1) for label in term) for term in terms]
     try:
-        paths.get_path_fn(method)
-        path, _ = contract_path(
+        opt_einsum.paths.get_path_fn(method)
+        path, _ = opt_einsum.contract_path(
             f"{','.join(terms)}->{output}",
             *shapes,
             shapes=True,
