@@ -1,5 +1,9 @@
 """Convolution and pooling, against a loop over the taps in float64."""
 
+from contextlib import contextmanager
+from functools import partial, reduce
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,9 +12,21 @@ from hypothesis import strategies as st
 import tenprim as tp
 from support import arrays
 from support.arrays import assert_identical, assert_within, laid_out, placements, random
+from tenprim._ops.window import convolution, methods
 
 nan, inf = np.nan, np.inf
 LAYOUTS = st.sampled_from([*arrays.LAYOUTS, "channels last", "channels last", "c"])
+METHODS = [name for name in vars(methods) if name.startswith("by_")]
+
+
+@contextmanager
+def forced(method):
+    convolution._setup.cache_clear()
+    try:
+        with mock.patch.object(convolution, "choose_method", return_value=getattr(methods, method)):
+            yield
+    finally:
+        convolution._setup.cache_clear()
 
 
 def arranged(x, layout, rng, axis=1):
@@ -51,10 +67,18 @@ def check_convolution(result, x, w, b, **options):
         counted = (a.astype(int) if dtype.kind == "b" else a for a in (x, w, b))
         assert_identical(result, convolve(*counted, **options).astype(dtype))
     else:
-        sizes = (abs(w).reshape(len(w), -1).sum(1) * abs(x).max(initial=0) + abs(b)).reshape(
-            -1, *[1] * (w.ndim - 2)
-        )
-        assert_within(result, convolve(x, w, b, **options), sizes, 6)
+        exact, filters = convolve(x, w, b, **options), w.reshape(len(w), -1)
+        along = (-1, *[1] * (w.ndim - 2))
+        totals = abs(filters).sum(1).reshape(along)
+        assert_within(result, exact, totals * abs(x).max(initial=0) + abs(b).reshape(along), 6)
+        # Each output has a bound of its own too, where a long chain may round at every term.
+        sizes = convolve(abs(x), abs(w), abs(b), **options)
+        if dtype.kind == "f":
+            mixed = (filters != 0).all(1) & (filters > 0).any(1) & (filters < 0).any(1)
+            steps = map(options.get, ("stride", "padding", "dilation"))
+            seen = taps(abs(x).max(1, keepdims=True), w.shape[2:], *steps, 0)
+            sizes += reduce(np.maximum, (view for _, view in seen)) * totals * mixed.reshape(along)
+        assert_within(result, exact, sizes, 40)
 
 
 def draw_geometry(rng, rank, plain=False):
@@ -92,6 +116,175 @@ def test_convolution(kind, data, rank, rng):
     out = arranged(np.ones_like(result[0]), data.draw(LAYOUTS), rng, 0)
     assert function(x[0], w, b, out=out, **options) is out
     check_convolution(out[None], x[:1], w, b, **options)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@given(st.data(), st.integers(1, 3), arrays.generators)
+def test_every_method(method, data, rank, rng):
+    dtypes = ["float32", "float64", "float16", "int32", "int64", "complex64"]
+    dtype = data.draw(st.sampled_from(dtypes[: {"by_winograd": 3, "by_sliding": 5}.get(method)]))
+    window, stride, padding, dilation, lengths = draw_geometry(rng, rank, method == "by_winograd")
+    if method == "by_winograd":
+        window[-2:-1] = [rng.choice([1, 3])] * (rank > 1)
+    elif rng.random() < 0.5:  # windows that leave out most of the input, or lie mostly outside it
+        axis = rng.integers(rank)
+        stride[axis], dilation[axis] = rng.choice([1, 9, 40], 2).tolist()
+        padding[axis] = [
+            window[axis] * dilation[axis] // 2 + int(n) for n in rng.integers(9, size=2)
+        ]
+    if method == "by_rows" and rank > 1:
+        dilation[-2] = 1
+    groups, inputs, outputs = rng.choice([1, 2, 11]), rng.choice([1, 1, 3]), rng.choice([1, 2, 19])
+    x = random(rng, (rng.integers(1, 3), groups * inputs, *lengths), dtype)
+    w, b = (random(rng, (groups * outputs, *rest), dtype) for rest in ((inputs, *window), ()))
+    w.flat[: rng.integers(2)] = 0
+    options = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
+    with forced(method):
+        result = getattr(tp, f"conv{rank}d")(arranged(x, data.draw(LAYOUTS), rng), w, b, **options)
+    check_convolution(result, x, w, b, **options)
+
+
+def same_padding(rank):
+    return {"stride": [1] * rank, "padding": [(1, 1)] * rank, "dilation": [1] * rank, "groups": 1}
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_zero_tap_hides_its_input(method):
+    w, x = np.zeros((64, 64, 3, 3), "f4"), np.full((1, 64, 32, 32), 1.5, "f4")
+    w[:, :, 1, 1], x[0, 5, 10, 10] = np.eye(64), 1e9
+    with forced(method):
+        assert_identical(tp.conv2d(x, w, padding=1), x)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_terms_of_one_sign_give_that_sign(method, rng):
+    w = abs(random(rng, (16, 16, 3, 3), "float32")) ** 8
+    x = (rng.random((1, 16, 30, 30)) < 0.01).astype("f4")
+    with forced(method):
+        assert tp.conv2d(x, w, padding=1).min() == tp.conv2d(x, -w, padding=1).max() == 0
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("shape", [(70,), (13, 17), (3, 8, 7)])
+@pytest.mark.parametrize(
+    "flaw", ["zero", "positive", "negative", "huge", "subnormal", "infinite", "nan"]
+)
+def test_one_filter_that_does_not_suit_winograds_method(flaw, shape, dtype, rng):
+    info, rank = np.finfo(dtype), len(shape)
+    x, w = random(rng, (2, 16, *shape), dtype), random(rng, (150, 16, *[3] * rank), dtype)
+    x *= {"huge": 1e-4, "subnormal": 1e20}.get(flaw, 1)
+    w[77] = {
+        "positive": abs(w[77]),
+        "negative": -abs(w[77]),
+        "huge": np.sign(w[77]) * info.max,
+        "subnormal": np.sign(w[77]) * info.smallest_subnormal,
+    }.get(flaw, w[77])
+    w[77].flat[40] = {"zero": 0, "infinite": inf, "nan": nan}.get(flaw, w[77].flat[40])
+    function, results = getattr(tp, f"conv{rank}d"), {}
+    for method in ("by_winograd", "by_windows"):
+        with forced(method):
+            results[method] = function(x, tp.constant(w), padding=1)
+    assert_identical(results["by_winograd"][:, 77], results["by_windows"][:, 77])
+    # The others keep the faster method, which rounds in its own way.
+    assert (results["by_winograd"][:, 0] != results["by_windows"][:, 0]).any()
+    others = np.delete(results["by_winograd"], 77, 1), x, np.delete(w, 77, 0), np.zeros(149, dtype)
+    check_convolution(*others, **same_padding(rank))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("layout", ["c", "channels last"])
+@pytest.mark.parametrize("shape", [(2001,), (45, 47), (5, 20, 21)])
+def test_infinities_and_overflow_are_those_of_the_direct_sum(shape, layout, dtype, rng):
+    largest, rank = np.finfo(dtype).max, len(shape)
+    x, w = random(rng, (2, 16, *shape), dtype), random(rng, (37, 16, *[3] * rank), dtype)
+    x.flat[rng.integers(x.size, size=12)] = [
+        inf,
+        -inf,
+        nan,
+        largest,
+        -largest / 3,
+        largest / 99,
+    ] * 2
+    x, b = arranged(x, layout, rng), random(rng, len(w), dtype)
+    function = getattr(tp, f"conv{rank}d")
+    with forced("by_windows"):
+        direct = function(x, w, b, padding=1)
+    with forced("by_winograd"):
+        first, *others = arrays.at_thread_counts(lambda: function(x, w, b, padding=1))
+        fused = tp.fuse(lambda x, w, b, y: tp.relu(function(x, w, b, padding=1) + y))
+        assert_identical(fused(x, tp.constant(w), b, direct), tp.relu(tp.add(first, direct)))
+    for other in others:
+        assert_identical(other, first)
+    extreme = ~(abs(direct) < 1e20)
+    assert_identical(first[extreme], direct[extreme])
+    np.testing.assert_allclose(first[~extreme], direct[~extreme], atol=1e4 * np.finfo(dtype).eps)
+
+
+def test_large_inputs_overflow_only_if_the_direct_sum_does(rng):
+    x = np.full((1, 16, 30, 30), 1e38, "f4")
+    w = random(rng, (16, 16, 3, 3), "float32") / 30_000
+    check_convolution(tp.conv2d(x, w, padding=1), x, w, np.zeros(16, "f4"), **same_padding(2))
+    w[:] = [8, 8, -16]  # these cancel, but only after they have overflowed
+    assert not np.isfinite(tp.conv2d(x / 4, tp.constant(w))).any()
+
+
+@pytest.mark.parametrize("layout", ["c", "channels last"])
+@pytest.mark.parametrize(("outputs", "groups"), [(16, 1), (2, 1), (16, 16), (16, 4)])
+@pytest.mark.parametrize(("stride", "dilation"), [(1, 2000), (2000, 1), (1000, 1500), (1, 2**30)])
+def test_padding_takes_no_memory(stride, dilation, outputs, groups, layout, rng):
+    x = arranged(random(rng, (1, 16, 8, 8), "float32"), layout, rng)
+    w = random(rng, (outputs, 16 // groups, 3, 3), "float32")
+    padding = max(stride, dilation)
+    options = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
+    for weights in (w, tp.constant(w)):
+        assert arrays.extra_memory(partial(tp.conv2d, x, weights, **options)) < 3e6
+    if stride == 1:  # only the middle tap meets the image
+        middle = tp.conv2d(x, w[..., 1:2, 1:2], groups=groups)
+        np.testing.assert_allclose(tp.conv2d(x, w, **options), middle, atol=1e-4)
+
+
+@pytest.mark.parametrize(("outputs", "groups"), [(1, 1), (16, 1), (16, 16)])
+def test_a_dilation_across_a_large_image_does_not_copy_it(outputs, groups):
+    x, w = np.ones((1, 16, 500, 500), "f4"), np.ones((outputs, 16 // groups, 3, 3), "f4")
+    assert arrays.extra_memory(lambda: tp.conv2d(x, w, dilation=200, groups=groups)) < x.nbytes / 2
+
+
+@pytest.mark.parametrize("layout", ["c", "channels last"])
+def test_pooling_with_a_huge_dilation(layout, rng):
+    x = arranged(random(rng, (1, 16, 8, 8), "float32"), layout, rng)
+    pool = partial(tp.max_pool2d, x, 3, stride=1, dilation=2000, padding=2000)
+    assert arrays.extra_memory(pool) < 3e6
+    assert_identical(pool(), x)
+
+
+@pytest.mark.parametrize(("outputs", "groups"), [(1, 1), (2, 2), (5, 1)])
+def test_bands_that_hold_only_padding(outputs, groups, rng):
+    x, w = (
+        random(rng, (1, 2, 3, 4), "float16"),
+        random(rng, (outputs, 2 // groups, 3, 3), "float16"),
+    )
+    options = {"stride": [1, 1], "padding": [(900, 900), (400, 400)], "dilation": [400, 1]}
+    b = random(rng, outputs, "float16")
+    check_convolution(
+        tp.conv2d(x, w, b, groups=groups, **options), x, w, b, groups=groups, **options
+    )
+
+
+@pytest.mark.parametrize("layout", ["c", "channels last"])
+@pytest.mark.parametrize(
+    ("shape", "window"), [((1536, 16), (4,)), ((37, 14, 45), (31, 31)), ((21, 5, 6, 7), (9, 3, 3))]
+)
+def test_depthwise_windows(shape, window, layout, rng):
+    rank, groups = len(window), shape[0]
+    x, w, b = (random(rng, s, "float32") for s in ((2, *shape), (groups, 1, *window), groups))
+    options = same_padding(rank) | {"padding": [(n // 2, n - 1) for n in window], "groups": groups}
+    function, x = getattr(tp, f"conv{rank}d"), arranged(x, layout, rng)
+    first, *others = arrays.at_thread_counts(lambda: function(x, tp.constant(w), b, **options))
+    check_convolution(first, x, w, b, **options)
+    for other in others:
+        assert_identical(other, first)
+    w.flat[0] = inf  # times the padding
+    assert np.isnan(function(x, w, b, **options)[0, 0, 0]).all()
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,11 @@ from .common import like, module_of
 SQUARES = ((2, 2), (3, 1), (3, 2), (5, 1), (5, 2), (7, 1))  # windows and strides
 
 
+def _at_either_height(tall: str, name: str, dtype: str, arguments: str) -> list[str]:
+    square, flat = (f"return winograd.{name}({like(dtype)}, {n}, {arguments})" for n in (4, 1))
+    return [f"if {tall}:", f"    {square}", flat]
+
+
 def module() -> str:
     kernels = {}
     for name, dtypes in (("sum", ("uint32", "uint64")), ("max", ("int32", "int64", "uint64"))):
@@ -21,9 +26,14 @@ def module() -> str:
                 "void {}(const Stencil* job, Sweep across, Sweep down)",
                 [f"stencils.slide_square({constants}, job, across, down)"],
             )
-    for name in ("to_points", "from_points"):
-        for dtype in FLOATS:
-            tall, flat = (f"    stencils.{name}({like(dtype)}, {n}, tile[0])" for n in (4, 1))
-            body = ["if tile.tall:", tall, "else:", flat]
-            kernels[f"{name}_{dtype}"] = ("void {}(const WinogradTile* tile)", body)
-    return module_of("windows", ["stencils"], kernels)
+    for dtype in FLOATS:
+        for name in ("to_points", "from_points", "from_sums"):
+            kernels[f"{name}_{dtype}"] = (
+                "bint {}(const WinogradTile* tile)",
+                _at_either_height("tile.tall", name, dtype, "tile[0]"),
+            )
+        kernels[f"from_taps_{dtype}"] = (
+            "bint {}(bint tall, const char* taps, char* points, Py_ssize_t depth, Py_ssize_t row)",
+            _at_either_height("tall", "from_taps", dtype, "taps, points, depth, row"),
+        )
+    return module_of("windows", ["stencils", "winograd"], kernels)

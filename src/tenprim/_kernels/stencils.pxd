@@ -1,10 +1,10 @@
-"""Sliding windows, and the transforms of Winograd's convolution."""
+"""Sliding windows."""
 
 from libc.math cimport INFINITY, sqrt
 from libc.string cimport memcpy
 
 from tenprim._kernels.abi.products cimport STANDARD
-from tenprim._kernels.abi.windows cimport Stencil, Sweep, WinogradTile
+from tenprim._kernels.abi.windows cimport Stencil, Sweep
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.folds.simple cimport LOOSE_MAXIMUM, MAXIMUM, SUM, Combiner, combine
 from tenprim._kernels.products.semiring cimport accumulate
@@ -20,8 +20,16 @@ ctypedef fused vwide:
 
 cdef enum:
     SLOTS = 4  # vectors of outputs that go through the taps together
+    MOST_SLOTS = 8  # enough to hide the latency of two FMA units
     TAP_CHAIN = 64
     WIDEST = 7
+
+# Which outputs have weights of their own.
+cdef enum Weighing:
+    UNWEIGHTED
+    SHARED
+    BY_ROW
+    BY_LANE
 
 
 cdef inline vwide load_every(vwide like, const char* p, Py_ssize_t stride) noexcept nogil:
@@ -38,74 +46,130 @@ cdef inline vwide load_every(vwide like, const char* p, Py_ssize_t stride) noexc
     return load(like, gathered)
 
 
-cdef inline void slide_at(
-    bint weighted, vwide like, Stencil job, Py_ssize_t stride, bint along
+cdef inline void add_taps(
+    Weighing how, vwide like, int slots, vwide* total, const char** data, const char** weights,
+    const Stencil* job, Py_ssize_t stride, Py_ssize_t left,
 ) noexcept nogil:
-    """Slots run on from row to row, so narrow rows lose nothing. Spare ones repeat the last."""
-    cdef const char* data[SLOTS]
-    cdef char* out[SLOTS]
-    cdef Py_ssize_t[SLOTS] place
-    cdef vwide[SLOTS] total, partial
+    """Finish the sums of some slots. Unless they are weighed by row, all take the first one's weights."""
+    cdef vwide[MOST_SLOTS] partial
     cdef vwide weight, x
-    cdef Py_ssize_t length = job.length * lane_bytes(like), row = 0, at = 0, first, tap, offset
-    cdef Py_ssize_t chain = max(<Py_ssize_t>sqrt(job.taps), <Py_ssize_t>TAP_CHAIN)
-    cdef const char* weights
+    cdef Py_ssize_t chain = TAP_CHAIN, first = 0, tap, at
+    cdef int s
+    if job.taps > TAP_CHAIN * TAP_CHAIN:
+        chain = <Py_ssize_t>sqrt(job.taps)
+    if vwide is not vi32 and vwide is not vi64:
+        while first < job.taps:
+            for s in range(slots):
+                partial[s] = like
+            for tap in range(first, min(first + chain, job.taps)):
+                at = tap * job.weight_step
+                if how == BY_LANE:
+                    weight = read(like, weights[0] + at, left)
+                else:
+                    weight = broadcast(like, weights[0] + at)
+                for s in range(slots):
+                    if how == BY_ROW:
+                        weight = broadcast(like, weights[s] + at)
+                    x = load_every(like, data[s] + job.offsets[tap], stride)
+                    partial[s] = accumulate(STANDARD, partial[s], weight, x)
+            for s in range(slots):
+                total[s] = total[s] + partial[s]
+            first += chain
+    if vwide in vreal:
+        if job.divides:
+            for s in range(slots):
+                total[s] = total[s] / splat(like, job.divisor)
+
+
+cdef inline void slide_at(Weighing how, vwide like, Stencil job, Py_ssize_t stride) noexcept nogil:
+    """Slots run on from row to row, so narrow rows lose nothing. Spare ones repeat the first."""
+    cdef const char* data[SLOTS]
+    cdef const char* weights[SLOTS]
+    cdef char* out[SLOTS]
+    cdef Py_ssize_t[SLOTS] left
+    cdef vwide[SLOTS] total
+    cdef Py_ssize_t length = job.length * lane_bytes(like), row = 0, at = 0, tap
     cdef int s
     while row < job.rows:
         for s in range(SLOTS):
-            if row < job.rows:
-                data[s] = job.data + row * job.data_row + at * stride
-                out[s] = job.out + row * job.out_row + at
-                place[s] = at
-                at += VECTOR_BYTES
-                if at >= length:
-                    at = 0
-                    row += 1
-            else:
-                data[s], out[s], place[s] = data[0], out[0], place[0]
-            if not weighted:
+            if row >= job.rows:
+                data[s], weights[s], total[s] = data[0], weights[0], total[0]
+                out[s], left[s] = out[0], left[0]
+                continue
+            data[s] = job.data + row * job.data_row + at * stride
+            weights[s] = job.weights + (row * job.weight_row if how == BY_ROW else 0)
+            out[s] = job.out + row * job.out_row + at
+            left[s] = <size_t>(length - at) // lane_bytes(like)
+            if how == UNWEIGHTED:
                 total[s] = load_every(like, data[s] + job.offsets[0], stride)
-            elif along:
-                total[s] = read(like, job.bias + place[s], (length - place[s]) // lane_bytes(like))
             else:
-                total[s] = broadcast(like, job.bias)
-
-        for tap in range(1, 1 if weighted else job.taps):
+                total[s] = broadcast(like, job.bias + (row * job.bias_row if how == BY_ROW else 0))
+            at += VECTOR_BYTES
+            if at >= length:
+                at = 0
+                row += 1
+        for tap in range(1, job.taps if how == UNWEIGHTED else 1):
             for s in range(SLOTS):
                 total[s] = combine(MAXIMUM, 1, total[s], load_every(like, data[s] + job.offsets[tap], stride))
-        if vwide is not vi32 and vwide is not vi64:
-            first = 0
-            while weighted and first < job.taps:
-                for s in range(SLOTS):
-                    partial[s] = like
-                for tap in range(first, min(first + chain, job.taps)):
-                    offset = job.offsets[tap]
-                    weights = job.weights + tap * job.weight_step
-                    weight = broadcast(like, weights)
-                    for s in range(SLOTS):
-                        if along:
-                            weight = read(like, weights + place[s], (length - place[s]) // lane_bytes(like))
-                        x = load_every(like, data[s] + offset, stride)
-                        partial[s] = accumulate(STANDARD, partial[s], weight, x)
-                for s in range(SLOTS):
-                    total[s] = total[s] + partial[s]
-                first += chain
+        if how != UNWEIGHTED:
+            add_taps(how, like, SLOTS, &total[0], &data[0], &weights[0], &job, stride, 0)
         for s in range(SLOTS):
-            if vwide in vreal:
-                if weighted and job.divides:
-                    total[s] = total[s] / splat(like, job.divisor)
-            write(total[s], out[s], (length - place[s]) // lane_bytes(like))
+            write(total[s], out[s], left[s])
+
+
+cdef inline void weigh_vector(
+    vwide like, int slots, const Stencil* job, Py_ssize_t rows, Py_ssize_t at, Py_ssize_t left
+) noexcept nogil:
+    """The same vector of some rows, which share each load of its weights. Spare slots repeat the last."""
+    cdef const char* data[MOST_SLOTS]
+    cdef const char* weights = job.weights + at
+    cdef vwide[MOST_SLOTS] total
+    cdef int s
+    for s in range(slots):
+        data[s] = job.data + min(<Py_ssize_t>s, rows - 1) * job.data_row + at
+        total[s] = read(like, job.bias + at, left)
+    add_taps(BY_LANE, like, slots, &total[0], &data[0], &weights, job, 1, left)
+    for s in range(slots):
+        if s < rows:
+            write(total[s], job.out + s * job.out_row + at, left)
+
+
+cdef inline void slide_lanes(vwide like, Stencil job) noexcept nogil:
+    cdef Py_ssize_t rows, done, left
+    while job.rows:
+        rows = min(job.rows, <Py_ssize_t>MOST_SLOTS)
+        done = 0
+        while done < job.length:
+            left = job.length - done
+            if left < lanes(like):
+                weigh_vector(like, MOST_SLOTS, &job, rows, done * lane_bytes(like), left)
+            elif rows > SLOTS:
+                weigh_vector(like, MOST_SLOTS, &job, rows, done * lane_bytes(like), lanes(like))
+            elif rows > 1:
+                weigh_vector(like, SLOTS, &job, rows, done * lane_bytes(like), lanes(like))
+            else:
+                weigh_vector(like, 1, &job, rows, done * lane_bytes(like), lanes(like))
+            done += lanes(like)
+        job.rows -= rows
+        job.data += rows * job.data_row
+        job.out += rows * job.out_row
 
 
 cdef inline void slide(bint weighted, vwide like, const Stencil* job) noexcept nogil:
+    cdef Weighing how = SHARED if weighted else UNWEIGHTED
+    cdef bint by_row = weighted and (job.weight_row != 0 or job.bias_row != 0)
     if weighted and job.lanewise:
-        slide_at(weighted, like, job[0], 1, True)
+        slide_lanes(like, job[0])
+    elif by_row and job.stride == 1:
+        slide_at(BY_ROW, like, job[0], 1)
+    elif by_row:
+        slide_at(BY_ROW, like, job[0], job.stride)
     elif job.stride == 1:
-        slide_at(weighted, like, job[0], 1, False)
+        slide_at(how, like, job[0], 1)
     elif job.stride == 2:
-        slide_at(weighted, like, job[0], 2, False)
+        slide_at(how, like, job[0], 2)
     else:
-        slide_at(weighted, like, job[0], job.stride, False)
+        slide_at(how, like, job[0], job.stride)
 
 
 cdef inline vreal lanes_inside(vreal like, Py_ssize_t start, Py_ssize_t length) noexcept nogil:
@@ -206,58 +270,3 @@ cdef inline void slide_square(
         slide_strips(weighted, like, window, stride, True, job[0], across, down)
     else:
         slide_strips(weighted, like, window, stride, False, job[0], across, down)
-
-
-cdef inline void spread_four(vreal* v, Py_ssize_t step) noexcept nogil:
-    """Four inputs to four points. The first reaches only the first output, and the last the last."""
-    cdef vreal a = v[0], b = v[step], c = v[2 * step], d = v[3 * step]
-    v[0] = a - c
-    v[step] = b + c
-    v[2 * step] = c - b
-    v[3 * step] = b - d
-
-
-cdef inline void gather_four(vreal* v, Py_ssize_t step) noexcept nogil:
-    """Four points to two outputs."""
-    cdef vreal b = v[step], c = v[2 * step]
-    v[0] = v[0] + (b + c)
-    v[step] = (b - c) - v[3 * step]
-
-
-cdef inline void to_points(vreal like, int height, WinogradTile tile) noexcept nogil:
-    cdef vreal[16] v
-    cdef Py_ssize_t left = tile.channels, i, j
-    while left > 0:
-        for i in range(height):
-            for j in range(4):
-                v[4 * i + j] = read(like, tile.pixels + i * tile.row + j * tile.column, left)
-            spread_four(&v[4 * i], 1)
-        for j in range(4):
-            if height == 4:
-                spread_four(&v[j], 4)
-            for i in range(height):
-                write(v[4 * i + j], tile.points + (4 * i + j) * tile.point, left)
-        tile.pixels += VECTOR_BYTES
-        tile.points += VECTOR_BYTES
-        left -= lanes(like)
-
-
-cdef inline void from_points(vreal like, int height, WinogradTile tile) noexcept nogil:
-    cdef vreal[16] v
-    cdef vreal bias
-    cdef Py_ssize_t left = tile.channels, i, j
-    while left > 0:
-        bias = read(like, tile.bias, left)
-        for i in range(height):
-            for j in range(4):
-                v[4 * i + j] = read(like, tile.points + (4 * i + j) * tile.point, left)
-            gather_four(&v[4 * i], 1)
-        for j in range(2):
-            if height == 4:
-                gather_four(&v[j], 4)
-            for i in range((height + 1) // 2):
-                write(v[4 * i + j] + bias, tile.pixels + i * tile.row + j * tile.column, left)
-        tile.pixels += VECTOR_BYTES
-        tile.points += VECTOR_BYTES
-        tile.bias += VECTOR_BYTES
-        left -= lanes(like)

@@ -15,6 +15,8 @@ cdef struct Stencil:
     const char* weights  # a tap's are `weight_step` past the last's
     Py_ssize_t weight_step
     const char* bias
+    Py_ssize_t weight_row  # from one row's weights to the next's; 0 if lanewise
+    Py_ssize_t bias_row
     bint lanewise  # each output of a row has its own weights and bias
     bint divides
     double divisor
@@ -49,5 +51,12 @@ cdef struct WinogradTile:
     char* points
     Py_ssize_t point
     const char* bias
+    bint mends  # direct sums replace only the results that are not finite
 
-ctypedef void (*WinogradKernel)(const WinogradTile* tile) noexcept nogil
+# Returns whether it wrote a result that is not finite, which must then be summed directly.
+ctypedef bint (*WinogradKernel)(const WinogradTile* tile) noexcept nogil
+# Turns a panel of filters, as (depth, tap, filter), into (point, depth, filter). Both have rows of `pitch`
+# bytes, in whole vectors. Returns False, with nothing written, if the method would not be accurate for one.
+ctypedef bint (*FilterKernel)(
+    bint tall, const char* taps, char* points, Py_ssize_t depth, Py_ssize_t pitch
+) noexcept nogil

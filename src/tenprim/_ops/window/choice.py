@@ -14,6 +14,7 @@ WINOGRAD_KEPT, WINOGRAD_ANEW = 40, 600
 FEW_POSITIONS = 256  # too few to pay for packing the weights at all
 DEEPEST_ROWS = 4096  # terms of a sum; more would take too much room as lines
 TRANSPOSING = 20
+SMALL_COPY = 1 << 18  # elements
 
 
 def _waste(count: int, dtype: DType) -> float:
@@ -34,6 +35,15 @@ def _cost_by_rows(outputs: int, depth: int, axes: Axes, dtype: DType, last: bool
     return (depth * max(4 / outputs, 1) + copying) * _waste(width, dtype) + 2 * TRANSPOSING * last
 
 
+def _pads_cheaply(images: int, channels: int, axes: Axes) -> bool:
+    """Whether a contraction's padded copy is little larger than x, and splits into thin bands."""
+    first = axes[0]
+    row = channels * math.prod([a.needs(a.outputs) for a in axes[1:]])
+    size = images * channels * math.prod([a.length for a in axes])
+    padded, gaps = images * first.needs(first.outputs) * row, (first.reach - first.window) * row
+    return padded <= 4 * size + SMALL_COPY and gaps <= SMALL_COPY
+
+
 def choose_method(
     images: int,
     shape: tuple[int, ...],
@@ -48,21 +58,22 @@ def choose_method(
     positions = images * math.prod([a.outputs for a in axes])
     if not outputs * inputs or (dtype.kind != "c" and outputs <= FEW_OUTPUTS and inputs == 1):
         return methods.by_sliding
+    may_contract = _pads_cheaply(images, groups * inputs, axes)
     cost = float(depth + TRANSPOSING * (not last))
     if dtype.kind != "c" and outputs <= FEW_OUTPUTS and inputs <= 8:
         method, cost = methods.by_sliding, 6 * depth
-    elif outputs <= FEW_OUTPUTS or any(a.dilation > 1 for a in axes):
+    elif outputs <= FEW_OUTPUTS and may_contract:
         method, cost = methods.by_contraction, 1.5 * cost * _waste(outputs, dtype)
     elif (
         dtype.kind == "f"
         and min(outputs, inputs) >= 16
         and shape[2:][-2:] in ((3,), (1, 3), (3, 3))
-        and all(a.stride == 1 for a in axes)
+        and all(a.stride == a.dilation == 1 for a in axes)
         and positions >= (WINOGRAD_KEPT if kept else WINOGRAD_ANEW)
     ):
         saved = depth / 2 - 40 if shape[2:][-2:] == (3, 3) else depth / 3 - 20
         method, cost = methods.by_winograd, (cost - saved) * _waste(outputs, dtype)
-    elif kept or positions > FEW_POSITIONS:
+    elif kept or positions > FEW_POSITIONS or not may_contract:
         method, cost = methods.by_windows, cost * _waste(outputs, dtype)
     else:
         return methods.by_plain_weights

@@ -15,7 +15,7 @@ from tenprim._ops.window import methods
 from tenprim._ops.window.channels import channels_are_last, new_images
 from tenprim._ops.window.choice import choose_method
 from tenprim._ops.window.filters import ZERO
-from tenprim._ops.window.geometry import STEPS, runs_along_channels, sweeps
+from tenprim._ops.window.geometry import STEPS, sweeps
 from tenprim._ops.window.images import chunks
 from tenprim._runtime.arguments import hashable, integer
 from tenprim._runtime.arrays import as_array, share_elements
@@ -91,7 +91,7 @@ def _fill(out: Tensor, x: Tensor, setup: Setup, filters: methods.Filters) -> Non
     if method in (methods.by_sliding, methods.by_rows):
         copies |= out.strides[-1] != out.itemsize
     if method is methods.by_sliding:
-        copies |= runs_along_channels(x.shape[1], channels_are_last(x), axes, dtype)
+        copies |= methods.slides_along_channels(filters.groups, channels_are_last(x), axes, dtype)
     for chunk in chunks(out, x, axes) if copies else [(out, x, axes)]:
         run(*chunk)
 

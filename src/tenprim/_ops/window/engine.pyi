@@ -16,5 +16,6 @@ class Slider:
         bias: Any = ...,
         padding: Any = ...,
         divisor: float = ...,
+        skips_padding: bool = ...,
     ) -> None: ...
     def fill(self, out: Tensor, x: Tensor, epilogue: Epilogue | None = ...) -> None: ...

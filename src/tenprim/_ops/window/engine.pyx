@@ -11,7 +11,7 @@ from libc.stdint cimport uint8_t
 
 from tenprim._kernels.abi.windows cimport SquareKernel, Stencil, StencilKernel, Sweep
 from tenprim._ops.fused.epilogue cimport Epilogue, Finishes, finish_box, finishes_of
-from tenprim._ops.layout.borders cimport Span, copy_padded
+from tenprim._ops.layout.borders cimport Span
 from tenprim._ops.map.dispatch cimport copy_into, is_readable, readable
 from tenprim._ops.shapes cimport broadcast_stride
 from tenprim._ops.staging cimport *
@@ -39,6 +39,10 @@ cdef enum:
 cdef enum:
     RANK = 5  # channels, then up to four swept axes, fastest first; a missing one has length 1
     TILE_BYTES = 32768
+    BUFFER_BYTES = 1 << 21  # about what L2 holds; only a window that needs more gets more
+    TILE_NANOSECONDS = 200_000  # longer tasks would leave threads idle
+    SHORT_SIDE = 32  # of a tile; a shorter one would spend its time on copying
+    MANY_TAPS = 48  # along channels, these pay for a narrow copy whose pixels do not share cache sets
     FAR_STRIDE = 512  # windows so far apart are copied one at a time
     SQUARE_BYTES = 16384  # of outputs
 
@@ -50,8 +54,8 @@ cdef struct Plan:
     Space planes
     Space outputs  # has all RANK axes
     Sweep[RANK] sweeps
-    Py_ssize_t[RANK] buffer_strides
-    Py_ssize_t[RANK] source_strides
+    Sweep[RANK] copies  # as the buffer has them
+    int clipped  # unless it is 0, the slowest axis of the taps, along which those on padding are skipped
     const Py_ssize_t* source_offsets  # of the taps, if the kernel can read the source itself
     const Finishes* finishes
     Operand out
@@ -60,19 +64,38 @@ cdef struct Plan:
     Py_ssize_t worker_bytes
 
 
+cdef inline double cost(Py_ssize_t length, double taps) noexcept:
+    """Nanoseconds for so many bytes of outputs."""
+    return length * (taps + 8) / (4.0 * vector_bytes)
+
+
 cdef inline const char* unpadded(
-    const Plan* plan, const Span* spans, Py_ssize_t at, const uint8_t[::1] source
+    const Plan* plan, const Py_ssize_t* first, const Tile* tile, Py_ssize_t at, const uint8_t[::1] source
 ) noexcept nogil:
-    """Where the spans start, if the source has them and all that the kernel reads past them; else NULL."""
+    """Where a tile's input starts, if the source has it and all that the kernel reads past it; else NULL."""
     cdef Reach reach = Reach(0, (plan.stencil.stride + 1) * vector_bytes)
+    cdef Span under
     cdef int i
     for i in range(RANK):
-        if spans[i].start < 0 or spans[i].start + spans[i].count > spans[i].length:
+        under = span_under(&plan.sweeps[i], first[i], tile.extent[i], 0)
+        if under.start < 0 or under.start + under.count > under.length:
             return NULL
-        at += spans[i].start * spans[i].source_stride
-        reach.low += min(spans[i].source_stride, 0) * (spans[i].count - 1)
-        reach.high += max(spans[i].source_stride, 0) * (spans[i].count - 1)
+        at += under.start * under.source_stride
+        reach.low += min(under.source_stride, 0) * (under.count - 1)
+        reach.high += max(under.source_stride, 0) * (under.count - 1)
     return span(source, at, reach) if at + reach.high <= plan.source.length else NULL
+
+
+cdef inline void slide_inside(const Plan* plan, Stencil stencil, Py_ssize_t position) noexcept nogil:
+    """Run the kernel on the taps that meet the input at this position along the clipped axis."""
+    cdef const Sweep* sweep = &plan.sweeps[plan.clipped]
+    cdef Py_ssize_t start = position * sweep.stride - sweep.before, run = stencil.taps // sweep.window
+    cdef Py_ssize_t stop = min(ceil_div(max(sweep.length - start, 0), sweep.dilation), sweep.window)
+    cdef Py_ssize_t skipped = min(ceil_div(max(-start, 0), sweep.dilation), stop)
+    stencil.taps = (stop - skipped) * run
+    stencil.offsets += skipped * run
+    stencil.weights += skipped * run * stencil.weight_step
+    plan.kernel(&stencil)
 
 
 cdef inline void slide_tile(
@@ -83,8 +106,7 @@ cdef inline void slide_tile(
     cdef Sweep across = plan.sweeps[2 - plan.along], down = plan.sweeps[plan.along + 1]
     cdef Py_ssize_t[RANK] first, position
     cdef Py_ssize_t step
-    cdef const Py_ssize_t* strides = &plan.buffer_strides[0]
-    cdef Span[RANK] spans
+    cdef const Sweep* layout = &plan.copies[0]
     cdef Tile tile
     cdef Box box
     cdef int i
@@ -97,17 +119,19 @@ cdef inline void slide_tile(
         step = plan.source.origin + plane.offset[SOURCE] + tile.offset[SOURCE]
         stencil.data = span(source, step, Reach(0, plan.source.size))
     else:
-        for i in range(RANK):
-            spans[i] = span_under(&plan.sweeps[i], first[i], tile.extent[i], plan.buffer_strides[i])
         if plan.source_offsets:
-            stencil.data = unpadded(plan, spans, plan.source.origin + plane.offset[SOURCE], source)
+            stencil.data = unpadded(plan, first, &tile, plan.source.origin + plane.offset[SOURCE], source)
         if stencil.data:
-            strides = &plan.source_strides[0]
+            layout = &plan.sweeps[0]
             stencil.offsets = plan.source_offsets
         else:
-            copy_padded(RANK, spans, buffer, source, &plan.source, plane.offset[SOURCE], plan.padding)
+            copy_under(
+                RANK, plan.sweeps, first, tile.extent, layout, buffer, source, &plan.source,
+                plane.offset[SOURCE], plan.padding,
+            )
             stencil.data = buffer
-        stencil.data_row = down.stride * strides[plan.along + 1]
+            stencil.stride = min(stencil.stride, layout[plan.along].stride)
+        stencil.data_row = layout[plan.along + 1].stride * layout[plan.along + 1].step
     empty_box(&box)
     extend(&box, &plan.outputs, &tile, OUT, &step)
     box.offset += plane.offset[OUT]
@@ -120,12 +144,16 @@ cdef inline void slide_tile(
         if plan.square:
             plan.square(&stencil, across, down)
             across.before -= across.stride
+        elif plan.clipped:
+            slide_inside(plan, stencil, position[plan.clipped])
         else:
             plan.kernel(&stencil)
         for i in range(plan.along + 2, RANK):
             step = 1 if position[i] + 1 < first[i] + tile.extent[i] else 1 - tile.extent[i]
             position[i] += step
-            stencil.data += step * plan.sweeps[i].stride * strides[i]
+            stencil.data += step * layout[i].stride * layout[i].step
+            stencil.weights += step * plan.outputs.axes[i].stride[WEIGHTS]
+            stencil.bias += step * plan.outputs.axes[i].stride[BIAS]
             stencil.out += step * plan.outputs.axes[i].stride[OUT]
             if step > 0:
                 break
@@ -144,29 +172,38 @@ cdef void work(const Plan* plan, Worker* worker) noexcept nogil:
         slide_tile(plan, &plane, task % tiles, out, source, worker.scratch)
 
 
+cdef int spare_axis(const Plan* plan) noexcept:
+    """The first of the slowest axes that have one input for one output, and none faster than the rows."""
+    cdef int axis = RANK
+    while axis > 2 and plan.outputs.axes[axis - 1].extent == 1 and plan.sweeps[axis - 1].before == 0:
+        if plan.sweeps[axis - 1].length != 1 or plan.sweeps[axis - 1].window != 1:
+            break
+        axis -= 1
+    return axis
+
+
 cdef bint suits_squares(const Plan* plan) noexcept:
     cdef const Sweep* sweeps = &plan.sweeps[0]
-    cdef int i
-    for i in range(3, RANK):
-        if sweeps[i].length != 1 or sweeps[i].window != 1 or sweeps[i].before:
-            return False
-        if plan.outputs.axes[i].extent != 1:
+    cdef bint lanewise = plan.outputs.axes[0].stride[WEIGHTS] != 0
+    # A strip loads all its weights, which pays only if it is long and they stay in registers.
+    if lanewise and sweeps[0].length * plan.out.size > 4 * vector_bytes:
+        if sweeps[1].window > 3 or plan.outputs.axes[1].extent <= 16:
             return False
     return (
         sweeps[1].window == sweeps[2].window and sweeps[1].stride == sweeps[2].stride
         and sweeps[1].dilation * sweeps[2].dilation == 1 and sweeps[plan.along].step == plan.out.size
+        and spare_axis(plan) <= 3
     )
 
 
-cdef void sweep_planes_too(Plan* plan, int place) noexcept:
-    """Give a spare place to the first axis of the planes, so that one tile can hold many small ones."""
+cdef void sweep_planes_too(Plan* plan) noexcept:
+    """Give a spare axis to the first one of the planes, so that one tile can hold many small ones."""
     cdef Space* planes = &plan.planes
-    cdef const Axis* first = &planes.axes[0]
-    cdef int i
-    if place == RANK or not planes.ndim or first.stride[WEIGHTS] or first.stride[BIAS]:
+    cdef int place = spare_axis(plan), i
+    if place == RANK or not planes.ndim:
         return
-    plan.sweeps[place] = Sweep(first.extent, 1, 1, 1, 0, first.stride[SOURCE])
-    plan.outputs.axes[place] = first[0]
+    plan.sweeps[place] = Sweep(planes.axes[0].extent, 1, 1, 1, 0, planes.axes[0].stride[SOURCE])
+    plan.outputs.axes[place] = planes.axes[0]
     planes.ndim -= 1
     for i in range(planes.ndim):
         planes.axes[i] = planes.axes[i + 1]
@@ -178,7 +215,7 @@ cdef void cut_squares(Plan* plan) noexcept:
     cdef Py_ssize_t room = SQUARE_BYTES // plan.out.size, rows
     cdef int along = plan.along, i
     for i in range(RANK):
-        plan.buffer_strides[i] = 0
+        plan.copies[i] = Sweep(1, 1, 1, 1, 0, 0)
         axes[i].stride[SOURCE] *= i == 0
         cut_axis(&axes[i], 1, 1)
     cut_axis(&axes[along], room // 16, 16)
@@ -194,55 +231,70 @@ cdef void cut_squares(Plan* plan) noexcept:
     plan.worker_bytes = 128
 
 
-cdef int lay_out_buffer(Plan* plan) except -1:
-    """Grow the tile axis by axis while its input fits, but always well past the window's own reach."""
+cdef void grow_tile(Plan* plan, double taps) noexcept:
+    """Grow it axis by axis while its input fits, but always well past the window's own reach."""
     cdef Py_ssize_t size = plan.out.size, room = TILE_BYTES // size, taken = 1, most
     cdef Sweep* sweep
     cdef int i
     for i in range(RANK):
-        if <double>taken * needs(&plan.sweeps[i], 1) > 1e12:
-            raise AllocationError("the padded input under one window is too large for memory")
-        taken *= needs(&plan.sweeps[i], 1)
+        taken *= in_buffer(&plan.sweeps[i], 1, 0).length
     for i in range(RANK):
         sweep = &plan.sweeps[i]
-        taken //= needs(sweep, 1)
+        taken //= in_buffer(sweep, 1, 0).length
         most = (room // taken - needs(sweep, 1)) // sweep.stride + 1
         if i < 2:
-            most = min(most, 4096 // size if i else 256 // size)
+            most = min(most, (4096 if i else 64 if taps >= MANY_TAPS else 256) // size)
         most = max(most, 3 * (needs(sweep, 1) - 1) // sweep.stride if i < 3 else 1, 16 if i < 2 else 1)
         cut_axis(&plan.outputs.axes[i], most if sweep.stride < FAR_STRIDE else 1, 16 if i < 2 else 1)
-        taken *= needs(sweep, plan.outputs.axes[i].tile)
-    for i in range(RANK):
-        plan.buffer_strides[i] = size
-        plan.source_strides[i] = plan.sweeps[i].step
-        size *= needs(&plan.sweeps[i], plan.outputs.axes[i].tile)
-    if plan.outputs.axes[plan.along].tile == 1:
+        taken *= in_buffer(sweep, plan.outputs.axes[i].tile, 0).length
+
+
+cdef int lay_out_buffer(Plan* plan, double taps) except -1:
+    """Halve the longest side of a tile that takes too much memory or time."""
+    cdef Axis* axes = &plan.outputs.axes[0]
+    cdef Py_ssize_t size
+    cdef bint fits, brief
+    cdef int longest, i
+    if taps > 1e12:
+        raise AllocationError("the padded input under one window is too large for memory")
+    grow_tile(plan, taps)
+    while True:
+        size, longest = plan.out.size, 1
+        for i in range(RANK):
+            plan.copies[i] = in_buffer(&plan.sweeps[i], axes[i].tile, size)
+            size *= plan.copies[i].length
+            longest = i if i and axes[i].tile > axes[longest].tile else longest
+        fits = size <= max(<double>BUFFER_BYTES, 16 * taps * plan.copies[1].step)
+        brief = cost(tile_volume(&plan.outputs) * plan.out.size, taps) <= TILE_NANOSECONDS
+        if axes[longest].tile == 1 or (fits and (brief or axes[longest].tile <= SHORT_SIDE)):
+            break
+        cut_axis(&axes[longest], (axes[longest].tile + 1) // 2, 16 if longest == 1 else 1)
+    if axes[plan.along].tile == 1:
         plan.stencil.stride = 1
     plan.worker_bytes = round_up(size + (plan.stencil.stride + 1) * vector_bytes, 128)
     return 0
 
 
-cdef void list_taps(const Plan* plan, const Py_ssize_t* strides, Py_ssize_t* offsets) noexcept:
-    cdef Py_ssize_t count = 1, step
+cdef void list_taps(const Sweep* layout, Py_ssize_t* offsets) noexcept:
+    cdef Py_ssize_t count = 1
     cdef int i
     offsets[0] = 0
     for i in range(1, RANK):
-        step = plan.sweeps[i].dilation * strides[i]
-        count = repeat_offsets(offsets, count, plan.sweeps[i].window, step)
+        count = repeat_offsets(offsets, count, layout[i].window, layout[i].dilation * layout[i].step)
 
 
 cdef int run(Plan* plan, Py_ssize_t outputs, double taps) except -1:
     plan.stencil.taps = 0 if plan.square else <Py_ssize_t>taps
-    cdef double nanoseconds = outputs * plan.out.size * (taps + 8) / 250.0
     cdef Py_ssize_t tasks = tile_count(&plan.planes) * tile_count(&plan.outputs)
+    cdef double nanoseconds = cost(outputs * plan.out.size, taps) + 80.0 * tasks  # to find and copy each
     cdef Py_ssize_t* offsets = <Py_ssize_t*>take_scratch(2 * plan.stencil.taps * sizeof(Py_ssize_t))
     plan.source_offsets = NULL
     if not plan.square:
         plan.stencil.offsets = offsets
-        list_taps(plan, plan.buffer_strides, offsets)
-        if plan.sweeps[plan.along].step == plan.out.size:
+        list_taps(plan.copies, offsets)
+        if plan.sweeps[plan.along].step == plan.out.size and (plan.along or taps < MANY_TAPS):
             plan.source_offsets = offsets + plan.stencil.taps
-            list_taps(plan, plan.source_strides, offsets + plan.stencil.taps)
+            list_taps(plan.sweeps, offsets + plan.stencil.taps)
     try:
         return run_tasks(<Work>work, plan, tasks, team_size(nanoseconds), nanoseconds, plan.worker_bytes)
     finally:
@@ -255,13 +307,14 @@ cdef class Slider:
 
     Arrays have some leading axes, then an axis for each sweep. `bias` broadcasts to those leading axes,
     and `weights` to them and then the taps in C order. If `along_channels`, the last leading axis is
-    contiguous in both weights and bias, or in neither.
+    contiguous in both weights and bias, or in neither. With `skips_padding`, a sum may leave out the taps
+    that meet only padding.
     """
 
     cdef str name
     cdef tuple sweeps
     cdef int code
-    cdef bint along_channels
+    cdef bint along_channels, skips_padding
     cdef cnp.ndarray weights, bias, padding
     cdef double divisor
     cdef StencilKernel kernel
@@ -269,10 +322,10 @@ cdef class Slider:
 
     def __init__(
         self, str name, str kind, tuple sweeps, dtype, bint along_channels, weights=1, bias=0, padding=0,
-        double divisor=1,
+        double divisor=1, bint skips_padding=False,
     ):
         self.name, self.sweeps, self.along_channels, self.divisor = name, sweeps, along_channels, divisor
-        self.code = dtype_code(dtype, name)
+        self.code, self.skips_padding = dtype_code(dtype, name), skips_padding
         self.weights, self.bias, self.padding = [np.asarray(x, dtype) for x in (weights, bias, padding)]
         addresses, kernel = kernels.module("windows").ADDRESSES, f"{kind}_{ALL[self.code]}"
         last = sweeps[len(sweeps) - 1]
@@ -326,6 +379,7 @@ cdef class Slider:
 
     cdef int slide(self, cnp.ndarray out, cnp.ndarray source, Epilogue epilogue) except -1:
         cdef Plan plan
+        cdef int i
         cdef double taps = self.list_axes(&plan, out, source)
         plan.along = 0 if self.along_channels else 1
         plan.finishes = finishes_of(epilogue)
@@ -335,17 +389,22 @@ cdef class Slider:
         plan.kernel = self.kernel
         plan.square = self.square if suits_squares(&plan) else NULL
         if not plan.square:
-            sweep_planes_too(&plan, len(self.sweeps) + 1)
+            sweep_planes_too(&plan)
+        plan.clipped = 0
+        for i in range(plan.along + 2, RANK if self.skips_padding else 0):
+            plan.clipped = i if plan.sweeps[i].window > 1 else plan.clipped
+        cdef Py_ssize_t weight_step = broadcast_stride(self.weights, cnp.PyArray_NDIM(self.weights) - 1)
+        cdef const Axis* rows = &plan.outputs.axes[plan.along + 1]
         cut_in_order(&plan.planes, 1, 1)
         plan.stencil = Stencil(
-            0, 0, plan.sweeps[plan.along].stride, NULL, 0, NULL,
-            plan.outputs.axes[plan.along + 1].stride[OUT], 0, NULL, cnp.PyArray_BYTES(self.weights),
-            broadcast_stride(self.weights, cnp.PyArray_NDIM(self.weights) - 1), cnp.PyArray_BYTES(self.bias),
+            0, 0, plan.sweeps[plan.along].stride, NULL, 0, NULL, rows.stride[OUT], 0, NULL,
+            cnp.PyArray_BYTES(self.weights), weight_step, cnp.PyArray_BYTES(self.bias),
+            rows.stride[WEIGHTS], rows.stride[BIAS],
             plan.outputs.axes[0].stride[WEIGHTS] != 0, self.divisor != 1, self.divisor, self.along_channels,
             0, 0,
         )
         if plan.square:
             cut_squares(&plan)
         else:
-            lay_out_buffer(&plan)
+            lay_out_buffer(&plan, taps)
         return run(&plan, cnp.PyArray_SIZE(out), taps)

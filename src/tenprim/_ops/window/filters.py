@@ -1,23 +1,25 @@
-"""Weights, in the forms that the dense driver takes."""
+"""Weights, in the forms that the drivers take."""
+
+import math
+from functools import partial
 
 import numpy as np
 
 from tenprim._ops import kernels
-from tenprim._ops.contract.matmul import matmul
 from tenprim._ops.map.dispatch import copy_into
+from tenprim._ops.reduce import functions as reductions
+from tenprim._ops.window.dense import transform_filters
 from tenprim._runtime.constants import constant_form
 from tenprim._runtime.memory import empty
 from tenprim.traits.tensor import DType, Tensor
 
-# From the three taps of a filter to Winograd's four points.
-TAPS_TO_POINTS = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], np.float32)
-PLANE_TO_POINTS = np.kron(TAPS_TO_POINTS, TAPS_TO_POINTS)
 ZERO = np.zeros((), bool)
 
 
-def _in_panels(name: str, w: Tensor, dtype: DType) -> Tensor:
-    """From (group, output channel, ...) to (group, panel, ..., output channel of the panel)."""
-    groups, outputs, *rest = w.shape
+def _in_panels(name: str, w: Tensor, groups: int, dtype: DType) -> Tensor:
+    """As (group, panel, 1, term, output channel of the panel)."""
+    outputs, rest = len(w) // groups, w.shape[1:]
+    w = w.reshape(groups, outputs, *rest)
     lanes = kernels.VECTOR_BYTES // dtype.itemsize
     widest = kernels.module("products").PANEL_BYTES // dtype.itemsize
     width = min(widest, -(-outputs // lanes) * lanes)
@@ -28,27 +30,41 @@ def _in_panels(name: str, w: Tensor, dtype: DType) -> Tensor:
     if left:
         copy_into(result[:, whole], ZERO)
         copy_into(by_channel[:, whole, :left], w[:, whole * width :])
-    return result
+    return result.reshape(*result.shape[:2], 1, -1, width)
 
 
 def tap_panels(name: str, w: Tensor, groups: int, dtype: DType) -> Tensor:
-    def make() -> Tensor:
-        panels = _in_panels(name, w.reshape(groups, -1, *w.shape[1:]), dtype)
-        return panels.reshape(*panels.shape[:2], 1, -1, panels.shape[-1])
-
-    return constant_form(w, ("taps", groups, dtype), make)
+    return constant_form(w, ("taps", groups, dtype), partial(_in_panels, name, w, groups, dtype))
 
 
 def point_panels(name: str, w: Tensor, groups: int, dtype: DType) -> Tensor:
-    """For Winograd's method, whose depth is the planes of a filter and then its channels."""
+    """For Winograd's method, whose depth is the channels of a filter and their planes."""
 
     def make() -> Tensor:
-        tall = w.shape[2:][-2:] == (3, 3)
-        by_tap = w.reshape(groups, len(w) // groups, w.shape[1], -1, 9 if tall else 3)
-        taps = _in_panels(name, by_tap.swapaxes(2, 4), dtype)
-        points = matmul(
-            PLANE_TO_POINTS if tall else TAPS_TO_POINTS, taps.reshape(*taps.shape[:3], -1)
-        )
-        return np.reshape(points, (*points.shape[:3], -1, taps.shape[-1]))
+        taps = _in_panels(name, w, groups, dtype)
+        _, panels, _, terms, width = taps.shape
+        count, depth = (16, terms // 9) if w.shape[2:][-2:] == (3, 3) else (4, terms // 3)
+        points = empty((groups, panels, count, depth, width), dtype, name)
+        transform_filters(points, taps)
+        return points
 
     return constant_form(w, ("points", groups, dtype), make)
+
+
+def side_by_side(name: str, w: Tensor, groups: int, dtype: DType) -> Tensor:
+    """As (group, output channel of the group, term), with the groups contiguous."""
+
+    def make() -> Tensor:
+        # A gap keeps the terms off each other's cache sets.
+        pitch = groups + (groups * dtype.itemsize % 512 == 0) * 64 // dtype.itemsize
+        result = empty((len(w) // groups, math.prod(w.shape[1:]), pitch), dtype, name)
+        copy_into(result[..., :groups].transpose(2, 0, 1), w.reshape(groups, *result.shape[:2]))
+        return result
+
+    return constant_form(w, ("groups", groups, dtype), make)[..., :groups].transpose(2, 0, 1)
+
+
+def are_finite(w: Tensor) -> bool:
+    """Huge weights may count as not finite."""
+    total = constant_form(w, "sum", partial(reductions.sum, w, keepdims=True))
+    return math.isfinite(total.item())

@@ -19,9 +19,8 @@ def chunks(
     image_bytes = max(x[:1].size, out[:1].size, 1) * max(out.itemsize, 4)
     count, first = max(CHUNK_BYTES // image_bytes, 1), axes[0]
     count = -(-len(x) // -(-len(x) // count))
-    band = (
-        max(first.outputs * CHUNK_BYTES // image_bytes, 8 * first.reach // first.stride, 2) // 2 * 2
-    )
+    halo = min(first.reach, first.length) // first.stride
+    band = max(first.outputs * CHUNK_BYTES // image_bytes, 8 * halo, 2) // 2 * 2
     for start in range(0, len(x), count):
         images, results = x[start : start + count], out[start : start + count]
         if band >= first.outputs:

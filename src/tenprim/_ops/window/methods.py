@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tenprim._ops import kernels
 from tenprim._ops.fused.epilogue import Epilogue
 from tenprim._ops.map.dispatch import copy_as, copy_into, is_usable, usable
 from tenprim._ops.map.forms import ascontiguousarray
 from tenprim._ops.window import contraction, dense, planar
 from tenprim._ops.window.channels import channels_are_last, new_images
 from tenprim._ops.window.engine import Slider
-from tenprim._ops.window.filters import point_panels, tap_panels
+from tenprim._ops.window.filters import are_finite, point_panels, side_by_side, tap_panels
 from tenprim._ops.window.geometry import Sweep, runs_along_channels
 from tenprim._runtime.arrays import dtype_code
 from tenprim._runtime.constants import constant_form
@@ -21,6 +22,8 @@ from tenprim.traits.tensor import DType, Tensor
 
 Axes = tuple[Sweep, ...]
 Run = Callable[[Tensor, Tensor, Axes], None]  # fills results, from images
+WIDE_PADDING = 8  # rows; skipping these pays for a look at the weights
+LARGE_WINDOW = 80  # taps
 
 
 class Filters(NamedTuple):
@@ -79,8 +82,9 @@ def by_windows(filters: Filters) -> Run:
 
 
 def by_winograd(filters: Filters) -> Run:
-    panels = point_panels(filters.name, filters.w, filters.groups, filters.dtype)
-    return _driven(filters, dense.convolve, panels, filters.bias())
+    weights = filters.name, filters.w, filters.groups, filters.dtype
+    drive = partial(dense.convolve, pack_taps=partial(tap_panels, *weights))
+    return _driven(filters, drive, point_panels(*weights), filters.bias())
 
 
 def by_rows(filters: Filters) -> Run:
@@ -92,23 +96,38 @@ def by_rows(filters: Filters) -> Run:
     return _driven(filters, planar.convolve, weights, None if b is None else filters.bias())
 
 
+def _has_wide_padding(axes: Axes) -> bool:
+    """Whether vectors along the channels can skip many taps."""
+    return len(axes) > 1 and axes[0].needs(axes[0].outputs) - axes[0].length >= WIDE_PADDING
+
+
+def slides_along_channels(groups: int, last: bool, axes: Axes, dtype: DType) -> bool:
+    """Skipping taps of a large window pays for transposing whole vectors of channels."""
+    large = math.prod([a.window for a in axes]) >= LARGE_WINDOW and _has_wide_padding(axes)
+    whole = groups * dtype.itemsize >= 2 * kernels.VECTOR_BYTES
+    return runs_along_channels(groups, last or (large and whole), axes, dtype)
+
+
 def by_sliding(filters: Filters) -> Run:
     """The input channels of a group are one more axis that the stencil sweeps."""
     name, w, _, groups, dtype, epilogue = filters
-    # Axes: group, output channel of the group, tap.
-    weights = usable(w, dtype, name).reshape(groups, len(w) // groups, -1)
     bias = filters.bias().reshape(groups, -1)
     inputs = Sweep(w.shape[1], w.shape[1])
 
     def run(out: Tensor, x: Tensor, axes: Axes) -> None:
         x = usable(x, dtype, name).reshape(len(x), groups, w.shape[1], *x.shape[2:])
         out = out.reshape(len(out), groups, -1, *out.shape[2:])
-        along = runs_along_channels(groups, channels_are_last(x[:, :, 0]), axes, dtype)
+        along = slides_along_channels(groups, channels_are_last(x[:, :, 0]), axes, dtype)
+        # Axes: group, output channel of the group, tap.
+        if along:
+            weights = side_by_side(name, w, groups, dtype)
+        else:
+            weights = usable(w, dtype, name).reshape(*bias.shape, -1)
+        # Zero times a weight that is not finite is NaN, so only other products can be left out.
+        skips = along and _has_wide_padding(axes) and are_finite(w)
         for channel in range(bias.shape[1]):
-            own = weights[:, channel], bias[:, channel]
-            if along:
-                own = ascontiguousarray(own[0].T).T, ascontiguousarray(own[1])
-            slider = Slider(name, "sum", (inputs, *axes), dtype, along, *own)
+            own = weights[:, channel], ascontiguousarray(bias[:, channel])
+            slider = Slider(name, "sum", (inputs, *axes), dtype, along, *own, skips_padding=skips)
             slider.fill(out[:, :, channel : channel + 1], x, epilogue)
 
     return run

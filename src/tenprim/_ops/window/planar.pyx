@@ -14,7 +14,6 @@ from tenprim._kernels.abi.products cimport Matrices, Product, ProductKernel
 from tenprim._ops.contract.dispatch cimport Semiring, semiring_of
 from tenprim._ops.contract.plan cimport panel_bytes
 from tenprim._ops.fused.epilogue cimport Epilogue, Finishes, finish_box, finishes_of
-from tenprim._ops.layout.borders cimport Span, copy_padded
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
 from tenprim._ops.window.sweeps cimport *
@@ -61,40 +60,23 @@ cdef struct Plan:
     Operand weights
 
 
-cdef inline Span thinned(
-    const Sweep* sweep, Py_ssize_t first, Py_ssize_t count, Py_ssize_t tap, Py_ssize_t size,
-    Py_ssize_t* offset,
-) noexcept nogil:
-    """The inputs that some outputs meet at one tap, as a span of every `stride`-th one from an `offset`."""
-    cdef Py_ssize_t shift = tap * sweep.dilation - sweep.before, stride = sweep.stride
-    cdef Py_ssize_t phase = (shift % stride + stride) % stride
-    offset[0] += phase * sweep.step
-    return Span(
-        first + (shift - phase) // stride, count, (sweep.length - phase + stride - 1) // stride,
-        sweep.step * stride, size,
-    )
-
-
 cdef void copy_lines(
     const Plan* plan, Py_ssize_t task, const Tile* tile, const uint8_t[::1] source, char* lines
 ) noexcept nogil:
-    cdef const Sweep* sweeps = &plan.sweeps[0]
-    cdef Py_ssize_t taps = sweeps[ACROSS].window * sweeps[DEEP].window, tap, offset
+    cdef Py_ssize_t size = plan.out.size, across = plan.sweeps[ACROSS].window * plan.pitch
     cdef Py_ssize_t[GROUP + 1] first
-    cdef Span[GROUP + 1] spans
+    cdef Sweep[GROUP + 1] copies
     cdef int i
     for i in range(GROUP + 1):
-        first[i] = tile_position(&plan.space, task, i)
-    spans[DOWN] = span_under(&sweeps[DOWN], first[DOWN], tile.extent[DOWN], plan.row_lines * plan.pitch)
-    spans[GROUP] = span_under(&sweeps[GROUP], first[GROUP], 1, taps * plan.pitch)
-    for tap in range(taps):
-        offset = tile.offset[SOURCE]
-        spans[ACROSS] = thinned(
-            &sweeps[ACROSS], first[ACROSS], tile.extent[ACROSS], tap % sweeps[ACROSS].window, plan.out.size,
-            &offset,
-        )
-        spans[DEEP] = thinned(&sweeps[DEEP], first[DEEP], 1, tap // sweeps[ACROSS].window, 0, &offset)
-        copy_padded(GROUP + 1, spans, lines + tap * plan.pitch, source, &plan.source, offset, <char*>ZERO)
+        first[i], copies[i] = tile_position(&plan.space, task, i), plan.sweeps[i]
+    copies[ACROSS].stride, copies[ACROSS].dilation, copies[ACROSS].step = 1, plan.pitch // size, size
+    copies[DEEP].stride, copies[DEEP].dilation, copies[DEEP].step = 1, 1, across
+    copies[GROUP].step = plan.sweeps[DEEP].window * across
+    copies[DOWN].step = plan.row_lines * plan.pitch
+    copy_under(
+        GROUP + 1, plan.sweeps, first, tile.extent, copies, lines, source, &plan.source, tile.offset[SOURCE],
+        <char*>ZERO,
+    )
 
 
 cdef void multiply_band(
