@@ -30,6 +30,7 @@ lint: .venv-lint/ready
 	.venv-lint/bin/ruff check .
 	.venv-lint/bin/ruff format --check .
 	PATH=".venv-lint/bin:$$PATH" cython-lint $$(find src -name '*.pyx' -o -name '*.pxd')
+	.venv-lint/bin/python tools/generate.py stubs build/stubs/tenprim
 	.venv-lint/bin/mypy
 	.venv-lint/bin/python tools/check_imports.py
 

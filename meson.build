@@ -55,7 +55,17 @@ cython = [
   builder, '-m', 'cython', '-3', '--depfile',
   '-I', meson.project_source_root() / 'src',
   '-X', 'boundscheck=@0@'.format(get_option('bounds_checks') ? 'True' : 'False'),
-  '-X', 'wraparound=False,cdivision=True,initializedcheck=False,auto_pickle=False',
+  '-X', 'wraparound=False,cdivision=True,initializedcheck=False,auto_pickle=False,annotation_typing=False',
 ]
 
 subdir('src/tenprim')
+
+# A folder laid out as the package is, so that installing it puts each stub beside its module.
+custom_target(
+  output: 'tenprim',
+  command: [generate, 'stubs', '@OUTPUT@'],
+  build_always_stale: true,
+  install: true,
+  install_dir: py.get_install_dir(),
+  install_tag: 'python-runtime',
+)

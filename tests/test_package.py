@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 import tomllib
-from importlib import import_module, metadata
+from importlib import import_module, metadata, resources
 from pathlib import Path
 
 import pytest
@@ -14,16 +14,26 @@ import pytest
 import tenprim as tp
 
 ROOT = Path(__file__).parents[1]
-SOURCE = ROOT / "src"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 GRAPH = [name for name, x in vars(tp.graph).items() if not inspect.ismodule(x)]
 
 
-@pytest.mark.parametrize("stub", sorted(SOURCE.rglob("*.pyi")), ids=lambda stub: stub.stem)
-def test_a_stub_matches_its_module(stub):
-    module = import_module(".".join(stub.relative_to(SOURCE).with_suffix("").parts))
+def installed_stubs(folder, package):
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if entry.is_dir():
+            yield from installed_stubs(entry, f"{package}.{entry.name}")
+        elif entry.name.endswith(".pyi"):
+            yield f"{package}.{entry.name.removesuffix('.pyi')}", entry.read_text(encoding="utf-8")
+
+
+STUBS = dict(installed_stubs(resources.files(tp), "tenprim"))
+
+
+@pytest.mark.parametrize("name", STUBS)
+def test_a_stub_matches_its_module(name):
+    module = import_module(name)
     declared = set()
-    for node in ast.parse(stub.read_text()).body:
+    for node in ast.parse(STUBS[name]).body:
         if isinstance(node, ast.FunctionDef):
             arguments = node.args.posonlyargs + node.args.args + node.args.kwonlyargs
             parameters = inspect.signature(getattr(module, node.name)).parameters.values()
@@ -35,6 +45,14 @@ def test_a_stub_matches_its_module(stub):
             declared.add((node.target if isinstance(node, ast.AnnAssign) else node.targets[0]).id)
     public = {name for name in declared if not name.startswith("_")}
     assert set(getattr(module, "__all__", public)) <= public <= set(dir(module))
+
+
+@pytest.mark.parametrize("function", [tp.add, tp.exp], ids=lambda f: f.__name__)
+def test_a_generated_stub_has_the_docstring_and_an_array_result(function):
+    body = ast.parse(STUBS[function.__module__]).body
+    [node] = [node for node in body if getattr(node, "name", "") == function.__name__]
+    assert ast.get_docstring(node) == inspect.getdoc(function)
+    assert ast.unparse(node.returns) != "Any"
 
 
 def test_every_public_name_is_in_the_docs():

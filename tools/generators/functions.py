@@ -6,6 +6,13 @@ HEADER = '''\
 """The elementwise functions that need nothing but their row of the table."""
 
 from tenprim._ops.map.dispatch cimport Elementwise, apply
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
 '''
 
 TEMPLATE = '''
@@ -13,7 +20,9 @@ TEMPLATE = '''
 cdef Elementwise {name}_operation = Elementwise("{name}")
 
 
-def {name}({inputs}, /, out=None, *, dtype=None):
+def {name}(
+    {inputs}, /, out: NDArray[Any] | None = None, *, dtype: DTypeLike | None = None
+) -> NDArray[Any]:
     """{summary}
 
     Inputs broadcast and promote as in NumPy. The result goes into `out` if that is given, and is
@@ -29,7 +38,7 @@ def module() -> str:
         if operation.generated:
             text += TEMPLATE.format(
                 name=operation.name,
-                inputs=", ".join(operation.inputs),
+                inputs=", ".join(f"{name}: ArrayLike" for name in operation.inputs),
                 summary=operation.summary,
                 padded=", ".join((*operation.inputs, "None", "None")[:3]),
             )

@@ -1,0 +1,97 @@
+"""Write the type stubs of the compiled public functions, from their own annotations and docstrings.
+
+A .pyx gets one if it has an `__all__` and no .pyi beside it. The stub has the names in `__all__`,
+every other annotated `def`, and the imports, aliases and classes that those mention.
+"""
+
+import ast
+import io
+import tokenize
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import functions
+
+PACKAGE = Path(__file__).resolve().parents[2] / "src" / "tenprim"
+
+
+def python_statements(source: str) -> Iterator[ast.stmt]:
+    """The top-level statements that are plain Python, once each function has lost its code."""
+    lines, starts, indent, fresh = source.splitlines(keepends=True), [], 0, True
+    for token in tokenize.generate_tokens(io.StringIO(source).readline):
+        if token.type in (tokenize.INDENT, tokenize.DEDENT):
+            indent += 1 if token.type == tokenize.INDENT else -1
+        elif token.type == tokenize.NEWLINE:
+            fresh = True
+        elif fresh and token.type not in (tokenize.NL, tokenize.COMMENT):
+            starts.append((token, indent))
+            fresh = False
+    for i, (first, indent) in enumerate(starts[:-1]):
+        if indent:
+            continue
+        end = next(token for token, indent in starts[i + 1 :] if not indent)
+        filler = ""
+        if first.string == "def" and starts[i + 1][1]:
+            documented = starts[i + 1][0].type == tokenize.STRING
+            end, filler = starts[i + 1 + documented][0], "" if documented else "    ..."
+        try:
+            [node] = ast.parse("".join(lines[first.start[0] - 1 : end.start[0] - 1]) + filler).body
+        except SyntaxError:  # Cython's own syntax, or a decorator
+            continue
+        guarded = isinstance(node, ast.If) and "TYPE_CHECKING" in ast.unparse(node.test)
+        yield from node.body if guarded else [node]
+
+
+def declarations(source: str) -> Iterator[tuple[str, ast.stmt]]:
+    """Each name that the module binds in Python, and what a stub would say of it."""
+    for node in python_statements(source):
+        match node:
+            case ast.Import() | ast.ImportFrom():
+                for alias in node.names:
+                    single = type(node)(**vars(node) | {"names": [alias]})
+                    yield alias.asname or alias.name.partition(".")[0], single
+            case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+                yield name, node
+            case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+                yield name, node
+            case ast.Expr(value=ast.Constant(value=str())):
+                yield "__doc__", node
+
+
+def stub(source: str) -> str:
+    declared = dict(declarations(source))
+    wanted = ["__doc__", "__all__", *ast.literal_eval(declared["__all__"].value)]
+    wanted += [name for name, node in declared.items() if getattr(node, "returns", None)]
+    for name in wanted:  # which grows
+        if name not in declared:
+            continue
+        node = declared[name]
+        if isinstance(node, ast.FunctionDef):
+            for defaults in (node.args.defaults, node.args.kw_defaults):
+                defaults[:] = [default and visible(default, declared) for default in defaults]
+        wanted += sorted(mentions(node) - set(wanted))
+    body = [node for name, node in declared.items() if name in wanted]
+    return ast.unparse(ast.Module(body, type_ignores=[])) + "\n"
+
+
+def mentions(node: ast.AST) -> set[str]:
+    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+
+
+def visible(default: ast.expr, declared: dict[str, ast.stmt]) -> ast.expr:
+    """A default value, unless only C knows it."""
+    return default if mentions(default) <= set(declared) else ast.Constant(...)
+
+
+def write(folder: Path) -> None:
+    """Fill a folder with the stubs, laid out as the package is."""
+    sources = {Path("_ops/map/functions.pyx"): functions.module()}
+    for path in PACKAGE.rglob("*.pyx"):
+        source = path.read_text(encoding="utf-8")
+        if "\n__all__ = " in source and not path.with_suffix(".pyi").exists():
+            sources[path.relative_to(PACKAGE)] = source
+    for stale in list(folder.rglob("*.pyi")):
+        stale.unlink()
+    for path, source in sources.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).with_suffix(".pyi").write_text(stub(source), encoding="utf-8")
