@@ -7,6 +7,7 @@ from _kernels.dtypes import FLOATS
 from .common import like, module_of
 
 SQUARES = ((2, 2), (3, 1), (3, 2), (5, 1), (5, 2), (7, 1))  # windows and strides
+WEIGHINGS = {"": "SHARED", "_by_row": "BY_ROW", "_by_lane": "BY_LANE"}
 
 
 def _at_either_height(tall: str, name: str, dtype: str, arguments: str) -> list[str]:
@@ -18,8 +19,9 @@ def module() -> str:
     kernels = {}
     for name, dtypes in (("sum", ("uint32", "uint64")), ("max", ("int32", "int64", "uint64"))):
         for dtype in dtypes + FLOATS:
-            call = f"stencils.slide({name == 'sum'}, {like(dtype)}, job)"
-            kernels[f"{name}_{dtype}"] = ("void {}(const Stencil* job)", [call])
+            for suffix, how in (WEIGHINGS if name == "sum" else {"": "UNWEIGHTED"}).items():
+                call = f"stencils.slide(stencils.{how}, {like(dtype)}, job)"
+                kernels[f"{name}_{dtype}{suffix}"] = ("void {}(const Stencil* job)", [call])
         for dtype, (window, stride) in product(FLOATS, SQUARES):
             constants = f"{name == 'sum'}, {like(dtype)}, {window}, {stride}"
             kernels[f"{name}_{dtype}_{window}_{stride}"] = (

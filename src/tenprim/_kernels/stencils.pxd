@@ -155,18 +155,12 @@ cdef inline void slide_lanes(vwide like, Stencil job) noexcept nogil:
         job.out += rows * job.out_row
 
 
-cdef inline void slide(bint weighted, vwide like, const Stencil* job) noexcept nogil:
-    cdef Weighing how = SHARED if weighted else UNWEIGHTED
-    cdef bint by_row = weighted and (job.weight_row != 0 or job.bias_row != 0)
-    if weighted and job.lanewise:
+cdef inline void slide(Weighing how, vwide like, const Stencil* job) noexcept nogil:
+    if how == BY_LANE:
         slide_lanes(like, job[0])
-    elif by_row and job.stride == 1:
-        slide_at(BY_ROW, like, job[0], 1)
-    elif by_row:
-        slide_at(BY_ROW, like, job[0], job.stride)
     elif job.stride == 1:
         slide_at(how, like, job[0], 1)
-    elif job.stride == 2:
+    elif job.stride == 2 and how != BY_ROW:
         slide_at(how, like, job[0], 2)
     else:
         slide_at(how, like, job[0], job.stride)

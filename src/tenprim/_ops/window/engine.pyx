@@ -317,7 +317,7 @@ cdef class Slider:
     cdef bint along_channels, skips_padding
     cdef cnp.ndarray weights, bias, padding
     cdef double divisor
-    cdef StencilKernel kernel
+    cdef StencilKernel kernel, by_row, by_lane  # the last two for outputs with weights of their own
     cdef SquareKernel square  # for the last sweep's window and stride, if there is one
 
     def __init__(
@@ -330,6 +330,8 @@ cdef class Slider:
         addresses, kernel = kernels.module("windows").ADDRESSES, f"{kind}_{ALL[self.code]}"
         last = sweeps[len(sweeps) - 1]
         self.kernel = <StencilKernel><size_t>addresses[kernel]
+        self.by_row = <StencilKernel><size_t>addresses.get(kernel + "_by_row", addresses[kernel])
+        self.by_lane = <StencilKernel><size_t>addresses.get(kernel + "_by_lane", addresses[kernel])
         stride = last.stride if last.outputs > 1 else 1  # as `sweep_of` has it
         self.square = <SquareKernel><size_t>addresses.get(f"{kernel}_{last.window}_{stride}", 0)
 
@@ -386,7 +388,6 @@ cdef class Slider:
         plan.out = operand_of(out, NULL)
         plan.source = operand_of(source, NULL)
         plan.padding = cnp.PyArray_BYTES(self.padding)
-        plan.kernel = self.kernel
         plan.square = self.square if suits_squares(&plan) else NULL
         if not plan.square:
             sweep_planes_too(&plan)
@@ -403,6 +404,9 @@ cdef class Slider:
             plan.outputs.axes[0].stride[WEIGHTS] != 0, self.divisor != 1, self.divisor, self.along_channels,
             0, 0,
         )
+        plan.kernel = self.by_row if rows.stride[WEIGHTS] or rows.stride[BIAS] else self.kernel
+        if plan.stencil.lanewise:
+            plan.kernel = self.by_lane
         if plan.square:
             cut_squares(&plan)
         else:
