@@ -288,16 +288,18 @@ cdef inline void store_entry(int parts, vreal re, vreal im, char* p, Py_ssize_t 
 
 
 cdef inline Py_ssize_t solve_groups(
-    int parts, bint unrolled, vreal* work, Py_ssize_t n, Py_ssize_t sides, const SmallSystems* given
+    int parts, bint unrolled, vreal* work, Py_ssize_t n, Py_ssize_t sides, const SmallSystems* given,
+    Py_ssize_t* position, Py_ssize_t stop,
 ) noexcept nogil:
+    """From `position` on. An unrolled loop stops at a doubtful group: a call would cost it registers."""
     cdef SmallSystems job = given[0]
     cdef vreal like = splat(work[0], 0), odd, spoilt, size, largest, smallest, re, im
     cdef vreal[4] outcome
     cdef vreal* entry
     cdef Py_ssize_t step = job.count * parts * lane_bytes(like), pitch = (n + sides) * parts | 1
     cdef double least = 1 / job.extreme
-    cdef Py_ssize_t first_odd = -1, start = 0, left, at, i, j
-    while start < job.count:
+    cdef Py_ssize_t first_odd = -1, start = position[0], left, at, i, j
+    while start < stop:
         left = job.count - start
         at = start * parts * lane_bytes(like)
         largest = splat(like, 1)
@@ -331,17 +333,18 @@ cdef inline Py_ssize_t solve_groups(
                 return PIVOT_TOO_LARGE
             odd = bit_or(outcome[3], doubted(parts, work, n, pitch))
             spoilt = odd = bit_and(odd, first_lanes(like, min(left, lanes(like))))
-            if rarely(odd):
-                for i in range(n if unrolled else 0):  # from the registers
-                    for j in range(n):
-                        (<vreal*>job.work)[i * pitch + j] = work[i * pitch + j]
+            if unrolled:
+                if rarely(odd):
+                    break
+                odd = like
+            elif rarely(odd):
                 odd = judge_lanes(given, pitch, odd, outcome[3])
                 spoilt = not_equal(odd, <int>REGULAR)
                 odd = equal(odd, <int>SINGULAR)
             for i in range(n):
                 for j in range(sides):
                     entry = work + i * pitch + (n + j) * parts
-                    re = select(spoilt, NAN, entry[0])
+                    re = entry[0] if unrolled else select(spoilt, NAN, entry[0])
                     im = select(spoilt, NAN, entry[parts - 1])
                     store_entry(parts, re, im, job.b + (i * sides + j) * step + at, left)
         else:
@@ -358,44 +361,58 @@ cdef inline Py_ssize_t solve_groups(
         if first_odd < 0 and rarely(odd):
             first_odd = start + first_set(odd)
         start += lanes(like)
+    position[0] = start
     return first_odd
 
 
-cdef inline Py_ssize_t solve_unrolled(vreal like, int n, const SmallSystems* job) noexcept nogil:
+cdef inline Py_ssize_t solve_unrolled(
+    vreal like, int n, const SmallSystems* job, Py_ssize_t* position
+) noexcept nogil:
     cdef vreal[UNROLLED * (2 * UNROLLED + 1)] work
     work[0] = like
     if job.sides == 0:
-        return solve_groups(1, True, work, n, 0, job)
+        return solve_groups(1, True, work, n, 0, job, position, job.count)
     if job.sides == 1:
-        return solve_groups(1, True, work, n, 1, job)
-    return solve_groups(1, True, work, n, n, job)
+        return solve_groups(1, True, work, n, 1, job, position, job.count)
+    return solve_groups(1, True, work, n, n, job, position, job.count)
 
 
-cdef inline Py_ssize_t solve_real(vreal like, const SmallSystems* job) noexcept nogil:
-    if job.sides <= 1 or job.sides == job.n:
-        if job.n == 2:
-            return solve_unrolled(like, 2, job)
-        if job.n == 3:
-            return solve_unrolled(like, 3, job)
-        if job.n == 4:
-            return solve_unrolled(like, 4, job)
-    return solve_groups(1, False, <vreal*>job.work, job.n, job.sides, job)
+cdef inline Py_ssize_t solve_all(int parts, vreal like, const SmallSystems* job) noexcept nogil:
+    cdef bint unrolls = parts == 1 and 2 <= job.n <= UNROLLED and (job.sides <= 1 or job.sides == job.n)
+    cdef Py_ssize_t position = 0, first_odd = -1, odd
+    cdef bint doubted = False
+    while position < job.count and first_odd != PIVOT_TOO_LARGE:
+        if not unrolls or doubted:
+            odd = solve_groups(
+                parts, False, <vreal*>job.work, job.n, job.sides, job, &position,
+                position + 1 if unrolls else job.count,
+            )
+        elif job.n == 2:
+            odd = solve_unrolled(like, 2, job, &position)
+        elif job.n == 3:
+            odd = solve_unrolled(like, 3, job, &position)
+        else:
+            odd = solve_unrolled(like, 4, job, &position)
+        if first_odd < 0 or odd == PIVOT_TOO_LARGE:
+            first_odd = odd
+        doubted = not doubted
+    return first_odd
 
 
 cdef Py_ssize_t solve_float32(const SmallSystems* job) noexcept nogil:
-    return solve_real(F32, job)
+    return solve_all(1, F32, job)
 
 
 cdef Py_ssize_t solve_float64(const SmallSystems* job) noexcept nogil:
-    return solve_real(F64, job)
+    return solve_all(1, F64, job)
 
 
 cdef Py_ssize_t solve_complex64(const SmallSystems* job) noexcept nogil:
-    return solve_groups(2, False, <vf32*>job.work, job.n, job.sides, job)
+    return solve_all(2, F32, job)
 
 
 cdef Py_ssize_t solve_complex128(const SmallSystems* job) noexcept nogil:
-    return solve_groups(2, False, <vf64*>job.work, job.n, job.sides, job)
+    return solve_all(2, F64, job)
 
 
 ADDRESSES = {
