@@ -4,7 +4,7 @@ import weakref
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import tenprim as tp
@@ -72,6 +72,41 @@ def test_bools_that_match_early_late_or_never(share, m, k, n, rng):
     a[1, m // 2 :] = False
     for x in (a, a[0], a[0].copy("F"), (a * np.uint8(2)).view(bool)[0]):
         assert_identical(tp.matmul(x, b), (x.view(np.uint8) != 0) @ b)
+
+
+def truths(rng, shape, depth):
+    """Any nonzero bytes, so rare or common that a sum over `depth` may end early, late or false."""
+    share = rng.choice([0.9, 0.3, 3 / depth**0.5, 0.7 / depth**0.5])
+    return (rng.integers(1, 256, shape, np.uint8) * (rng.random(shape) < share)).view(bool)
+
+
+@given(st.data(), arrays.shapes(4, 4, most=30_000_000, empty=False), arrays.generators)
+def test_bools_in_every_layout(data, sizes, rng):
+    batch, m, k, n = rng.permutation(sizes).tolist()
+    assume(batch * max(m * k, k * n, m * n) < 1_000_000)
+    a, b, bias = (truths(rng, (batch, *shape), k) for shape in ((m, k), (k, n), (m, n)))
+    expected = (a.view(np.uint8) != 0).astype("f4") @ (b.view(np.uint8) != 0).astype("f4") > 0
+    a, b, out = (laid_out(x, data.draw(arrays.layouts), rng) for x in (a, b, bias.copy()))
+    for result in arrays.at_thread_counts(lambda: tp.matmul(a, b), (1, 3)):
+        assert_identical(result.view(np.uint8), expected.view(np.uint8))
+    assert_identical(tp.linear(a, b, bias, out=out), expected | (bias.view(np.uint8) != 0))
+    mask = rng.random(expected.shape) < rng.choice([0.01, 0.6])
+    assert_identical(tp.einsum("bik,bkj->bij", a, b, mask=mask), expected & mask)
+
+
+@pytest.mark.parametrize("side", [2, 7, 40])
+@pytest.mark.parametrize("spec", ["iajb,bkal->lijk", "abi,baj->ij", "iab,iba->i", "aib,ajb->jbi"])
+def test_bools_over_several_axes(spec, side, rng):
+    sizes = {"a": side, "b": 1100 // side, "i": side + 1, "j": 9, "k": 3, "l": side}
+    a, b = (rng.random([sizes[x] for x in term]) < 0.03 for term in spec.split("->")[0].split(","))
+    expected = np.einsum(spec, a.astype("f4"), b.astype("f4"), optimize=True) > 0
+    assert_identical(tp.einsum(spec, a, b), expected)
+
+
+def test_dense_bools_are_read_only_up_to_the_first_match():
+    a = np.broadcast_to(True, (300, 10**12))
+    assert tp.matmul(a, a.T).all()
+    assert tp.einsum("ik,jk", a[:2], a[:3]).all()
 
 
 @pytest.mark.parametrize("dtype", INEXACT)

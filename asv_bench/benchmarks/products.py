@@ -22,6 +22,15 @@ class Matmul(common.Call):
         self.call = partial(tp.matmul, *(common.random(shape, dtype) for shape in SHAPES[shapes]))
 
 
+class Bools(common.Call):
+    param_names = ("shapes", "share")
+    params = (list(SHAPES), [0.99, 0.3, 0.015])
+
+    def setup(self, shapes: str, share: float) -> None:
+        a, b = (common.random(shape, "float32") < share for shape in SHAPES[shapes])
+        self.call = partial(tp.matmul, a, b)
+
+
 class Algebras(common.Call):
     param_names = ("algebra", "shapes")
     params = (["MaxPlus", "MinPlus", "MaxMul"], ["small", "large"])

@@ -2,6 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
+from libc.stdint cimport int64_t
 
 from tenprim._kernels.abi.products cimport Matrices, Product
 from tenprim._ops.contract.engine cimport pack_whole, packed_bytes, run_plan
@@ -34,10 +35,13 @@ cnp.import_array()
 
 cdef enum:
     SMALL_PRODUCT = 200_000  # multiplications times the element's size
-    FEW_CELLS = 4096
-    TERMS_PER_CELL = 8  # on average, past which a vector kernel is quicker
+    FEW_WORDS = 8192  # of packed bools, which take about as long as starting a team
+    FEW_CELLS = 16384  # of bools; more are worth a team even if each is settled by its first term
     SCATTERED_FROM = 1 << 16  # bytes
     SCATTERED_TO = 3 << 20
+
+ctypedef bint (*BoundedKernel)(const Product* product, int64_t budget) noexcept nogil
+cdef BoundedKernel multiply_bools = <BoundedKernel><size_t>kernels.address("bools", "multiply_within")
 
 
 @cython.final
@@ -53,7 +57,10 @@ cdef class Semiring:
         for code, dtype in enumerate(ALL):
             computed = computed_in(dtype)
             self.computed[code] = ALL.index(computed)
-            if name == "Standard" or dtype in HALF + FLOATS:
+            if name == "Standard" and code == BOOL:
+                self.computed[code] = BOOL
+                self.tiles[code] = <ProductKernel><size_t>kernels.address("bools", "multiply")
+            elif name == "Standard" or dtype in HALF + FLOATS:
                 kernel = f"{row.constant}_{computed}"
                 self.tiles[code] = <ProductKernel><size_t>kernels.address("products", f"tiles_{kernel}")
                 self.dots[code] = <ProductKernel><size_t>kernels.address("products", f"dots_{kernel}")
@@ -225,42 +232,21 @@ cdef bint is_one_product(const ContractJob* job, Product* product) noexcept:
     product.a = matrices_of(job, A, ROWS, DEPTH)
     product.b = matrices_of(job, B, DEPTH, COLUMNS)
     product.c = matrices_of(job, C, ROWS, COLUMNS)
-    product.addend = Matrices(NULL, 0, 0, 0)
+    product.addend = product.mask = Matrices(NULL, 0, 0, 0)
     product.b_panel = panel_bytes
     return not (job.has_addend or job.masked)
 
 
-cdef bint find_early_matches(const Product* p) noexcept nogil:
-    """Multiply bools a term at a time, up to each cell's first match. Gives up if matches are rare."""
-    cdef Py_ssize_t batch, row, column, k, allowed = 16 * TERMS_PER_CELL
-    cdef const char* a
-    cdef const char* b
-    cdef Product q = p[0]  # a store through a char pointer cannot change a copy
-    for batch in range(q.batch):
-        for row in range(q.rows):
-            a = q.a.data + batch * q.a.batch + row * q.a.row
-            for column in range(q.columns):
-                b = q.b.data + batch * q.b.batch + column * q.b.column
-                k = 0
-                while k < q.depth and not (a[k * q.a.column] and b[k * q.b.row]):
-                    k += 1
-                    if k > allowed:
-                        return False
-                allowed += TERMS_PER_CELL - k
-                q.c.data[batch * q.c.batch + row * q.c.row + column * q.c.column] = k < q.depth
-    return True
-
-
-cdef bint run_if_small(ContractJob* job, bint of_bools) noexcept:
+cdef bint run_if_small(ContractJob* job) noexcept:
     """Skip the planning for a short job that can be taken as it lies."""
     cdef Product product
     if not is_one_product(job, &product):
         return False
-    cdef double cells = <double>product.batch * product.rows * product.columns
-    if of_bools and cells <= FEW_CELLS and (cells <= 64 or min(product.rows, product.columns) == 1):
-        return find_early_matches(&product)
     if not (is_plain(&job.operands[A]) and is_plain(&job.operands[B]) and is_plain(&job.operands[C])):
         return False
+    cdef Py_ssize_t cells = product.batch * product.rows * product.columns
+    if of_bools(job):  # only the data can tell how short it is
+        return cells <= FEW_CELLS and multiply_bools(&product, FEW_WORDS)
     if product.depth > 32 or not (
         <double>product.batch * product.rows * product.depth * max(product.columns * job.size, 256)
         <= SMALL_PRODUCT
@@ -298,14 +284,14 @@ cdef int contract(
         job.operands[ADDEND] = operand_of(addend, conversion(BOOL, BOOL, BOOL))
     elif job.has_addend:
         job.operands[ADDEND] = operand_of(addend, conversion(storage_of(addend), code, computed))
-    if run_if_small(job, code == BOOL and code_of(a) == code_of(b) == code_of(c) == BOOL):
+    if run_if_small(job):
         return finish(epilogue, c)
 
     cdef Plan plan
     cdef ReduceJob total
     cdef cnp.ndarray partials = None, form
     choose_tiles(job, &plan)
-    form = None if plan.by_dots or plan.by_lanes else pack_scattered(job, computed)
+    form = None if plan.by_dots or plan.by_lanes or of_bools(job) else pack_scattered(job, computed)
     if plan.splits > 1:
         partials = redirect_to_splits(&plan, &total, semiring, code, c)
     choose_buffers(&plan)

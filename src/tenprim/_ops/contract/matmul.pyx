@@ -50,7 +50,7 @@ cdef cnp.ndarray small_product(
     if not 0 < <double>shape[0] * depth * max(row, 64) <= SMALL_PRODUCT:
         return None
     cdef Product product
-    product.addend = Matrices(NULL, 0, size, 0)
+    product.addend = product.mask = Matrices(NULL, 0, size, 0)
     if addend is not None:
         if not (
             cnp.PyArray_NDIM(addend) == 1 and cnp.PyArray_DIM(addend, 0) == shape[1]

@@ -58,6 +58,11 @@ cdef void choose_tiles(ContractJob* job, Plan* plan) noexcept nogil
 cdef void choose_buffers(Plan* plan) noexcept nogil
 
 
+cdef inline bint of_bools(const ContractJob* job) noexcept nogil:
+    """Their one kernel, `tiles`, takes any strides, packs for itself, and stops at a cell's first match."""
+    return job.size == 1
+
+
 cdef inline bint describe(
     const Plan* plan, int operand, const Tile* tiles, Box* box, Matrices* matrices
 ) noexcept nogil:

@@ -40,6 +40,8 @@ cdef enum:
     LONGEST_CHAIN = 64  # tiles of depth that are added one after another
     LANEWISE_OUTPUTS = 64
     LANEWISE_DEPTH = 128
+    BOOL_CELLS = 32768  # in a tile
+    BOOL_DEPTH = 1024  # of a tile that is staged, and the least that is worth a split
 
 
 cdef void swap_sides(ContractJob* job, Plan* plan) noexcept nogil:
@@ -150,7 +152,6 @@ cdef void choose_kernel(ContractJob* job, Plan* plan) noexcept nogil:
     if plan.by_lanes:
         choice, best = 0, 0
     plan.by_dots = choice & 2
-    plan.swapped = False
     if choice & 1:
         swap_sides(job, plan)
     cdef double m = volume(&job.groups[ROWS]), n = volume(&job.groups[COLUMNS])
@@ -253,14 +254,54 @@ cdef Py_ssize_t cut_blocks(Plan* plan) noexcept nogil:
     return width
 
 
+cdef void cut_bools(Plan* plan) noexcept nogil:
+    """Unless a or b must be staged, a tile takes all the depth, so that the kernel can leave most unread.
+
+    The order of a sum of bools does not matter, so the depth is split to suit the thread count.
+    """
+    cdef const ContractJob* job = plan.job
+    cdef Space* groups = plan.job.groups
+    cdef Py_ssize_t m = volume(&groups[ROWS]), n = volume(&groups[COLUMNS]), k = volume(&groups[DEPTH])
+    cdef Py_ssize_t batches = volume(&groups[BATCH])
+    # Small tiles that leave a long depth unread beat large ones that copy it.
+    cdef Py_ssize_t enough = 1 if first_extent(&groups[DEPTH]) >= 4 * BOOL_DEPTH else 32
+    cdef bint in_place = is_plain(&job.operands[A]) and is_plain(&job.operands[B])
+    cdef int group
+    for group in range(GROUPS):
+        in_place &= groups[group].ndim <= 1 or (
+            first_extent(&groups[group]) >= (BOOL_DEPTH if group == DEPTH else enough)
+        )
+    cdef Py_ssize_t side = 1024 if in_place else 128
+    cdef Py_ssize_t width = cut(&groups[COLUMNS], min(BOOL_CELLS // min(m, 128), side), 32, enough)
+    cdef Py_ssize_t height = cut(&groups[ROWS], min(BOOL_CELLS // width, side), 32, enough)
+    cdef Py_ssize_t lines = 4 * side if in_place else 2 * BOOL_CELLS // min(k, <Py_ssize_t>BOOL_DEPTH)
+    cut(&groups[BATCH], min(BOOL_CELLS // (height * width), lines // (height + width)), 32, enough)
+    plan.nanoseconds = batches * (0.2 * m * n + (m + n + 0.025 * m * n) * ceil_div(k, 32))
+    plan.threads = team_size(plan.nanoseconds)
+    plan.tasks = tile_count(&groups[BATCH]) * tile_count(&groups[ROWS]) * tile_count(&groups[COLUMNS])
+    plan.splits = 1 if job.masked else max(min(plan.threads // plan.tasks, k // BOOL_DEPTH), 1)
+    cut(&groups[DEPTH], ceil_div(k, plan.splits) if in_place else BOOL_DEPTH, 1, BOOL_DEPTH)
+    for group in range(GROUPS):
+        plan.tiles[group] = tile_count(&groups[group])
+    plan.splits = min(plan.splits, plan.tiles[DEPTH])
+    plan.split_stride = round_up(batches * m * n, 64) if plan.splits > 1 else 0
+    plan.tasks *= plan.splits
+    plan.phases = plan.run = 1
+
+
 cdef void choose_tiles(ContractJob* job, Plan* plan) noexcept nogil:
     cdef Space* groups = job.groups
     cdef int group
     plan.job = job
-    choose_kernel(job, plan)
+    plan.by_dots = plan.by_lanes = plan.swapped = False
+    if not of_bools(job):
+        choose_kernel(job, plan)
     for group in range(GROUPS):
         sort_axes(&groups[group], A if group == DEPTH else C)
         merge_axes(&groups[group])
+    if of_bools(job):
+        cut_bools(plan)
+        return
     cdef Py_ssize_t width = cut_lanewise(plan) if plan.by_lanes else cut_blocks(plan)
     for group in range(GROUPS):
         plan.tiles[group] = tile_count(&groups[group])
@@ -308,6 +349,8 @@ cdef void choose_buffers(Plan* plan) noexcept nogil:
         usable = describe(plan, operand, tiles, &box, &view) and is_plain(&job.operands[operand])
         if operand == ADDEND and job.masked:
             plan.direct[operand] = usable and (view.column == 1 or width == 1)
+        elif of_bools(job):
+            plan.direct[operand] = usable
         elif operand == A:
             plan.direct[operand] = usable and (
                 view.column == size or depth == 1
@@ -317,7 +360,7 @@ cdef void choose_buffers(Plan* plan) noexcept nogil:
             plan.direct[operand] = usable and (operand != B or view.row == size or depth == 1)
         else:
             plan.direct[operand] = usable and (view.column == size or width == 1)
-        if operand == B and not plan.by_dots and (many_rows or job.constant[operand]):
+        if operand == B and not (plan.by_dots or of_bools(job)) and (many_rows or job.constant[operand]):
             plan.direct[operand] &= depth * labs(view.row) <= NEAR
             plan.in_panels = not plan.direct[operand] and tiles[BATCH].size == 1
         elements = box.size * job.operands[operand].conversion.widest
