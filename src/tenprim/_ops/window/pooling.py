@@ -7,19 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tenprim._kernels.dtypes import computed_in
 from tenprim._ops.map import functions as elementwise
 from tenprim._ops.reduce import functions as reductions
 from tenprim._ops.results import delivered
 from tenprim._ops.window.channels import channels_are_last, new_images
 from tenprim._ops.window.engine import Slider
-from tenprim._ops.window.geometry import (
-    Sweep,
-    per_axis,
-    runs_along_channels,
-    sweeps,
-    windows_of,
-)
+from tenprim._ops.window.geometry import Sweep, per_axis, sweeps, windows_of
+from tenprim._ops.window.pooling_choice import Method, choose, trimmed
+from tenprim._ops.window.runs import Runs, shrinkage
 from tenprim._runtime.arguments import flag, hashable
 from tenprim._runtime.arrays import as_array
 from tenprim._runtime.recording import answer, recordable
@@ -30,7 +25,6 @@ __all__ = ["avg_pool1d", "avg_pool2d", "avg_pool3d", "max_pool1d", "max_pool2d",
 
 Axes = tuple[Sweep, ...]
 Fill = Callable[[Tensor, Tensor], Any]  # a result, from an input
-LARGE_WINDOW = 48  # taps; with no padding, the reduce engine takes these
 OPTIONS = ("kernel_size", "stride", "padding", "dilation")
 
 
@@ -56,25 +50,18 @@ def pooled_axes(
     return axes
 
 
-def _suits_a_reduction(axes: Axes) -> bool:
-    return (
-        axes[-1].stride > 2
-        and math.prod([a.window for a in axes]) >= LARGE_WINDOW
-        and all(a.before == 0 and a.needs(a.outputs) <= a.length for a in axes)
-    )
-
-
 def _reduce_windows(reduction: Callable[..., Any], axes: Axes, out: Tensor, x: Tensor) -> None:
     reduction(windows_of(x, axes), tuple(range(-len(axes), 0)), out=out)
 
 
-def _largest(name: str, axes: Axes, dtype: DType, along: Callable[[DType], bool]) -> Fill:
-    if dtype.kind == "f":
-        compared, lowest = np.dtype(computed_in(dtype.name)), -np.inf
-    else:
-        compared = dtype if dtype.name == "uint64" else np.result_type(dtype, np.int32)
-        lowest = 0 if dtype.kind == "b" else np.iinfo(dtype).min
-    return Slider(name, "max", axes, compared, along(compared), padding=lowest).fill
+def _slider(name: str, method: Method, axes: Axes, padding: Any = 0, divisor: float = 1) -> Fill:
+    """Fills with each window's maximum, or its sum over the divisor."""
+    kind, dtype = method.kind, method.dtype
+    if method.name == "runs":
+        return Runs(name, kind, axes, method.abreast, dtype, padding, divisor).fill
+    weight = shrinkage(math.prod([a.window for a in axes])) if kind == "sum" else 1
+    along, divisor = method.along_channels, divisor * weight
+    return Slider(name, kind, axes, dtype, along, weight, padding=padding, divisor=divisor).fill
 
 
 def _bounds(axis: Sweep, include_pad: bool) -> tuple[int, int]:
@@ -87,38 +74,41 @@ def _is_whole(axis: Sweep, include_pad: bool) -> bool:
     return low <= -axis.before and axis.needs(axis.outputs) - axis.before <= high
 
 
-def _counts(axis: Sweep, include_pad: bool) -> Tensor:
+def _counts(axis: Sweep, include_pad: bool, dtype: DType) -> Tensor:
+    """Only the windows at the two ends can be short."""
     low, high = _bounds(axis, include_pad)
-    starts = np.arange(axis.outputs) * axis.stride - axis.before
-    counts: Tensor = np.minimum(starts + axis.window, high) - np.maximum(starts, low)
+    counts = np.full(axis.outputs, axis.window, dtype)
+    ends = min(axis.window // axis.stride + 1, axis.outputs)
+    for first in (0, axis.outputs - ends):
+        starts = np.arange(first, first + ends) * axis.stride - axis.before
+        stops = np.minimum(starts + axis.window, high)
+        counts[first : first + ends] = stops - np.maximum(starts, low)
     return counts
 
 
-def _average(
-    name: str, axes: Axes, dtype: DType, along: Callable[[DType], bool], include_pad: bool
-) -> Fill:
-    if dtype.kind == "c":
-        part = _average(name, axes, np.finfo(dtype).dtype, along, include_pad)
-        return lambda out, x: (part(out.real, x.real), part(out.imag, x.imag))
-    summed = np.dtype(computed_in(dtype.name))
-    taps = math.prod([a.window for a in axes])
-    # A power of two keeps the sums in range, and changes no digit of a normal number.
-    weight = 0.5 ** (taps - 1).bit_length()
-    slider = partial(Slider, name, "sum", axes, summed, along(summed), weight)
+def _average(name: str, method: Method, axes: Axes, include_pad: bool) -> Fill:
+    summed, met = method.dtype, trimmed(axes)
     if all(_is_whole(axis, include_pad) for axis in axes):
-        return slider(divisor=taps * weight).fill
-    add_up = slider().fill
+        return _slider(name, method, met, divisor=math.prod([a.window for a in axes]))
+    weight = shrinkage(math.prod([a.window for a in met]))
+    add_up = _slider(name, method, met, divisor=1 / weight)
 
     def fill(out: Tensor, x: Tensor) -> None:
         sums = out if out.dtype == summed else np.empty_like(out, summed)
         add_up(sums, x)
         divisors = np.array(weight, summed)
         for axis in axes:
-            counts = axis.window if _is_whole(axis, include_pad) else _counts(axis, include_pad)
+            even = _is_whole(axis, include_pad)
+            counts = axis.window if even else _counts(axis, include_pad, summed)
             divisors = elementwise.multiply(divisors[..., None], counts, dtype=summed)
         elementwise.divide(sums, divisors, out=out)
 
     return fill
+
+
+def _by_parts(fill: Fill, out: Tensor, x: Tensor) -> None:
+    fill(out.real, x.real)
+    fill(out.imag, x.imag)
 
 
 @lru_cache(512)
@@ -134,20 +124,23 @@ def _setup(
 ) -> Setup:
     """`include_pad` is None for a maximum."""
     axes = pooled_axes(name, rank, shape, options, ceil_mode)
-    along = partial(runs_along_channels, shape[-rank - 1] if shape[:-rank] else 0, last, axes)
     dtype = dtype.newbyteorder("=")
     if include_pad is not None:
         dtype = dtype if dtype.kind in "fc" else np.dtype(np.float64)
     elif dtype.kind == "c":
         raise ArgumentTypeError(f"{name}: cannot take {dtype}, as complex numbers have no order")
     fill: Fill
-    if _suits_a_reduction(axes):
+    method = choose("max" if include_pad is None else "sum", shape, axes, dtype, last)
+    if method.name == "reduction":
         reduction = reductions.max if include_pad is None else reductions.mean
         fill = partial(_reduce_windows, reduction, axes)
     elif include_pad is None:
-        fill = _largest(name, axes, dtype, along)
+        lowest = np.iinfo(dtype.name).min if dtype.kind in "iu" else -np.inf
+        lowest = 0 if dtype.kind == "b" else lowest
+        fill = _slider(name, method, trimmed(axes), padding=lowest)
     else:
-        fill = _average(name, axes, dtype, along, include_pad)
+        fill = _average(name, method, axes, include_pad)
+        fill = partial(_by_parts, fill) if dtype.kind == "c" else fill
     return Setup((*shape[:-rank], *[a.outputs for a in axes]), dtype, fill)
 
 
