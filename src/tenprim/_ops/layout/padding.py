@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from tenprim._ops.integers import as_values
 from tenprim._ops.layout.borders import pad_into
 from tenprim._ops.map.dispatch import copy_into
 from tenprim._ops.results import delivered, place_for
@@ -31,13 +32,22 @@ def _pairs(value: Any, ndim: int, argument: str) -> Tensor:
         ) from None
 
 
-def _check_constants(values: Tensor, dtype: np.dtype[Any]) -> None:
-    for value in set(values.ravel().tolist()):
+def _constants(given: Any, dtype: np.dtype[Any], depth: int = 2) -> Any:
+    """Each is cast by itself, as no other dtype might hold both of a pair."""
+    if isinstance(given, list | tuple) and depth:
+        return [_constants(item, dtype, depth - 1) for item in given]
+    values = as_values(
+        given, np.dtype(float) if dtype.kind == "b" else dtype, "pad", "constant_values"
+    )
+    for value in set(values.ravel().tolist()) if values.dtype != dtype else ():
         fits = dtype.kind == "c" or value.imag == 0
         if dtype.kind in "iu":
             fits &= np.iinfo(dtype).min <= value.real <= np.iinfo(dtype).max
         if not fits:
             raise ValidationError(f"pad: constant_values holds {value}, which {dtype} cannot")
+    constants = np.empty(values.shape, dtype)
+    copy_into(constants, values)
+    return constants
 
 
 def _extend(line: Tensor, filled: int, mode: str) -> None:
@@ -75,9 +85,8 @@ def pad(
     widths = _pairs(pad_width if x.ndim else 0, x.ndim, "pad_width")
     if widths.dtype.kind not in "iu":
         raise ArgumentTypeError(f"pad: pad_width has dtype {widths.dtype}; expected integers")
-    values = _pairs(0 if constant_values is None else constant_values, x.ndim, "constant_values")
-    if constant_values is not None:
-        _check_constants(values, x.dtype)
+    constants = 0 if constant_values is None else _constants(constant_values, x.dtype)
+    values = _pairs(constants, x.ndim, "constant_values")
     spans = [
         (before, n, after) for (before, after), n in zip(widths.tolist(), x.shape, strict=True)
     ]
@@ -89,7 +98,7 @@ def pad(
         if n == 0 and before + after and mode != "constant":
             raise ValidationError(f"pad: axis {axis} is empty, so mode {mode!r} cannot extend it")
 
-    result = place_for(out, [sum(span) for span in spans], x, [x, values], "pad")
+    result = place_for(out, [sum(span) for span in spans], x, [x], "pad")
     if (
         mode == "constant"
         and result.size
