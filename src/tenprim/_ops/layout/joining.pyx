@@ -1,16 +1,16 @@
 """concatenate and stack."""
 
 cimport numpy as cnp
-from libc.string cimport memcpy
 
 from tenprim._ops.layout.columns cimport join_columns
 from tenprim._ops.map.dispatch cimport add_copied_axis, start_copy
 from tenprim._ops.map.engine cimport MapJob, run_map
 from tenprim._ops.results cimport delivered, is_transposed, result_for
 from tenprim._ops.shapes cimport Shape, shape_of
+from tenprim._ops.staging cimport operand_of
 from tenprim._ops.tiling cimport MAX_AXES
 from tenprim._runtime.arrays cimport axis_index, dtype_code, is_clean, is_fortran, take_array
-from tenprim._runtime.dtypes cimport code_of
+from tenprim._runtime.dtypes cimport code_of, storage_of
 from tenprim._runtime.recording cimport find_recorder, hand_over, is_recorded
 
 import numpy as np
@@ -25,7 +25,6 @@ __all__ = ["concatenate", "stack"]
 
 cdef enum:
     BANDED_ROWS = 16  # with fewer, each array is better copied by itself
-    SHORT_PART = 200_000  # bytes; too few for threads
 
 
 cdef inline bint meets_a_recorder(object arrays, object out) except -1:
@@ -35,18 +34,27 @@ cdef inline bint meets_a_recorder(object arrays, object out) except -1:
 
 
 cdef list take_arrays(object values, str name):
+    cdef Py_ssize_t i
     if not isinstance(values, (list, tuple)):
         values = take_array(values, name, "arrays")
         if values.ndim == 0:
             raise ArgumentTypeError(f"{name}: arrays is 0-d; expected a sequence of arrays")
     if len(values) == 0:
         raise ValidationError(f"{name}: arrays is empty; expected at least one")
-    return [take_array(value, name, "an array") for value in values]
+    cdef list arrays = list(values)
+    for i, value in enumerate(arrays):
+        array = take_array(value, name, "an array")
+        if array is not value:
+            arrays[i] = array
+    return arrays
 
 
 cdef int result_code(list arrays, object out, object dtype, str name) except -1:
     cdef int code = code_of(<cnp.ndarray>arrays[0])
-    if dtype is None and all(code_of(<cnp.ndarray>x) == code for x in arrays):
+    cdef bint alike = dtype is None
+    for x in arrays:
+        alike &= code_of(<cnp.ndarray>x) == code
+    if alike:
         return code
     given = {x.dtype for x in arrays}
     if dtype is None and not cnp.PyArray_Check(out):
@@ -60,19 +68,25 @@ cdef int result_code(list arrays, object out, object dtype, str name) except -1:
 
 
 cdef int copy_each(cnp.ndarray result, list arrays, int axis, bint stacks) except -1:
+    """Arrays that are stored alike share one job."""
     cdef MapJob job
     cdef cnp.ndarray x
     cdef Py_ssize_t start = 0
-    cdef int i
-    for x in arrays:
-        if cnp.PyArray_SIZE(x):
+    cdef int storage = -1, i
+    for part in arrays:
+        x = <cnp.ndarray>part
+        if storage_of(x) != storage:
+            storage = storage_of(x)
             start_copy(&job, result, x, -1)
-            job.operands[0].origin += start * cnp.PyArray_STRIDE(result, axis)
-            for i in range(cnp.PyArray_NDIM(x) - 1, -1, -1):
-                add_copied_axis(
-                    &job, cnp.PyArray_DIM(x, i), cnp.PyArray_STRIDE(result, i + (stacks and i >= axis)),
-                    cnp.PyArray_STRIDE(x, i),
-                )
+        job.operands[0].origin = start * cnp.PyArray_STRIDE(result, axis)
+        job.operands[1] = operand_of(x, job.operands[1].conversion)
+        job.space.ndim = 0
+        for i in range(cnp.PyArray_NDIM(x) - 1, -1, -1):
+            add_copied_axis(
+                &job, cnp.PyArray_DIM(x, i), cnp.PyArray_STRIDE(result, i + (stacks and i >= axis)),
+                cnp.PyArray_STRIDE(x, i),
+            )
+        if job.operands[1].length:
             run_map(&job)
         start += 1 if stacks else cnp.PyArray_DIM(x, axis)
     return 0
@@ -82,27 +96,23 @@ cdef object join(
     str name, list arrays, const Shape* shape, int axis, bint stacks, object out, object dtype
 ):
     cdef int code = result_code(arrays, out, dtype, name), i
-    cdef bint transposed = out is None, banded = True
-    cdef Py_ssize_t longest = 0
+    cdef bint transposed = out is None
     cdef cnp.ndarray x
     for x in arrays:
         transposed &= is_transposed(x)
-        longest = max(longest, cnp.PyArray_NBYTES(x))
-    for x in arrays:
-        banded &= code_of(x) == code and (is_fortran(x) if transposed else is_clean(x))
+        if not transposed:
+            break
     cdef cnp.ndarray result = result_for(out, shape, code, transposed, arrays, name)
     cdef Py_ssize_t rows = 1
-    cdef char* end
     for i in range(shape.ndim):
         if i > axis if transposed else i < axis:
             rows *= shape.extent[i]
-    if banded and rows >= BANDED_ROWS and cnp.PyArray_SIZE(result):
-        join_columns(result, arrays, rows)
-    elif banded and rows == 1 and longest < SHORT_PART:
-        end = cnp.PyArray_BYTES(result)
+    cdef bint banded = rows >= BANDED_ROWS and cnp.PyArray_SIZE(result) > 0
+    if banded:
         for x in arrays:
-            memcpy(end, cnp.PyArray_DATA(x), cnp.PyArray_NBYTES(x))
-            end += cnp.PyArray_NBYTES(x)
+            banded &= code_of(x) == code and (is_fortran(x) if transposed else is_clean(x))
+    if banded:
+        join_columns(result, arrays, rows)
     else:
         copy_each(result, arrays, axis, stacks)
     return delivered(result, out, name)

@@ -2,7 +2,7 @@ cimport numpy as cnp
 
 from tenprim._kernels.abi.maps cimport MapKernel
 from tenprim._ops.map.engine cimport Blend, MapJob
-from tenprim._ops.tiling cimport MAX_OPERANDS, add_axis
+from tenprim._ops.tiling cimport MAX_OPERANDS, Axis, add_axis
 from tenprim._runtime.dtypes cimport DTYPES, storage_of
 
 # Python numbers follow the dtypes' codes.
@@ -56,8 +56,13 @@ cdef inline int number_code(object value) noexcept:
 cdef inline void add_copied_axis(
     MapJob* job, Py_ssize_t extent, Py_ssize_t target, Py_ssize_t source
 ) noexcept:
+    """One that carries on from the last is merged at once, so a dense copy leaves nothing to plan."""
+    cdef Axis* last = &job.space.axes[max(job.space.ndim - 1, 0)]
     cdef Py_ssize_t[MAX_OPERANDS] strides = [target, source, 0, 0]
-    add_axis(&job.space, extent, strides)
+    if job.space.ndim and last.stride[0] * last.extent == target and last.stride[1] * last.extent == source:
+        last.extent = last.tile = last.extent * extent
+    else:
+        add_axis(&job.space, extent, strides)
 
 
 cdef inline bint is_readable(cnp.ndarray x, int code) noexcept:

@@ -5,6 +5,8 @@ elements of its own dtype, so an operand that is anything else passes through a 
 time. Tiles are square where layouts disagree, and span several rows where rows are short.
 """
 
+from libc.string cimport memcpy
+
 from tenprim._kernels.abi.maps cimport StreamKernel
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
@@ -27,6 +29,7 @@ cdef enum:
 cdef enum:
     ROWS_AHEAD = 3
     SHORT_COPY = 4000  # nanoseconds; such a copy needs no tiles
+    SHORT_RUN = 240_000  # bytes of a dense copy that takes as long
 
 cdef struct Plan:
     const MapJob* job
@@ -283,18 +286,31 @@ cdef void copy_at_once(const MapJob* job) noexcept nogil:
     cdef Tile whole
     cdef Box box
     locate(&job.space, 0, &whole)
-    copy_tile(
-        &job.space, &whole, 0, find(job, &whole, 0, &box), 1, find(job, &whole, 1, &box),
-        job.operands[0].size,
-    )
+    cdef char* target = find(job, &whole, 0, &box)
+    copy_tile(&job.space, &whole, 0, target, 1, find(job, &whole, 1, &box), job.operands[0].size)
+
+
+cdef inline char* run_of(const Operand* operand, Py_ssize_t length) noexcept nogil:
+    return span(bytes_of(operand), operand.origin, Reach(0, length))
 
 
 cdef bint run_map(MapJob* job) except -1:
     """Run a job over a space that is not empty. Returns False if its guard refused a value."""
+    if job.space.ndim > 1:
+        sort_axes(&job.space, job.guard_only)
+        merge_axes(&job.space)
+    cdef Py_ssize_t size = job.operands[0].size, length = first_extent(&job.space) * size
+    if job.kernel or job.guard or job.space.ndim > 1 or length >= SHORT_RUN or not (
+        starts_with_stride(&job.space, 0, size) and starts_with_stride(&job.space, 1, size)
+    ):
+        return plan_and_run(job)
+    memcpy(run_of(&job.operands[0], length), run_of(&job.operands[1], length), length)
+    return True
+
+
+cdef bint plan_and_run(MapJob* job) except -1:
     cdef Plan plan
     cdef int operand, element_bytes = 0
-    sort_axes(&job.space, job.guard_only)
-    merge_axes(&job.space)
     for operand in range(job.count):
         if job.operands[operand].length > job.operands[operand].size:
             element_bytes += job.operands[operand].conversion.widest
