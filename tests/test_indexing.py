@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -270,3 +272,134 @@ def test_one_element_from_each_row_of_a_batch(dtype, rng):
 def test_a_python_integer_must_fit_the_target():
     with pytest.raises(OverflowError, match=r"scatter_into: values .* int8"):
         tp.scatter_into(np.zeros(3, np.int8), [0], 300)
+
+
+def updated(target, places, values, mode):
+    """By NumPy, which rounds no sum of these small whole numbers."""
+    expected = np.array(target, target.dtype.name, order="C")
+    cells = np.arange(target.size).reshape(target.shape)[places]
+    cells, values = (x.ravel() for x in np.broadcast_arrays(cells, values))
+    flat = expected.reshape(-1)
+    flat.put(cells, values) if mode == "replace" else UFUNCS[mode].at(flat, cells, values)
+    return expected
+
+
+@pytest.mark.parametrize("layout", arrays.LAYOUTS)
+@pytest.mark.parametrize("dtype", ["int16", "float16", "float32", "complex128"])
+def test_few_updates_of_a_large_target(dtype, layout, rng):
+    target = laid_out(rng.integers(0, 9, (3, 2500, 1, 5)).astype(dtype), layout, rng)
+    for mode in ["replace", "add", "max", "min"][: 2 if dtype == "complex128" else 4]:
+        for choices in (rng.integers(-2500, 2500, 999), [7, -2493, 0]):  # scattered, then crowded
+            for shape in ((), (40,), (5, 8), (3, 20, 1, 5), (1, 20, 2, 1), (3, 9, 4, 5)):
+                indices, along = rng.choice(choices, shape), len(shape) == 4
+                places = list(np.indices(target.shape, sparse=True)) if along else [slice(None)] * 2
+                places[1] = indices
+                values = rng.integers(0, 9, target[tuple(places)].shape).astype(dtype)
+                expected = updated(target, tuple(places), values, mode)
+                function = tp.put_along_axis if along else tp.scatter_into
+                function(target, indices, values, axis=1, mode=mode)
+                assert_identical(target, expected)
+            indices, values = rng.choice(choices, 40) * 15, rng.integers(0, 9, 40).astype(dtype)
+            expected = updated(
+                target, np.unravel_index(indices % 37_500, target.shape), values, mode
+            )
+            tp.put_along_axis(target, indices, values, None, mode=mode)
+            assert_identical(target, expected)
+
+
+@pytest.mark.parametrize("mode", ["replace", *UFUNCS])
+@pytest.mark.parametrize("layout", ["c", "fortran", "sliced", "swapped", "unaligned"])
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_few_updates_take_little_memory(dtype, layout, mode, rng):
+    target = laid_out(np.zeros((20_000, 16), dtype), layout, rng)
+    for indices in (np.arange(32) * 600, np.zeros(32, int)):
+        for call in (
+            lambda i=indices: tp.scatter_into(target, i, 1, mode=mode),
+            lambda i=indices: tp.put_along_axis(target, i[:, None], 1, 0, mode=mode),
+            lambda i=indices: tp.put_along_axis(target.T, i, 1, None, mode=mode),
+        ):
+            call()
+            assert arrays.extra_memory(call) < 50_000
+
+
+def test_a_crowded_sum_into_two_columns_takes_little_memory():
+    target, indices = np.zeros((100, 9000))[:, :2], np.arange(1000) % 100
+    assert arrays.extra_memory(lambda: tp.scatter_into(target, indices, 1, mode="add")) < 50_000
+    assert (target == 10).all()
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", ">f4"])
+def test_long_sums_into_a_large_target_are_accurate_at_any_thread_count(dtype):
+    indices, values = np.arange(60_000) % 3 * 1000, np.full(60_000, 0.1, dtype)
+
+    def sums():
+        target = np.ones(3_000_000, dtype)
+        tp.scatter_into(target, indices, values, mode="add")
+        return target[:3000:1000]
+
+    first, *others = arrays.at_thread_counts(sums)
+    exact = np.full(3, 1 + 20_000 * float(values[0]))
+    assert_within(first, exact, exact, 0.5 if dtype == "float16" else 2)
+    for other in others:
+        assert_identical(other, first)
+
+
+@pytest.mark.parametrize("dtype", ["float64", ">f8"])
+@pytest.mark.parametrize("zeros", [0, 30])
+def test_a_sum_into_a_large_target_overflows_only_if_its_answer_does(dtype, zeros):
+    most, target = np.finfo(dtype).max, np.zeros(9000, dtype)
+    tp.scatter_into(target, [5] * (3 + zeros), [most, most, -most] + [0.0] * zeros, mode="add")
+    assert target[5] == most
+
+
+@pytest.mark.parametrize("layout", arrays.LAYOUTS)
+def test_picking_a_little_copies_no_array(layout, rng):
+    x = laid_out(random(rng, (40, 50, 60), "float64"), layout, rng)
+    for source in (x, x.T, x[::-1, 3:, ::-2], np.broadcast_to(x[:, :1], x.shape)):
+        flat = np.array([[0, -1, 4321], [-source.size, source.size - 1, 77]], np.int32)
+        calls = [
+            (partial(tp.take, source, flat), source.ravel()[flat]),
+            (partial(tp.take_along_axis, source, flat[1], None), source.ravel()[flat[1]]),
+        ]
+        for varies in np.ndindex(2, 2, 2):
+            mask = np.zeros(np.where(varies, source.shape, 1), bool)
+            mask.flat[[0, -1]] = any(varies)
+            expected = source[np.broadcast_to(mask, source.shape)]
+            calls.append((partial(tp.masked_select, source, mask), expected))
+        for call, expected in calls:
+            assert_identical(call(), expected)
+            assert call().flags.owndata
+            assert arrays.extra_memory(call) < source.nbytes // 2
+        with pytest.raises(IndexError, match=f"{source.size} is out of range .* {source.size}"):
+            tp.take(source, source.size)
+
+
+def test_picking_from_a_broadcast_array_too_large_to_copy():
+    x = np.broadcast_to(np.arange(10**5)[:, None], (10**4, 10**5, 10**5))
+    assert tp.take(x, [3 * 10**5, -1]).tolist() == [3, 10**5 - 1]
+    assert tp.masked_select(x[0], (np.arange(10**5) == 7)[:, None]).tolist() == [7] * 10**5
+
+
+@pytest.mark.parametrize(
+    ("dtype", "values"),
+    [
+        ("float32", 10**30),
+        ("float64", [10**30, 0.5]),
+        ("complex64", [-(10**30), 1j]),
+        ("uint64", 2**64 - 1),
+        ("uint64", [2**64 - 1, 1]),
+        ("uint8", [255, 1]),
+    ],
+)
+def test_python_integers_of_any_size_are_values(dtype, values):
+    target = np.zeros(2, dtype)
+    tp.scatter_into(target, [0, 1], values)
+    assert_identical(target, np.broadcast_to(np.array(values, dtype), 2))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value"), [("int8", 300), ("uint64", -1), ("int64", 2**63), ("float64", 10**400)]
+)
+def test_listed_integers_must_fit_the_target(dtype, value):
+    with pytest.raises(OverflowError, match=f"scatter_into: values .* out of range for {dtype}"):
+        tp.scatter_into(np.zeros(3, dtype), [0, 1], [0, value])

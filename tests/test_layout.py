@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -120,3 +122,78 @@ def test_joined_arrays_are_cast_one_by_one():
     expected = np.array([2**62 + 1, -(2**62) - 1])
     assert_identical(tp.concatenate(parts, dtype=np.int64), expected)
     assert_identical(tp.concatenate(parts, out=np.zeros(2, np.int64)), expected)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "pair"),
+    [
+        ("float32", (10**30, -(10**30))),
+        ("float64", (10**300, np.float32(0.5))),
+        ("complex128", (10**30, 1j)),
+        ("uint64", (2**64 - 1, 0.0)),
+        (">u8", (2**63 + 1, np.int8(1))),
+        ("int64", (2**53 + 1, -1.0)),
+        ("bool", (10**30, 0)),
+    ],
+)
+def test_pad_takes_python_integers_of_any_size(dtype, pair):
+    x, (before, after) = np.ones(1, dtype), pair
+    for constants, last in ((before, before), (pair, after), ([list(pair)], after)):
+        expected = np.array([before, 1, last], dtype)
+        assert_identical(tp.pad(x, 1, constant_values=constants), expected)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value"),
+    [("int64", 2**63), ("int64", -(2**63) - 1), ("uint64", 2**64), ("float64", 10**400)],
+)
+def test_pad_refuses_an_integer_out_of_range(dtype, value):
+    for constants in (value, (0, value)):
+        with pytest.raises(OverflowError, match=f"pad: constant_values .* range for {dtype}"):
+            tp.pad(np.ones(2, dtype), 1, constant_values=constants)
+
+
+@pytest.mark.parametrize("layout", ["c", "fortran", "swapped"])
+@pytest.mark.parametrize(
+    ("shape", "dtype", "axis"),
+    [
+        ((300_001,), "uint8", 0),
+        ((90_001, 3), "uint8", 0),
+        ((90_001, 3), "int16", 1),
+        ((700, 301), "float32", None),
+        ((3, 70_001), "float64", 1),
+        ((9, 4001, 2), "float64", 1),
+        ((5001, 25), "float64", 0),
+        ((2, 3, 300, 301), "float64", 1),
+    ],
+)
+def test_uneven_repeat_takes_no_memory_but_its_result(shape, dtype, axis, layout, rng):
+    x = laid_out(random(rng, shape, dtype), layout, rng)
+    length = x.size if axis is None else shape[axis]
+    skewed = np.zeros(length, np.int64)
+    skewed[length // 2] = 3 * length
+    for counts in (rng.integers(1, 6, length), rng.integers(0, 4, length, np.uint8), skewed):
+        call, expected = partial(tp.repeat, x, counts, axis), np.repeat(x, counts, axis)
+        for result in arrays.at_thread_counts(call, (1, 3)):
+            assert_identical(result, expected)
+        assert arrays.extra_memory(call) < 1_500_000
+
+
+@pytest.mark.parametrize("length", [3, 100_000])
+@pytest.mark.parametrize(
+    ("count", "message"),
+    [(-1, "negative"), (np.int8(-1), "negative"), (2**62, "large"), (np.uint64(2**63), "large")],
+)
+def test_uneven_repeat_refuses_bad_counts(length, count, message):
+    counts = np.ones(length, type(count))
+    counts[[0, -1]] = count
+    with pytest.raises(tp.ValidationError, match=message):
+        tp.repeat(np.ones(length), counts)
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (37,), (3, 5), (2, 3, 4)])
+@pytest.mark.parametrize("layout", arrays.LAYOUTS)
+def test_joining_many_short_parts(shape, layout, rng):
+    parts = [laid_out(random(rng, shape, "int16"), layout, rng) for _ in range(20)]
+    check("stack", rng, parts)
+    check("concatenate", rng, parts, axis=0 if shape else None)

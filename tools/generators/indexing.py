@@ -19,6 +19,12 @@ def module() -> str:
             "Py_ssize_t length, Py_ssize_t size)",
             ["masks.compress(out, count, data, flags, length, size, orders)"],
         ),
+        "list_flags": (
+            "void {}(char* out, Py_ssize_t count, Py_ssize_t first, const char* flags, "
+            "Py_ssize_t length)",
+            ["masks.list_flags(out, count, first, flags, length)"],
+        ),
+        "repeat": ("void {}(const Repeats* job)", ["repeats.repeat(job)"]),
     }
     modes = (
         ("add", "SUM", UNSIGNED + FLOATS),
@@ -30,4 +36,4 @@ def module() -> str:
             call = f"return moves.accumulate({how}, {like(dtype)}, job[0])"
             kernels[f"{mode}_{dtype}"] = (form, [call])
     table = "cdef unsigned int[8 * 272] orders\nmasks.list_orders(orders)\n"
-    return module_of("moves", ["masks", "moves"], kernels) + table
+    return module_of("moves", ["masks", "moves", "repeats"], kernels) + table

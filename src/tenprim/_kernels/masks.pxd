@@ -1,6 +1,6 @@
 """Counting the flags of a mask, and copying the elements that they pick. Any nonzero byte is true."""
 
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from tenprim._kernels.blocks cimport look_ahead, read
@@ -13,6 +13,20 @@ cdef inline Py_ssize_t count_flags(const char* flags, Py_ssize_t length) noexcep
         count += count_set(not_equal(read(U8, flags + at, length - at), 0))
         at += VECTOR_BYTES
     return count
+
+
+cdef inline void list_flags(
+    char* out, Py_ssize_t count, Py_ssize_t first, const char* flags, Py_ssize_t length
+) noexcept nogil:
+    cdef Py_ssize_t listed = 0, at = 0, i
+    while at < length:
+        if any_lane(not_equal(read(U8, flags + at, length - at), 0)):
+            for i in range(at, min(at + VECTOR_BYTES, length)):
+                if listed == count:
+                    return
+                (<int64_t*>out)[listed] = first + i
+                listed += flags[i] != 0
+        at += VECTOR_BYTES
 
 
 cdef inline void list_orders(uint32_t* orders) noexcept nogil:
@@ -49,16 +63,16 @@ cdef inline void compress_elements(
     cdef char* stop = out + count * size
     cdef const char* last = flags + length
     cdef Py_ssize_t i
-    while VECTOR_BYTES >= 32 and size in (4, 8) and out + VECTOR_BYTES <= stop and flags + 16 <= last:
-        look_ahead(data, 1)
-        if HAS_COMPRESS:
-            out += size * native_compress(load(U8, data), flags, out, size)
-        elif VECTOR_BYTES == 32:
-            out += size * permute_forward(load(U32, data), flags, out, size, orders)
-        else:
-            break
-        data += VECTOR_BYTES
-        flags += VECTOR_BYTES // size
+    cdef bint by_vectors = (HAS_COMPRESS or VECTOR_BYTES == 32) and size in (4, 8)
+    while by_vectors and out + 2 * VECTOR_BYTES <= stop and flags + 32 <= last:
+        look_ahead(data, 2)
+        for _ in range(2):
+            if HAS_COMPRESS:
+                out += size * native_compress(load(U8, data), flags, out, size)
+            else:
+                out += size * permute_forward(load(U32, data), flags, out, size, orders)
+            data += VECTOR_BYTES
+            flags += VECTOR_BYTES // size
     while out + 8 * size <= stop and flags + 8 <= last:
         for i in range(8):
             memcpy(out, data + i * size, size)

@@ -1,5 +1,7 @@
 """How engines call the kernels that gather and scatter."""
 
+from libc.stdint cimport int64_t
+
 # Keeps a term that would make the sum at a place overflow.
 ctypedef void (*SetAside)(void* excess, char* place, double term) noexcept nogil
 
@@ -40,3 +42,23 @@ ctypedef Py_ssize_t (*CountKernel)(const char* flags, Py_ssize_t length) noexcep
 ctypedef void (*CompressKernel)(
     char* out, Py_ssize_t count, const char* data, const char* flags, Py_ssize_t length, Py_ssize_t size
 ) noexcept nogil
+# Lists the positions of such flags as int64, counting from `first`.
+ctypedef void (*ListKernel)(
+    char* out, Py_ssize_t count, Py_ssize_t first, const char* flags, Py_ssize_t length
+) noexcept nogil
+
+# Fills `out` with slices of `run` bytes: each of the source's, as often as its count says. The counts
+# start again after every `length` slices.
+cdef struct Repeats:
+    char* out
+    char* out_end
+    const char* source
+    const char* source_end
+    Py_ssize_t run
+    const int64_t* counts
+    Py_ssize_t length
+    Py_ssize_t total  # of the counts
+    Py_ssize_t at  # which count is the first slice's
+    Py_ssize_t made  # copies of the first slice that come before `out`
+
+ctypedef void (*RepeatKernel)(const Repeats* job) noexcept nogil

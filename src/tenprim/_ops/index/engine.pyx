@@ -11,15 +11,13 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from tenprim._kernels.abi.maps cimport Copy
-from tenprim._kernels.abi.moves cimport PLAIN_TERMS, Moves, MovesKernel
+from tenprim._kernels.abi.moves cimport Moves, MovesKernel
 from tenprim._ops.shapes cimport broadcast_stride, size_of
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *
-from tenprim._runtime.dtypes cimport DTYPES, FLOAT32, UINT8, code_of
+from tenprim._runtime.dtypes cimport DTYPES, UINT8, code_of
 from tenprim._runtime.memory cimport new_array
 from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
-
-import numpy as np
 
 from tenprim._kernels.dtypes import ALL, real_part, unsigned
 from tenprim._ops import kernels
@@ -217,26 +215,15 @@ cdef void share_scatter(Plan* plan, Py_ssize_t threads) noexcept nogil:
         plan.ranges = min(threads, plan.moves.extent)
 
 
-cdef cnp.ndarray make_room_for_errors(Plan* plan, int threads):
+cdef cnp.ndarray make_room_for_errors(Plan* plan, Py_ssize_t terms, int threads):
     """For a long sum of floats. Updates are counted if one call of the kernel makes all those of a place."""
     cdef bint counted = plan.moves.run >= 32 and plan.moves.indexed_step == 0
-    cdef Py_ssize_t terms = 1, length = plan.targets * plan.operands[INDEXED].length
-    cdef int i
-    for i in range(plan.space.ndim):
-        if not plan.space.axes[i].stride[INDEXED]:
-            terms *= plan.space.axes[i].extent
-            counted &= i == 0
-    if terms <= PLAIN_TERMS:
-        return None
-    counted &= plan.moves.extent <= 16 * terms
+    cdef Py_ssize_t length = plan.targets * plan.operands[INDEXED].length
+    counted &= first_extent(&plan.space) == terms and plan.moves.extent <= 16 * terms
     plan.count_bytes = round_up(plan.moves.extent, 128) * counted
     cdef Py_ssize_t size = ERROR_SHIFT + length + threads * plan.count_bytes
-    cdef cnp.ndarray room
-    if 16 * volume(&plan.space) * plan.moves.run < size:
-        room = np.zeros(size, np.uint8)  # fresh pages, which are free until touched
-    else:
-        room = new_array(1, &size, NULL, UINT8, "scatter")
-        memset(cnp.PyArray_DATA(room), 0, 0 if counted else size)
+    cdef cnp.ndarray room = new_array(1, &size, NULL, UINT8, "scatter")
+    memset(cnp.PyArray_DATA(room), 0, 0 if counted else size)
     plan.errors = cnp.PyArray_BYTES(room) + ERROR_SHIFT
     if counted:
         plan.moves.counts = <unsigned char*>plan.errors + length
@@ -279,7 +266,9 @@ cdef bint move(
         share_scatter(&plan, ceil_div(threads, plan.targets))
     cdef Py_ssize_t tasks = tile_count(&plan.space) * plan.ranges * plan.pieces
     threads = min(threads, tasks)
-    room = make_room_for_errors(&plan, threads) if action == ADD and code_of(dense) >= FLOAT32 else None
+    room = None
+    if keeps_errors(action, indexing, code_of(dense)):
+        room = make_room_for_errors(&plan, indexing.terms, threads)
     run_tasks(<Work>work, &plan, tasks, threads, plan.nanoseconds, 0)
     del room
     return plan.fine

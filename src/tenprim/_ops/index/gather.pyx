@@ -3,41 +3,51 @@
 cimport numpy as cnp
 
 from tenprim._ops.index.engine cimport GATHER, move
-from tenprim._ops.index.indices cimport *
+from tenprim._ops.index.flat cimport as_one_axis
+from tenprim._ops.index.indices cimport (
+    ELEMENTS, SLICES, Indexing, as_indices, check_range, line_up, repays_a_copy,
+)
 from tenprim._ops.map.dispatch cimport copy_as
 from tenprim._ops.results cimport delivered
-from tenprim._ops.shapes cimport as_tuple
+from tenprim._ops.shapes cimport as_tuple, size_of
 from tenprim._runtime.arrays cimport axis_index, take_array
 from tenprim._runtime.dtypes cimport code_of
 from tenprim._runtime.memory cimport new_array
 from tenprim._runtime.recording cimport answer, hand_over, is_recorded
-
-from tenprim._ops.layout.views import reshaped
 
 cnp.import_array()
 
 __all__ = ["take", "take_along_axis"]
 
 
-cdef object gather(str name, Picking picking, cnp.ndarray x, object given, object axis, object out):
-    """The result is made aside, since an index may turn out to be bad."""
+cdef cnp.ndarray gathered(
+    str name, Picking picking, cnp.ndarray x, cnp.ndarray indices, int axis, object out, bint flat
+):
+    """The result is made aside, since an index may turn out to be bad. If `flat`, it has one axis."""
     cdef Indexing indexing
-    if axis is None or cnp.PyArray_NDIM(x) == 0:
-        x, axis = reshaped(x, (-1,)), 0 if axis is None else axis
-    cdef int place = axis_index(axis, cnp.PyArray_NDIM(x), name)
-    cdef cnp.ndarray indices = as_indices(given, cnp.PyArray_DIM(x, place), name)
-    line_up(&indexing, picking, x, indices, place, name)
+    line_up(&indexing, picking, x, indices, axis, name)
     if out is not None:
         answer(out, as_tuple(&indexing.shape), x.dtype)
-    cdef cnp.ndarray result = new_array(indexing.shape.ndim, indexing.shape.extent, NULL, code_of(x), name)
+    cdef Py_ssize_t size = <Py_ssize_t>size_of(&indexing.shape) if flat else 0
+    cdef Py_ssize_t* lengths = &size if flat else &indexing.shape.extent[0]
+    cdef cnp.ndarray result = new_array(1 if flat else indexing.shape.ndim, lengths, NULL, code_of(x), name)
+    cdef cnp.ndarray dense = result.reshape(as_tuple(&indexing.shape)) if flat else result
     if repays_a_copy(x, &indexing, True):
         x = copy_as(x, code_of(x), False, name)
-        line_up(&indexing, picking, x, indices, place, name)
-    if not move(GATHER, &indexing, result, x, indices, None, None) or not cnp.PyArray_SIZE(result):
+        line_up(&indexing, picking, x, indices, axis, name)
+    if not move(GATHER, &indexing, dense, x, indices, None, None) or not cnp.PyArray_SIZE(result):
         check_range(indices, indexing.extent, name)
-    if not cnp.PyArray_ISNOTSWAPPED(x):
-        result = copy_as(result.view(x.dtype), code_of(x), True, name)
-    return delivered(result, out, name)
+    return result if cnp.PyArray_ISNOTSWAPPED(x) else copy_as(result.view(x.dtype), code_of(x), True, name)
+
+
+cdef object gather(str name, Picking picking, cnp.ndarray x, object given, object axis, object out):
+    cdef int ndim = cnp.PyArray_NDIM(x), place = 0 if axis is None else axis_index(axis, max(ndim, 1), name)
+    cdef bint flat = axis is None or ndim == 0
+    cdef Py_ssize_t extent = cnp.PyArray_SIZE(x) if flat else cnp.PyArray_DIM(x, place)
+    cdef cnp.ndarray indices = as_indices(given, extent, name)
+    if flat and ndim != 1:
+        x, indices = as_one_axis(x, 0, ndim, indices, name)
+    return delivered(gathered(name, picking, x, indices, place, out, False), out, name)
 
 
 def take(a, indices, axis=None, out=None):

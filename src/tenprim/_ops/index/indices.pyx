@@ -1,6 +1,7 @@
 """Checking indices, and lining arrays up for the index engine."""
 
 cimport numpy as cnp
+from cpython.long cimport PyLong_AsLongLongAndOverflow
 from libc.stdint cimport int64_t
 from libc.stdlib cimport labs
 
@@ -8,6 +9,7 @@ from tenprim._ops.map.dispatch cimport readable
 from tenprim._ops.shapes cimport broadcast_stride, size_of
 from tenprim._runtime.arrays cimport is_clean, take_array
 from tenprim._runtime.dtypes cimport INT8, INT64, UINT64, code_of
+from tenprim._runtime.memory cimport new_array
 
 from tenprim._ops.reduce import functions as reductions
 from tenprim.errors import ArgumentTypeError, IndexRangeError, ValidationError
@@ -18,6 +20,12 @@ cdef enum:
     FEW_INDICES = 4096  # quicker to test one by one than to reduce
     FEW_MOVES = 512
     CACHED_BYTES = 1 << 20
+
+# What it costs to work on the picked elements alone, in elements of a plain copy.
+cdef enum:
+    PER_MOVE = 3
+    PER_INDEX = 24
+    PER_CALL = 2048
 
 
 cdef int check_range(cnp.ndarray indices, Py_ssize_t extent, str operation) except -1:
@@ -37,9 +45,21 @@ cdef int check_range(cnp.ndarray indices, Py_ssize_t extent, str operation) exce
     return 0
 
 
+cdef cnp.ndarray take_integers(object value, str operation, str argument):
+    """As `take_array`, but a list of integers is read in one pass, where NumPy makes several."""
+    cdef Py_ssize_t length = len(<list>value) if type(value) is list else 0, i
+    cdef int beyond = length == 0
+    cdef cnp.ndarray array = None if beyond else new_array(1, &length, NULL, INT64, operation)
+    for i in range(length):
+        if beyond or len(<list>value) != length or type((<list>value)[i]) is not int:
+            return take_array(value, operation, argument)
+        (<int64_t*>cnp.PyArray_DATA(array))[i] = PyLong_AsLongLongAndOverflow((<list>value)[i], &beyond)
+    return take_array(value, operation, argument) if beyond else array
+
+
 cdef cnp.ndarray as_indices(object value, Py_ssize_t extent, str operation):
     """Aligned int64 values, which may yet be out of range."""
-    cdef cnp.ndarray indices = take_array(value, operation, "indices")
+    cdef cnp.ndarray indices = take_integers(value, operation, "indices")
     if not INT8 <= code_of(indices) <= UINT64 and cnp.PyArray_SIZE(indices):
         raise ArgumentTypeError(f"{operation}: indices has dtype {indices.dtype}; expected integers")
     if code_of(indices) == UINT64:  # the largest would turn negative
@@ -55,6 +75,7 @@ cdef inline void append_axis(
     indexing.shape.extent[place] = extent
     indexing.indexed_strides[place] = indexed_stride
     indexing.index_strides[place] = index_stride
+    indexing.terms *= 1 if indexed_stride else extent
 
 
 cdef int line_up(
@@ -63,7 +84,7 @@ cdef int line_up(
     cdef int ndim = cnp.PyArray_NDIM(indexed), i, j
     cdef Py_ssize_t ours, theirs
     cdef bint matches = cnp.PyArray_NDIM(indices) == ndim
-    indexing.shape.ndim = 0
+    indexing.shape.ndim, indexing.terms = 0, 1
     indexing.extent = cnp.PyArray_DIM(indexed, axis)
     indexing.stride = cnp.PyArray_STRIDE(indexed, axis)
     if picking == SLICES:
@@ -89,6 +110,11 @@ cdef int line_up(
             f"{(<object>indexed).shape} apart from axis {axis}"
         )
     return 0
+
+
+cdef bint is_sparse(Py_ssize_t size, double moves, Py_ssize_t indices) noexcept:
+    """Whether so little of an array is moved that a pass over all of it would be the greater cost."""
+    return size > PER_MOVE * moves + PER_INDEX * <double>indices + PER_CALL
 
 
 cdef bint repays_a_copy(cnp.ndarray array, const Indexing* indexing, bint only_copies) noexcept:

@@ -3,22 +3,33 @@
 cimport numpy as cnp
 from libc.math cimport INFINITY, isfinite
 
-from tenprim._ops.index.engine cimport *
-from tenprim._ops.index.indices cimport *
+from tenprim._kernels.abi.moves cimport PLAIN_TERMS
+from tenprim._ops.index.engine cimport (
+    ACTIONS, ADD, GATHER, KEEP_LARGER, KEEP_SMALLER, REPLACE, Action, keeps_errors, move,
+)
+from tenprim._ops.index.flat cimport as_one_axis
+from tenprim._ops.index.indices cimport (
+    ELEMENTS, SLICES, Indexing, Picking, as_indices, check_range, is_sparse, line_up, repays_a_copy,
+)
+from tenprim._ops.index.touched cimport may_be_crowded, redirect, room_for_touched
 from tenprim._ops.map.dispatch cimport copy_as, copy_into, is_readable, readable
+from tenprim._ops.map.numbers cimport number_array
 from tenprim._ops.results cimport delivered
-from tenprim._ops.shapes cimport *
-from tenprim._runtime.arrays cimport *
-from tenprim._runtime.dtypes cimport *
+from tenprim._ops.shapes cimport (
+    Shape, as_tuple, broadcast_stride, broadcasts_to, set_shape, shape_of, size_of,
+)
+from tenprim._ops.staging cimport operand_of
+from tenprim._runtime.arrays cimport as_output, axis_index, is_clean, share_elements, take_array
+from tenprim._runtime.dtypes cimport BOOL, COMPLEX64, DTYPES, FLOAT16, FLOAT32, INT8, INT64, UINT64, code_of
 from tenprim._runtime.memory cimport new_array
 from tenprim._runtime.recording cimport answer
 
 import numpy as np
 
-from tenprim._ops.map.functions import where
+from tenprim._ops.integers import as_values
 from tenprim._runtime.arguments import integers
 from tenprim._runtime.recording import recordable
-from tenprim.errors import ArgumentTypeError, IntegerOverflowError, ValidationError
+from tenprim.errors import ArgumentTypeError, ValidationError
 
 cnp.import_array()
 
@@ -28,6 +39,7 @@ cdef enum:
     FEWEST_UPDATES = 100_000  # that are worth private copies of the target
 
 cdef dict ACTIONS_BY_MODE = {"replace": REPLACE, "add": ADD, "max": KEEP_LARGER, "min": KEEP_SMALLER}
+cdef dict NARROWEST_CODES = {int: INT8, float: FLOAT16, complex: COMPLEX64}  # that hold a Python number
 cdef dict known_starts = {}
 
 
@@ -131,20 +143,69 @@ cdef cnp.ndarray as_updates(Action action, cnp.ndarray values, const Indexing* i
     return widened
 
 
-cdef int update(
-    Action action, const Indexing* indexing, cnp.ndarray target, cnp.ndarray indices, cnp.ndarray values,
+cdef int combine(
+    Action action, const Indexing* indexing, cnp.ndarray target, cnp.ndarray indices, cnp.ndarray updates,
     str name,
 ) except -1:
-    cdef cnp.ndarray updates = as_updates(action, values, indexing, code_of(target), name)
+    """For updates that are stored as the target is."""
     cdef cnp.ndarray copies = private_copies(action, indexing, target, name)
     cdef dict excess = {}
-    if not move(action, indexing, updates, target, indices, copies, excess) or not size_of(&indexing.shape):
+    if not move(action, indexing, updates, target, indices, copies, excess):
         check_range(indices, indexing.extent, name)
     if copies is not None:
         merge(action, target, copies, excess, name)
     if excess:
         settle(excess, target, copies)
     return 0
+
+
+cdef int combine_aside(
+    Action action, const Indexing* indexing, cnp.ndarray target, cnp.ndarray indices, cnp.ndarray updates,
+    str name,
+) except -1:
+    """Gather the places that are touched, update those in the updates' dtype, and put them back."""
+    cdef Indexing aside = indexing[0]
+    cdef cnp.ndarray touched = room_for_touched(indexing, code_of(target), name).view(target.dtype)
+    if not move(GATHER, indexing, touched, target, indices, None, None):
+        check_range(indices, indexing.extent, name)
+    cdef cnp.ndarray working = readable(touched, code_of(updates), name)
+    cdef cnp.ndarray slots = redirect(&aside, indices, working, name)
+    combine(action, &aside, working, slots, updates, name)
+    if working is not touched:
+        copy_into(touched, working)
+    move(REPLACE, indexing, touched, target, indices, None, None)
+    return 0
+
+
+cdef int update(
+    Action action, Picking picking, cnp.ndarray target, int axis, cnp.ndarray indices, cnp.ndarray values,
+    str name,
+) except -1:
+    """Only updates that are many, for the size of the target, may cost a pass over it."""
+    cdef Indexing indexing
+    line_up(&indexing, picking, target, indices, axis, name)
+    cdef int code = working_code(target, action)
+    cdef cnp.ndarray updates = as_updates(action, values, &indexing, code, name), working
+    cdef double moves = size_of(&indexing.shape)
+    cdef Py_ssize_t size = cnp.PyArray_SIZE(target)
+    if not moves or not size:
+        return check_range(indices, indexing.extent, name)
+    cdef bint converts = action != REPLACE and not is_readable(target, code)
+    if keeps_errors(action, &indexing, code) and not converts and 2 * moves <= size:
+        if not may_be_crowded(&indexing, indices, name):
+            indexing.terms = PLAIN_TERMS
+    cdef bint compensates = keeps_errors(action, &indexing, code)
+    if (converts or compensates) and is_sparse(size, moves, cnp.PyArray_SIZE(indices)):
+        return combine_aside(action, &indexing, target, indices, updates, name)
+    cdef bint mostly_gaps = operand_of(target, NULL).length > 2 * cnp.PyArray_NBYTES(target)
+    if converts or compensates and mostly_gaps or repays_a_copy(target, &indexing, action == REPLACE):
+        working = copy_as(target, code, False, name)
+        update(action, picking, working, axis, indices, updates, name)
+        copy_into(target, working)
+        return 0
+    if not cnp.PyArray_ISNOTSWAPPED(target):
+        updates = copy_as(updates.view(target.dtype), code, True, name)
+    return combine(action, &indexing, target, indices, updates, name)
 
 
 @recordable
@@ -156,7 +217,6 @@ def scatter(shape, indices, values, *, axis=0, mode="replace", out=None):
     """
     cdef str name = "scatter"
     cdef Shape lengths
-    cdef Indexing indexing
     cdef cnp.ndarray updates = take_array(values, name, "values")
     cdef Action action = action_of(mode, updates, name)
     set_shape(&lengths, integers(shape, name, "shape"), name)
@@ -164,52 +224,46 @@ def scatter(shape, indices, values, *, axis=0, mode="replace", out=None):
     if out is not None:
         answer(out, as_tuple(&lengths), updates.dtype)
     cdef cnp.ndarray chosen = as_indices(indices, lengths.extent[place], name)
-    cdef int code = working_code(updates, action)
-    cdef cnp.ndarray result = new_array(lengths.ndim, lengths.extent, NULL, code, name)
-    line_up(&indexing, SLICES, result, chosen, place, name)
+    cdef cnp.ndarray result = new_array(lengths.ndim, lengths.extent, NULL, code_of(updates), name)
     clear(result, REPLACE if action == ADD else action)
-    update(action, &indexing, result, chosen, updates, name)
-    return delivered(readable(result, code_of(updates), name), out, name)
+    update(action, SLICES, result, place, chosen, updates, name)
+    return delivered(result, out, name)
+
+
+cdef cnp.ndarray values_for(cnp.ndarray target, object values, str name):
+    """A Python number takes the target's dtype, if that is of its kind or a wider one."""
+    cdef int code = code_of(target)
+    if code >= NARROWEST_CODES.get(type(values), DTYPES):
+        return number_array(name, "values", values, code)
+    if type(values) in (list, tuple):
+        values = as_values(values, target.dtype, name, "values")
+    cdef cnp.ndarray updates = take_array(values, name, "values")
+    if code_of(updates) != code and not np.can_cast(updates.dtype, target.dtype, "same_kind"):
+        raise ArgumentTypeError(
+            f"{name}: values has dtype {updates.dtype}, which a {target.dtype} target cannot hold"
+        )
+    return updates
 
 
 cdef int update_in_place(
     str name, Picking picking, object target, object indices, object values, object axis, object mode
 ) except -1:
-    cdef Indexing indexing
-    cdef cnp.ndarray array = as_output(target, name, "target")
+    cdef cnp.ndarray array = as_output(target, name, "target"), lines = array
     cdef Action action = action_of(mode, array, name)
-    if type(values) in (int, float, complex):
-        try:
-            values = where(True, values, np.zeros((), array.dtype))
-        except IntegerOverflowError:
-            raise IntegerOverflowError(
-                f"{name}: values is a Python integer that is out of range for {array.dtype}"
-            ) from None
-    cdef cnp.ndarray updates = take_array(values, name, "values")
-    if code_of(updates) != code_of(array) and not np.can_cast(updates.dtype, array.dtype, "same_kind"):
-        raise ArgumentTypeError(
-            f"{name}: values has dtype {updates.dtype}, which a {array.dtype} target cannot hold"
-        )
-    cdef int code = working_code(array, action)
-    cdef cnp.ndarray working = array
-    if not is_readable(array, code) or axis is None and not is_clean(array):
-        working = copy_as(array, code, False, name)
-    cdef cnp.ndarray lines = working.reshape(-1) if axis is None else working
-    cdef int place = axis_index(0 if axis is None else axis, cnp.PyArray_NDIM(lines), name)
-    cdef cnp.ndarray chosen = as_indices(indices, cnp.PyArray_DIM(lines, place), name)
-    line_up(&indexing, picking, lines, chosen, place, name)
-    check_range(chosen, indexing.extent, name)
-    if repays_a_copy(lines, &indexing, action == REPLACE):
-        lines = working = copy_as(array, code, False, name)
-        line_up(&indexing, picking, lines, chosen, place, name)
-    if share_elements(working, chosen):
+    cdef cnp.ndarray updates = values_for(array, values, name)
+    cdef int place = 0 if axis is None else axis_index(axis, cnp.PyArray_NDIM(array), name)
+    cdef Py_ssize_t extent = cnp.PyArray_SIZE(array) if axis is None else cnp.PyArray_DIM(array, place)
+    cdef cnp.ndarray chosen = as_indices(indices, extent, name)
+    check_range(chosen, extent, name)
+    if share_elements(array, chosen):
         chosen = copy_as(chosen, INT64, True, name)
-        line_up(&indexing, picking, lines, chosen, place, name)
-    if share_elements(working, updates):
-        updates = copy_as(updates, code, False, name)
-    update(action, &indexing, lines, chosen, updates, name)
-    if working is not array:
-        copy_into(array, working)
+    if share_elements(array, updates):
+        updates = copy_as(updates, code_of(updates), False, name)
+    if axis is None:
+        lines, chosen = as_one_axis(array, 0, cnp.PyArray_NDIM(array), chosen, name)
+    update(action, picking, lines, place, chosen, updates, name)
+    if axis is None and cnp.PyArray_CHKFLAGS(lines, cnp.NPY_ARRAY_OWNDATA):
+        copy_into(array, lines.reshape((<object>array).shape))
     return 0
 
 

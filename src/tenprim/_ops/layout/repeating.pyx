@@ -2,21 +2,21 @@
 
 cimport numpy as cnp
 
+from tenprim._ops.index.indices cimport take_integers
+from tenprim._ops.layout.uneven cimport repeat_unevenly
 from tenprim._ops.map.dispatch cimport add_copied_axis, start_copy
 from tenprim._ops.map.engine cimport MapJob, run_map
 from tenprim._ops.results cimport delivered, is_transposed, result_for
 from tenprim._ops.shapes cimport Shape, broadcast_stride, set_shape, shape_of
 from tenprim._ops.tiling cimport MAX_AXES
 from tenprim._runtime.arrays cimport axis_index, take_array
-from tenprim._runtime.dtypes cimport code_of
+from tenprim._runtime.dtypes cimport UINT64, code_of
+from tenprim._runtime.recording cimport find_recorder, hand_over
 
-import numpy as np
-
-from tenprim._ops.index.gather import take
 from tenprim._ops.layout.views import reshaped
 from tenprim._runtime.arguments import integers
 from tenprim._runtime.recording import recordable
-from tenprim.errors import AllocationError, ArgumentTypeError, ValidationError
+from tenprim.errors import ArgumentTypeError, ValidationError
 
 cnp.import_array()
 
@@ -53,29 +53,28 @@ def tile(A, reps, *, out=None):
     return repeated(array, [1] * (cnp.PyArray_NDIM(array) - len(counts)) + counts, True, out, "tile")
 
 
-@recordable
 def repeat(a, repeats, axis=None, *, out=None):
     """Each slice along `axis` repeated: all alike, or each by its own count."""
-    cdef cnp.ndarray array = take_array(a, "repeat", "a")
-    if axis is None or cnp.PyArray_NDIM(array) == 0:
-        array, axis = reshaped(array, (-1,)), 0 if axis is None else axis
-    cdef int along = axis_index(axis, cnp.PyArray_NDIM(array), "repeat")
-    cdef Py_ssize_t length = cnp.PyArray_DIM(array, along)
-    if type(repeats) is not int or repeats < 0:
-        given = <object>take_array(repeats, "repeat", "repeats")
-        if given.size and given.dtype.kind not in "biu":
+    if find_recorder((a, repeats, axis, out)) is not None:
+        return hand_over(repeat, (a, repeats, axis), {"out": out})
+    cdef cnp.ndarray array = take_array(a, "repeat", "a"), given
+    cdef int ndim = cnp.PyArray_NDIM(array)
+    cdef int along = 0 if axis is None else axis_index(axis, max(ndim, 1), "repeat")
+    cdef bint flat = axis is None or ndim == 0
+    cdef Py_ssize_t length = cnp.PyArray_SIZE(array) if flat else cnp.PyArray_DIM(array, along)
+    if type(repeats) is not int:
+        given = take_integers(repeats, "repeat", "repeats")
+        if cnp.PyArray_SIZE(given) and code_of(given) > UINT64:
             raise ArgumentTypeError(f"repeat: repeats has dtype {given.dtype}; expected integers")
-        if given.shape not in ((), (1,), (length,)) or (given < 0).any():
-            raise ValidationError(f"repeat: repeats is {given}; expected 1 or {length} counts, none negative")
-        if given.size != 1:
-            if given.sum(dtype=float) >= 2**60:
-                raise ValidationError("repeat: the result is too large to address")
-            try:
-                places = np.arange(length).repeat(given.astype(np.intp))
-            except MemoryError:
-                raise AllocationError(f"repeat: no memory for a result of length {given.sum()}") from None
-            return take(array, places, along, out)
+        if cnp.PyArray_NDIM(given) > 1 or cnp.PyArray_SIZE(given) not in (1, length):
+            raise ValidationError(f"repeat: repeats is {given}; expected 1 or {length} counts")
+        if cnp.PyArray_SIZE(given) != 1:
+            return delivered(repeat_unevenly(array, given, -1 if flat else along, out), out, "repeat")
         repeats = int(given.item())
+    if repeats < 0:
+        raise ValidationError(f"repeat: repeats is {repeats}; expected none negative")
+    if flat:
+        array = reshaped(array, (-1,))
     cdef list counts = [1] * cnp.PyArray_NDIM(array)
     counts[along] = repeats
     return repeated(array, counts, False, out, "repeat")

@@ -1,0 +1,4 @@
+cimport numpy as cnp
+
+
+cdef cnp.ndarray repeat_unevenly(cnp.ndarray x, cnp.ndarray counts, int axis, object out)
