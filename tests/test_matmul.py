@@ -94,6 +94,16 @@ def test_bools_in_every_layout(data, sizes, rng):
     assert_identical(tp.einsum("bik,bkj->bij", a, b, mask=mask), expected & mask)
 
 
+@pytest.mark.parametrize(
+    ("m", "k", "n"), [(3, 3, 3), (8, 8, 8), (2, 40, 19), (1, 70, 5), (9, 90, 9)]
+)
+def test_many_small_bool_matrices(m, k, n, rng):
+    a, b, bias = (rng.random((5003, *shape)) < k**-0.5 for shape in ((m, k), (k, n), (1, n)))
+    for x, w in ((a, b), (a.copy("F"), b), (a.copy("F"), b.copy("F"))):
+        assert_identical(tp.matmul(x, w), a @ b)
+        assert_identical(tp.linear(x, w, bias), a @ b | bias)
+
+
 @pytest.mark.parametrize("side", [2, 7, 40])
 @pytest.mark.parametrize("spec", ["iajb,bkal->lijk", "abi,baj->ij", "iab,iba->i", "aib,ajb->jbi"])
 def test_bools_over_several_axes(spec, side, rng):

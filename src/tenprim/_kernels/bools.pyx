@@ -118,7 +118,7 @@ cdef inline void gather_line(char* target, const char* p, Py_ssize_t step) noexc
 
 
 cdef inline void pack_adjacent(word* words, const char* p, Py_ssize_t step, Py_ssize_t terms) noexcept nogil:
-    """A word from each of the lines of a block, which lie next to one another."""
+    """A word from each of the lines of a block, which lie side by side. May spill into the next words."""
     cdef uint8_t[4][VECTOR_BYTES] octets
     cdef Py_ssize_t width = min(<int>VECTOR_BYTES, <int>LINES), part, octet, k, lane
     cdef vu8 bits
@@ -128,8 +128,8 @@ cdef inline void pack_adjacent(word* words, const char* p, Py_ssize_t step, Py_s
             bits = U8
             for k in range(min(8 * octet + 8, terms) - 1, 8 * octet - 1, -1):
                 bits = bits + bits - not_equal(load(U8, p + k * step + part * width), 0)
-            store(bits, &octets[octet][0])
-        for lane in range(width):
+            store(bits, <void*>&words[part * width] if word is uint8_t else <void*>&octets[octet][0])
+        for lane in range(0 if word is uint8_t else width):
             joined = 0
             for octet in range(<int>sizeof(word)):
                 joined |= <uint32_t>octets[octet][lane] << 8 * octet
@@ -352,7 +352,11 @@ cdef bint multiply_within(const Product* product, int64_t budget) noexcept nogil
     """Gives up, with c unfinished, once it has packed or compared so many words."""
     cdef Product p = product[0]
     cdef Py_ssize_t side = max(p.rows, p.columns)
-    if p.batch > side and (side <= SMALL_SIDE or p.a.batch == p.b.batch == 1):
+    cdef bint thin = side < LINES and p.rows * p.columns <= SMALL_SIDE * SMALL_SIDE
+    if p.batch > side and (
+        side <= SMALL_SIDE or thin and p.a.column == p.b.row == 1
+        or p.a.batch == p.b.batch == 1 or p.c.batch == 1 and side < LINES
+    ):
         return multiply_tiles(True, &p, budget)
     if p.columns < min(p.rows, <Py_ssize_t>LINES) or p.c.row == 1 != p.c.column and p.rows >= LINES:
         p.rows, p.columns = p.columns, p.rows

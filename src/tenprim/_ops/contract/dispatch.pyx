@@ -246,7 +246,7 @@ cdef bint run_if_small(ContractJob* job) noexcept:
         return False
     cdef Py_ssize_t cells = product.batch * product.rows * product.columns
     if of_bools(job):  # only the data can tell how short it is
-        return cells <= FEW_CELLS and multiply_bools(&product, FEW_WORDS)
+        return cells <= FEW_CELLS // (4 if product.batch > 32 else 1) and multiply_bools(&product, FEW_WORDS)
     if product.depth > 32 or not (
         <double>product.batch * product.rows * product.depth * max(product.columns * job.size, 256)
         <= SMALL_PRODUCT

@@ -52,6 +52,8 @@ cdef inline Matrices dense(
     cdef Py_ssize_t size = 1 if operand == ADDEND and plan.job.masked else plan.job.size
     cdef Py_ssize_t rows = tiles[DEPTH if operand == B else ROWS].size
     cdef Py_ssize_t columns = tiles[DEPTH if operand == A else COLUMNS].size
+    if plan.batch_first:
+        return Matrices(buffer, columns * tiles[BATCH].size * size, tiles[BATCH].size * size, size)
     if operand == B and plan.by_dots:
         return Matrices(buffer, size, rows * size, rows * columns * size)
     return Matrices(buffer, columns * size, size, rows * columns * size)

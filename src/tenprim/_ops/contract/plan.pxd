@@ -36,6 +36,7 @@ cdef struct Plan:
     ContractJob* job
     bint by_dots
     bint by_lanes  # vectors run along the batch, and every operand is taken where it lies
+    bint batch_first  # vectors run along the batch, and operands are staged to suit
     bint swapped  # a and b have traded places
     double nanoseconds
     int threads
@@ -72,12 +73,16 @@ cdef inline bint describe(
     """
     cdef const Space* groups = plan.job.groups
     cdef int across = DEPTH if operand == A else COLUMNS, down = DEPTH if operand == B else ROWS
-    cdef bint even
+    cdef bint even = True
     empty_box(box)
+    if plan.batch_first:
+        even = extend(box, &groups[BATCH], &tiles[BATCH], operand, &matrices.batch)
     if operand == B and plan.by_dots:
-        even = extend(box, &groups[down], &tiles[down], operand, &matrices.row)
+        even &= extend(box, &groups[down], &tiles[down], operand, &matrices.row)
         even &= extend(box, &groups[across], &tiles[across], operand, &matrices.column)
     else:
-        even = extend(box, &groups[across], &tiles[across], operand, &matrices.column)
+        even &= extend(box, &groups[across], &tiles[across], operand, &matrices.column)
         even &= extend(box, &groups[down], &tiles[down], operand, &matrices.row)
-    return extend(box, &groups[BATCH], &tiles[BATCH], operand, &matrices.batch) & even
+    if not plan.batch_first:
+        even &= extend(box, &groups[BATCH], &tiles[BATCH], operand, &matrices.batch)
+    return even

@@ -41,6 +41,7 @@ cdef enum:
     LANEWISE_OUTPUTS = 64
     LANEWISE_DEPTH = 128
     BOOL_CELLS = 32768  # in a tile
+    SMALL_BOOLS = 16  # sides that leave too many lanes idle, and are cheap to copy whole
     BOOL_DEPTH = 1024  # of a tile that is staged, and the least that is worth a split
 
 
@@ -267,6 +268,8 @@ cdef void cut_bools(Plan* plan) noexcept nogil:
     cdef Py_ssize_t enough = 1 if first_extent(&groups[DEPTH]) >= 4 * BOOL_DEPTH else 32
     cdef bint in_place = is_plain(&job.operands[A]) and is_plain(&job.operands[B])
     cdef int group
+    plan.batch_first = batches >= 32 and m * n > 1 and max(m, n, k) <= SMALL_BOOLS and not job.masked
+    in_place &= not plan.batch_first
     for group in range(GROUPS):
         in_place &= groups[group].ndim <= 1 or (
             first_extent(&groups[group]) >= (BOOL_DEPTH if group == DEPTH else enough)
@@ -293,7 +296,7 @@ cdef void choose_tiles(ContractJob* job, Plan* plan) noexcept nogil:
     cdef Space* groups = job.groups
     cdef int group
     plan.job = job
-    plan.by_dots = plan.by_lanes = plan.swapped = False
+    plan.by_dots = plan.by_lanes = plan.batch_first = plan.swapped = False
     if not of_bools(job):
         choose_kernel(job, plan)
     for group in range(GROUPS):
@@ -350,7 +353,10 @@ cdef void choose_buffers(Plan* plan) noexcept nogil:
         if operand == ADDEND and job.masked:
             plan.direct[operand] = usable and (view.column == 1 or width == 1)
         elif of_bools(job):
-            plan.direct[operand] = usable
+            plan.direct[operand] = usable and (
+                not plan.batch_first or view.batch == 1 or operand == A and view.column == 1
+                or operand == B and view.row == 1
+            )
         elif operand == A:
             plan.direct[operand] = usable and (
                 view.column == size or depth == 1
