@@ -287,9 +287,9 @@ cdef inline bint multiply_tile(bint by_batch, Tile* tile) noexcept nogil:
         terms = min(4 * terms, longest >> by_batch)
 
     x = tile.c
-    for block in range(blocks):
-        count = lines - (0 if by_batch else block * LINES)
-        for row in range(rows):
+    for row in range(rows):
+        for block in range(blocks):
+            count = lines - (0 if by_batch else block * LINES)
             write_bits(~unsettled[block * rows + row], cells(x, row, block), x.line, count)
     return True
 

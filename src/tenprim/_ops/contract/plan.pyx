@@ -275,11 +275,13 @@ cdef void cut_bools(Plan* plan) noexcept nogil:
             first_extent(&groups[group]) >= (BOOL_DEPTH if group == DEPTH else enough)
         )
     cdef Py_ssize_t side = 1024 if in_place else 128
-    cdef Py_ssize_t width = cut(&groups[COLUMNS], min(BOOL_CELLS // min(m, 128), side), 32, enough)
+    cdef Py_ssize_t width = cut(&groups[COLUMNS], min(BOOL_CELLS // min(m, 32 + k, 128), side), 32, enough)
     cdef Py_ssize_t height = cut(&groups[ROWS], min(BOOL_CELLS // width, side), 32, enough)
     cdef Py_ssize_t lines = 4 * side if in_place else 2 * BOOL_CELLS // min(k, <Py_ssize_t>BOOL_DEPTH)
     cut(&groups[BATCH], min(BOOL_CELLS // (height * width), lines // (height + width)), 32, enough)
-    plan.nanoseconds = batches * (0.2 * m * n + (m + n + 0.025 * m * n) * ceil_div(k, 32))
+    # As if no cell had a match. A few lines may take as long to pack as a block of them.
+    cdef double per_word = max(m + n, min(4 * m * n, 32)) + 0.025 * m * n
+    plan.nanoseconds = batches * (min(3 * (m + n), 80) + 0.2 * m * n + per_word * (k // 32))
     plan.threads = team_size(plan.nanoseconds)
     plan.tasks = tile_count(&groups[BATCH]) * tile_count(&groups[ROWS]) * tile_count(&groups[COLUMNS])
     plan.splits = 1 if job.masked else max(min(plan.threads // plan.tasks, k // BOOL_DEPTH), 1)

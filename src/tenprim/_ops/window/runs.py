@@ -136,7 +136,7 @@ class Runs:
         if len(self.passes) == 1 or between <= SLAB_BYTES:
             return False
         outer = next((i for i in range(last_outer + 1) if x.shape[i] > 1), None)
-        if outer is None and (out.shape[place] - 1) * axis.stride < 4 * axis.reach:
+        if outer is None and (out.shape[place] - 1) * axis.stride < 2 * axis.reach:
             return False
         cut = x.ndim + place if outer is None else outer
         half = out.shape[cut] // 2
