@@ -41,6 +41,7 @@ from tenprim._ops.tiling cimport (
     tile_count,
     volume,
 )
+from tenprim._ops.window.sweeps cimport needs, span_under, sweep_of
 from tenprim._runtime.arrays cimport dtype_code
 from tenprim._runtime.dtypes cimport ITEM_SIZES, storage_of
 from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
@@ -92,28 +93,19 @@ cdef struct Plan:
     Py_ssize_t buffer_bytes
 
 
-cdef inline Py_ssize_t under(const Sweep* sweep, Py_ssize_t outputs) noexcept nogil:
-    return (outputs - 1) * sweep.stride + (sweep.window - 1) * sweep.dilation + 1
-
-
 cdef Py_ssize_t fetch(const Plan* plan, const Tile* tiles, char* inputs, char* spare) noexcept nogil:
     """Copy and convert the padded input under a tile. Returns its count of elements."""
-    cdef const Sweep* sweep = &plan.sweep
     cdef Span[MAX_AXES] spans
     cdef Py_ssize_t size = plan.source.size, count = 1, extent
     cdef int ndim = 0, group, i
     for group in range(GROUPS):
         for i in range(1 if group == POOLED else plan.groups[group].ndim):
             if group == POOLED:
-                extent = under(sweep, tiles[POOLED].size)
-                spans[ndim] = Span(
-                    tiles[POOLED].start * sweep.stride - sweep.before, extent, sweep.length, sweep.step,
-                    count * size,
-                )
+                spans[ndim] = span_under(&plan.sweep, tiles[POOLED].start, tiles[POOLED].size, count * size)
             else:
                 extent = tiles[group].extent[i]
                 spans[ndim] = Span(0, extent, extent, plan.groups[group].axes[i].stride[SOURCE], count * size)
-            count *= extent
+            count *= spans[ndim].count
             ndim += 1
     copy_padded(
         ndim, spans, spare if plan.source.conversion.steps % 2 else inputs, bytes_of(&plan.source),
@@ -168,7 +160,7 @@ cdef void pool_tile(const Plan* plan, const Tile* tiles, char* inputs, char* run
     cdef char* target = box_address(bytes_of(&plan.out), &plan.out, &box)
     job.divisor = plan.divisor
     job.planes = tiles[OUTER].size
-    job.data_plane = under(&plan.sweep, outputs) * row
+    job.data_plane = needs(&plan.sweep, outputs) * row
     # A row for each output, unless so little of a vector would be used that skipping positions gains nothing.
     if (row >= vector_bytes or stride * row >= 4 * vector_bytes) and (stride > 1 or steps[POOLED] != row):
         job.rows, job.length, job.data_row, job.out_row = outputs, inner, stride * row, row
@@ -202,15 +194,15 @@ cdef Py_ssize_t cut(Plan* plan, int threads) noexcept:
     cdef const Sweep* sweep = &plan.sweep
     cdef Space* groups = plan.groups
     cdef Py_ssize_t size = max(plan.source.conversion.widest, plan.out.conversion.widest)
-    cdef Py_ssize_t reach = under(sweep, 1), halo = (reach - 1) // sweep.stride, room = TILE_BYTES // size
-    cdef Py_ssize_t line = under(sweep, min(HALOS * halo + 1, volume(&groups[POOLED]))) * size
+    cdef Py_ssize_t reach = needs(sweep, 1), halo = (reach - 1) // sweep.stride, room = TILE_BYTES // size
+    cdef Py_ssize_t line = needs(sweep, min(HALOS * halo + 1, volume(&groups[POOLED]))) * size
     cdef Py_ssize_t strip = min(max(FAR_BYTES // line, 64 // size), STRIP_BYTES // size)
     cdef Py_ssize_t inner = cut_in_order(&groups[INNER], max(TILE_BYTES // line, strip), 128 // size)
     cdef Py_ssize_t outputs = min(HALOS * halo, max(MOST_BYTES // (inner * size * sweep.stride), halo))
     cdef Py_ssize_t shares = ceil_div(threads, tile_count(&groups[INNER]) * volume(&groups[OUTER]))
     outputs = min(outputs, max(ceil_div(volume(&groups[POOLED]), shares), halo // 2))
     outputs = cut_in_order(&groups[POOLED], max(outputs, (room // inner - reach) // sweep.stride, 0) + 1, 1)
-    cdef Py_ssize_t count = inner * under(sweep, outputs)
+    cdef Py_ssize_t count = inner * needs(sweep, outputs)
     count *= cut_in_order(&groups[OUTER], max(room // count, 1), 1)
     plan.buffer_bytes = round_up(count * size + 4 * vector_bytes, 128)
     return tile_count(&groups[INNER]) * tile_count(&groups[POOLED]) * tile_count(&groups[OUTER])
@@ -253,8 +245,7 @@ cdef class Pass:
             )
             plan.count += 1
             taps += len(starts)
-        length, window, stride, dilation, before = self.sweep[:5]
-        plan.sweep = Sweep(length, window, stride, dilation, before, cnp.PyArray_STRIDE(x, pooled))
+        plan.sweep = sweep_of(x, pooled, self.sweep)
         plan.sweep.before -= first * plan.sweep.stride
         plan.source = operand_of(x, conversion(storage_of(x), self.code, self.code))
         plan.out = operand_of(out, conversion(self.code, self.code, storage_of(out)))
@@ -269,7 +260,7 @@ cdef class Pass:
             sort_axes(&plan.groups[group], SOURCE)
             merge_axes(&plan.groups[group])
         cdef double lines = <double>volume(&plan.groups[INNER]) * volume(&plan.groups[OUTER])
-        cdef double nanoseconds = lines * under(&plan.sweep, volume(&plan.groups[POOLED])) * plan.size
+        cdef double nanoseconds = lines * needs(&plan.sweep, volume(&plan.groups[POOLED])) * plan.size
         nanoseconds *= (taps + 8) / 120.0
         cdef int threads = team_size(nanoseconds)
         cdef Py_ssize_t tasks = cut(&plan, threads)
