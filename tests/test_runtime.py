@@ -109,6 +109,21 @@ def test_limits_that_overlap_on_two_threads_both_end(api):
         assert at_thread_counts(overlapped, [5]) == [[1, 5 if api == "blas" else 2, 5]]
 
 
+def test_a_limit_ends_with_the_thread_that_set_it(run_python):
+    script = """
+        import os, warnings, threadpoolctl, tenprim as tp
+        from concurrent.futures import ThreadPoolExecutor
+        warnings.simplefilter("ignore", DeprecationWarning)
+        with ThreadPoolExecutor(1) as other:
+            other.submit(threadpoolctl.threadpool_limits, 1, "openmp").result()
+            if not os.fork():
+                os._exit(tp.get_num_threads())
+            print(tp.get_num_threads(), os.waitstatus_to_exitcode(os.wait()[1]), end=" ")
+        print(tp.get_num_threads())
+    """
+    assert run_python(script, OMP_NUM_THREADS="3") == "1 3 3"
+
+
 def test_a_team_keeps_its_threads_between_calls(run_python):
     script = """
         import os, numpy as np, tenprim as tp

@@ -5,6 +5,7 @@ import operator
 import os
 import re
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -108,11 +109,23 @@ def thread_limit(count: int) -> Iterator[None]:
         team.limit_this_thread(previous)
 
 
+class _Presence:
+    """Held by one thread alone, so it dies when that thread ends, or another one forks."""
+
+
+def _request(thread: int, count: int | None) -> None:
+    if count is None:
+        Controller.requests.pop(thread, None)
+    else:
+        Controller.requests[thread] = count
+    team.set_lowest_limit(Controller.requests.values(), Controller.chosen)
+
+
 class Controller(threadpoolctl.LibController):  # type: ignore[misc]
     """Lets threadpoolctl limit tenprim. OpenMP's own setting would reach only one thread.
 
     The lowest limit of any thread holds for all. Each thread reads back only its own, so blocks
-    that overlap on several threads do not restore one another's.
+    that overlap on several threads do not restore one another's. A limit ends with its thread.
     """
 
     user_api = "openmp"
@@ -121,15 +134,17 @@ class Controller(threadpoolctl.LibController):  # type: ignore[misc]
     check_symbols: ClassVar = ("PyInit_team",)
     chosen: ClassVar[int]
     requests: ClassVar[dict[int, int]]  # by thread
+    local: ClassVar = threading.local()
 
     def get_num_threads(self) -> int:
         return self.requests.get(threading.get_ident(), self.chosen)
 
     def set_num_threads(self, num_threads: int) -> None:
-        self.requests[threading.get_ident()] = max(1, min(num_threads, team.MOST_THREADS))
-        if num_threads == self.chosen:
-            del self.requests[threading.get_ident()]
-        team.set_lowest_limit(self.requests.values(), self.chosen)
+        thread, count = threading.get_ident(), max(1, min(num_threads, team.MOST_THREADS))
+        if not hasattr(self.local, "presence"):
+            self.local.presence = _Presence()
+            weakref.finalize(self.local.presence, _request, thread, None)
+        _request(thread, None if count == self.chosen else count)
 
     def get_version(self) -> None:
         return None
