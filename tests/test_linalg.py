@@ -209,6 +209,25 @@ def test_a_badly_scaled_matrix_is_not_singular(dtype, n, rng):
     assert not refused(np.eye(n, dtype=dtype) - np.triu(np.ones((n, n), dtype), 1) / 2)
 
 
+@pytest.mark.parametrize("dtype", INEXACT)
+@pytest.mark.parametrize(("count", "n"), [(999, 3), (999, 4), (200, 17), (6, 150), (1, 150)])
+def test_rows_whose_sizes_mislead_the_pivoting_are_not_singular(dtype, count, n, rng):
+    # The huge second row is the first pivot, and swamps the other two alike.
+    plain = np.tile(np.eye(n, dtype=dtype), (count, 1, 1))
+    plain[:, :3, :3] = [[4, 1, 0], [2.0**-70, 4, 1], [1, 0, 4]]
+    plain[:, 1, 1:3] += random(rng, (count, 2), dtype) / 8
+    rows = np.ones((count, n, 1), dtype)
+    rows[::2, 1] = 2.0**80
+    a, x = plain * rows, random(rng, (count, n, 2), dtype)
+    tolerance = 100 * np.finfo(dtype).eps
+    inverse = tp.linalg.inv(a)
+    assert abs(inverse * rows.mT - np.linalg.inv(plain)).max() < tolerance
+    assert abs(tp.linalg.solve(a, plain @ x * rows) - x).max() < tolerance
+    assert_identical(inverse[1::2], tp.linalg.inv(plain)[1::2])
+    a[-1, 0] = a[-1, 2]
+    assert refused(a).nonzero()[0].tolist() == [count - 1]
+
+
 @pytest.mark.parametrize("n", [2, 9, 150])
 def test_exact_refuses_only_a_pivot_of_zero(n):
     a = np.eye(n)

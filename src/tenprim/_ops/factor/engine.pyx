@@ -6,6 +6,7 @@ from libc.string cimport memset
 from tenprim._kernels.abi.systems cimport (
     DETERMINANT, INVERSE, PIVOT_TOO_LARGE, REGULAR, SINGULAR, SOLUTION, Factors, SmallSystems, Verdict,
 )
+from tenprim._ops.factor.balance cimport Lines, are_all_nan, balance, rescale
 from tenprim._ops.factor.blas cimport enter, leave, limit_here, restore_here
 from tenprim._ops.factor.pivots cimport judge
 from tenprim._ops.staging cimport *
@@ -31,6 +32,7 @@ cdef struct Plan:
     Py_ssize_t b_bytes
     Py_ssize_t spare_bytes
     Py_ssize_t work_bytes
+    Py_ssize_t power_bytes
     int blas_threads
     Py_ssize_t[MAX_THREADS] first_odd  # as each worker saw it
 
@@ -39,8 +41,10 @@ cdef struct Workspace:
     char* b
     char* spare
     char* work
+    int* powers  # of two, for each row of each matrix that is balanced
     Factors factors
     bint regular  # LAPACK's factors can be solved with
+    bint balanced  # and are those of a balanced matrix
     Tile batch
     Tile rows
     Tile columns
@@ -79,6 +83,42 @@ cdef inline void deliver(
     unstage(&box, box_address(out, &job.operands[OUT], &box), &job.operands[OUT], buffer, space.spare)
 
 
+cdef Lines lines_of(
+    const Plan* plan, const Workspace* space, char* data, Py_ssize_t matrix, bint columns
+) noexcept nogil:
+    """Of one of the matrices in the buffer of a, or of b."""
+    cdef int parts = 2 if plan.job.code >= COMPLEX64 else 1
+    cdef Py_ssize_t width = plan.n if data == space.a else space.sides.size
+    cdef Py_ssize_t column = parts * (plan.n if plan.job.lapack else space.batch.size)
+    cdef Py_ssize_t row = parts if plan.job.lapack else column * width
+    if columns:
+        row, column = column, row
+    return Lines(data + matrix * plan.size, space.factors.single, parts, plan.n, row, width, column)
+
+
+cdef bint balance_lanes(const Plan* plan, Workspace* space) noexcept nogil:
+    """Balance the matrices that were refused. Returns whether any has changed."""
+    cdef bint changed = False
+    cdef Py_ssize_t matrix
+    cdef int* powers
+    for matrix in range(space.batch.size):
+        powers = space.powers + matrix * plan.n
+        if are_all_nan(lines_of(plan, space, space.b, matrix, False)) and balance(
+            lines_of(plan, space, space.a, matrix, False), powers
+        ):
+            changed = True
+        else:
+            memset(powers, 0, plan.n * sizeof(int))
+    return changed
+
+
+cdef void rescale_all(const Plan* plan, Workspace* space, char* data, bint columns) noexcept nogil:
+    """What the rows of a were scaled by goes into the rows of b, or the columns of an inverse."""
+    cdef Py_ssize_t matrix
+    for matrix in range(space.batch.size):
+        rescale(lines_of(plan, space, data, matrix, columns), space.powers + matrix * plan.n)
+
+
 cdef inline Py_ssize_t solve_in_lanes(
     const Plan* plan, Workspace* space, uint8_t[::1] out, const uint8_t[::1] b
 ) noexcept nogil:
@@ -90,6 +130,13 @@ cdef inline Py_ssize_t solve_in_lanes(
     if job.wanted == SOLUTION:
         fetch(job, space, B, b, space.b)
     cdef Py_ssize_t odd = job.kernel(&systems)
+    if odd >= 0 and not job.exact and balance_lanes(plan, space):
+        if job.wanted == SOLUTION:
+            fetch(job, space, B, b, space.b)
+            rescale_all(plan, space, space.b, False)
+        odd = job.kernel(&systems)
+        if job.wanted == INVERSE:
+            rescale_all(plan, space, space.b, True)
     deliver(job, space, out, space.b)
     return odd
 
@@ -129,11 +176,15 @@ cdef inline void solve_sides(
         memset(result, 0xFF, plan.n * space.sides.size * plan.size)  # NaN
     elif in_place:
         job.lapack.invert(plan.n, space.a, pivots, space.b, plan.n * INVERSION_BLOCK)
+        if space.balanced:
+            rescale_all(plan, space, result, True)
     else:
         if job.wanted == INVERSE:
             write_identity(plan, &space.sides, result)
         else:
             fetch(job, space, B, b, result)
+        if space.balanced:
+            rescale_all(plan, space, result, False)
         job.lapack.solve(plan.n, space.sides.size, space.a, pivots, result)
     deliver(job, space, out, result)
 
@@ -151,6 +202,12 @@ cdef inline Py_ssize_t solve_by_lapack(
         deliver(job, space, out, space.b)
         return odd
     odd = factor_by_lapack(plan, space)
+    space.balanced = False
+    if odd == 0 and not job.exact:
+        fetch(job, space, A, bytes_of(&job.operands[A]), space.a)
+        space.balanced = balance(lines_of(plan, space, space.a, 0, False), space.powers)
+        if space.balanced:
+            odd = factor_by_lapack(plan, space)
     for index in range(0 if plan.shares_sides or odd == PIVOT_TOO_LARGE else tile_count(&job.sides)):
         solve_sides(plan, space, index, out, b)
     return odd
@@ -166,7 +223,8 @@ cdef void work(Plan* plan, Worker* worker) noexcept nogil:
     space.a = worker.scratch
     space.b = space.a + plan.a_bytes
     space.spare = space.b + plan.b_bytes
-    space.work = space.spare + plan.spare_bytes
+    space.powers = <int*>(space.spare + plan.spare_bytes)
+    space.work = <char*>space.powers + plan.power_bytes
     cdef Py_ssize_t part = plan.size // 2 if job.code >= COMPLEX64 else plan.size
     cdef Py_ssize_t entry = plan.size if job.lapack else plan.size // part * vector_bytes
     space.factors = Factors(
@@ -232,6 +290,7 @@ cdef void make_plan(FactorJob* job, Plan* plan) noexcept nogil:
     plan.b_bytes = round_up(count * n * sides * widest, 64)
     plan.spare_bytes = max(plan.a_bytes, plan.b_bytes) if converts else 0
     plan.work_bytes = round_up(work_bytes, 64)
+    plan.power_bytes = round_up(count * n * sizeof(int), 64)
 
 
 cdef Py_ssize_t run_factor(FactorJob* job) except -2:
@@ -240,7 +299,7 @@ cdef Py_ssize_t run_factor(FactorJob* job) except -2:
     make_plan(job, &plan)
     cdef int threads = min(team_size(plan.nanoseconds), plan.tiles), worker
     cdef Py_ssize_t worker_bytes = plan.a_bytes + plan.b_bytes + plan.spare_bytes + plan.work_bytes
-    worker_bytes = round_up(worker_bytes + 4 * plan.n * sizeof(double), 128)
+    worker_bytes = round_up(worker_bytes + plan.power_bytes + 4 * plan.n * sizeof(double), 128)
     if job.lapack:
         plan.blas_threads = 1
         if plan.n >= THREADED_LAPACK and volume(&job.batch) < current_limit():
