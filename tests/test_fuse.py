@@ -707,3 +707,11 @@ def test_a_nested_functions_results_are_fresh_in_containers():
 
     for result, expected in zip(tp.fuse(outer)(X), outer(X), strict=True):
         assert_identical(result, expected)
+
+
+@pytest.mark.parametrize("reduction", [tp.any, tp.max, tp.argmax])
+def test_a_reduction_that_stops_early_misses_no_zero_divisor(reduction):
+    divisors = np.ones(1_000_000, int)
+    divisors[-1] = 0
+    with pytest.raises(tp.DivisionByZeroError):
+        tp.fuse(lambda y: reduction(7 // y > 0))(divisors)

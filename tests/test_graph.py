@@ -234,3 +234,38 @@ def test_misuse_is_refused():
     ):
         with pytest.raises(tp.ValidationError, match=message):
             call()
+
+
+def test_an_operator_with_several_results_runs_once():
+    class Halves(Op):
+        runs = 0
+
+        def name(self):
+            return "Halves"
+
+        def output_fact(self, x):
+            return (TypedFact(x.dtype, (x.size // 2,)),) * 2
+
+        def eval(self, x):
+            self.runs += 1
+            return tuple(np.split(x, 2))
+
+    model, op, x = Graph(), Halves(), np.arange(4.0)
+    low, high = model.add(op, model.source(float, (4,)))
+    model.outputs = [model.add(Map("negative"), high), low]
+    fast = model.optimise()
+    results = fast.run(x)
+    assert [y.tolist() for y in results] == [[-2, -3], [0, 1]]
+    assert op.runs == 1
+    assert x.tolist() == [0, 1, 2, 3]
+    assert not np.shares_memory(results[1], x)
+    assert "(float64[2], float64[2]) = Halves" in fast.explain()
+
+
+def test_several_results_of_constants_are_folded():
+    model = Graph()
+    parts = model.add(Call(tp.linalg.slogdet), -np.eye(3))
+    model.outputs = [parts.logabsdet, parts.sign]
+    fast = model.optimise()
+    assert fast.run() == [0, -1]
+    assert not any(node.inputs for node in fast.nodes)

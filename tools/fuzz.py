@@ -16,10 +16,11 @@ from pathlib import Path
 import numpy as np
 
 import tenprim as tp
-from tenprim._fuse.protocols import TENSORS
 from tenprim._kernels.dtypes import ALL
+from tenprim._ops.rows import ROWS
 
 SETTINGS = ("get_num_threads", "release_memory", "set_num_threads", "show_config", "fuse")
+TENSORS = {"out"}.union(*[row.tensor_names for row in ROWS.values()])
 MOST_GROWTH = 48 << 20  # bytes, after half of the calls have filled the caches
 # A size this huge is refused at once, where a merely large one would really be allocated.
 INTEGERS = (0, 0, 1, 1, 2, 2, 3, -1, -1, -2, 5, 70, -70, 2**62, -(2**63), 2**70)
@@ -69,7 +70,7 @@ class Arguments:
     def for_parameters(self, parameters: list[inspect.Parameter]) -> tuple[list, dict]:
         positional, named = [], {}
         for parameter in parameters:
-            is_option = parameter.name not in TENSORS | {"out", "y", "condition"}
+            is_option = parameter.name not in TENSORS
             if parameter.kind is parameter.VAR_POSITIONAL:
                 positional += [self.value(is_option) for _ in range(self.rng.randrange(3))]
             elif parameter.default is parameter.empty:

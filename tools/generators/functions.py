@@ -7,12 +7,10 @@ HEADER = '''\
 
 from tenprim._ops.map.dispatch cimport Elementwise, apply
 
-from typing import TYPE_CHECKING
+from numpy.typing import ArrayLike, DTypeLike
 
-if TYPE_CHECKING:
-    from typing import Any
-
-    from numpy.typing import ArrayLike, DTypeLike, NDArray
+from tenprim._ops.map.declaring import elementwise
+from tenprim.traits.tensor import Tensor
 '''
 
 TEMPLATE = '''
@@ -20,9 +18,10 @@ TEMPLATE = '''
 cdef Elementwise {name}_operation = Elementwise("{name}")
 
 
+@elementwise("{name}")
 def {name}(
-    {inputs}, /, out: NDArray[Any] | None = None, *, dtype: DTypeLike | None = None
-) -> NDArray[Any]:
+    {inputs}, /, out: Tensor | None = None, *, dtype: DTypeLike | None = None
+) -> Tensor:
     """{summary}
 
     Inputs broadcast and promote as in NumPy. The result goes into `out` if that is given, and is

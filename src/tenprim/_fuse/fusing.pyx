@@ -7,8 +7,9 @@ from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 
 from tenprim._fuse.recorder cimport Recorder, exchange_tape, is_recording, new_recorder, require_recording
 from tenprim._fuse.tape cimport ARGUMENT, FOLDABLE, Cache, Entry, Tape
-from tenprim._ops.map.dispatch cimport check_cast, copy_into
-from tenprim._runtime.arrays cimport as_output, dtype_code, given_output, refuse_output_shape, scalar_if_0d
+from tenprim._ops.copies cimport copy_into
+from tenprim._ops.results cimport checked_output
+from tenprim._runtime.arrays cimport dtype_code, given_output, scalar_if_0d
 from tenprim._runtime.constants cimport constant_buffer
 from tenprim._runtime.dtypes cimport UNSUPPORTED, code_of
 
@@ -155,12 +156,9 @@ cdef object with_arrays(object value, dict arrays):
 
 
 cdef object run_into(Tape tape, object result, object out):
-    cdef cnp.ndarray target = as_output(out, "fuse"), array
     if type(result) is not Recorder and not isinstance(result, (cnp.ndarray, cnp.generic)):
         raise ValidationError(f"fuse: out is given, but there is a {type(result).__name__} to return")
-    if result.shape != (<object>target).shape:
-        refuse_output_shape(target, result.shape, "fuse")
-    check_cast(dtype_code(result.dtype, "fuse"), target, "fuse")
+    cdef cnp.ndarray target = checked_output(out, result.shape, dtype_code(result.dtype, "fuse"), "fuse")
     if type(result) is Recorder:
         array = tape.run_one(own_entry(<Recorder>result, tape), target)
     else:

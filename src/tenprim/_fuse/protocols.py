@@ -10,49 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tenprim import linalg
-from tenprim._ops.contract import matmul
-from tenprim._ops.einsum import function as einsum
-from tenprim._ops.einsum import plans
-from tenprim._ops.index import gather, masks, scatter
-from tenprim._ops.layout import joining, padding, repeating, triangles, views
+from tenprim._ops.layout import views
 from tenprim._ops.map import forms, functions
-from tenprim._ops.reduce import dispatch
-from tenprim._ops.reduce import functions as reductions
-from tenprim._runtime.arrays import as_array, as_viewable
-from tenprim._runtime.recording import Recorded, answer, recordable
-from tenprim.errors import ArgumentTypeError, TenprimError, UnsupportedError
-from tenprim.traits.tensor import Tensor
+from tenprim._ops.rows import ROWS, Row
+from tenprim._runtime.arguments import flag
+from tenprim._runtime.arrays import as_viewable
+from tenprim._runtime.recording import Recorded
+from tenprim.errors import TenprimError, UnsupportedError
 
 if TYPE_CHECKING:
     from tenprim._fuse.recorder import Recorder
-
-# The parameters that take tensors. Every other argument is part of a plan.
-TENSORS = frozenset(
-    [
-        "A",
-        "a",
-        "arr",
-        "array",
-        "arrays",
-        "b",
-        "bias",
-        "indices",
-        "m",
-        "mask",
-        "mean",
-        "operands",
-        "subset",
-        "target",
-        "values",
-        "var",
-        "w",
-        "weight",
-        "x",
-        "x1",
-        "x2",
-    ]
-)
 
 
 @cache
@@ -62,11 +29,14 @@ def positional_names(function: Callable[..., Any], count: int) -> tuple[str, ...
         if parameter.kind is not parameter.KEYWORD_ONLY:
             names += [name] * (count if parameter.kind is parameter.VAR_POSITIONAL else 1)
     if count > len(names):
-        raise ArgumentTypeError(f"{function.__name__}: there are too many positional arguments")
+        raise TypeError(f"{function.__name__}: there are too many positional arguments")
     return tuple(names)
 
 
-def _astype(_: "Recorder", x: Any, dtype: Any, *, copy: bool, out: Any) -> Any:
+def _astype(_: "Recorder", x: Any, dtype: Any, /, *, copy: bool = True, out: Any = None) -> Any:
+    if not issubclass(type(x), Recorded):
+        raise UnsupportedError("astype: only x can be a recorder; call it outside tp.fuse")
+    copy = flag(copy, "astype", "copy")
     result = x.cast(dtype)
     if not np.dtype(dtype).isnative:
         raise UnsupportedError(
@@ -77,43 +47,14 @@ def _astype(_: "Recorder", x: Any, dtype: Any, *, copy: bool, out: Any) -> Any:
     return x if not copy and x.dtype == dtype else result
 
 
-def _masked_select(recorder: "Recorder", x: Any, mask: Any) -> "Recorder":
-    return recorder.adopt(masks.masked_select(*recorder.computed(x, mask)))
+SPECIAL: dict[Callable[..., Any], Callable[..., Any]] = {forms.astype: _astype}
 
 
-@recordable
-def updated(
-    update: Any, target: Any, indices: Any, values: Any, *, out: Any = None, **options: Any
-) -> Tensor:
-    """A copy of the target, after `scatter_into` or `put_along_axis`."""
-    array = as_array(target, update.__name__, "target")
-    answer(out, array.shape, array.dtype)
-    result: Tensor = forms.astype(array, array.dtype)
-    update(result, indices, values, **options)
-    return result
-
-
-def _update(update: Any, _: "Recorder", *arguments: Any, **keywords: Any) -> None:
-    given = inspect.signature(update).bind(*arguments, **keywords).arguments
-    updated(update, **given, out=given["target"])
-
-
-SPECIAL: dict[Callable[..., Any], Callable[..., Any]] = {
-    forms.astype: _astype,
-    masks.masked_select: _masked_select,
-    scatter.scatter_into: partial(_update, scatter.scatter_into),
-    scatter.put_along_axis: partial(_update, scatter.put_along_axis),
-}
-WIDENED_BY_OUT = (dispatch.reduce, einsum.einsum, plans.tensordot, plans.EinsumPlan.__call__)
-
-
-def may_return_a_view(function: Any, arguments: tuple[Any, ...]) -> bool:
-    """For a call that has one tensor. An einsum does if it sums over no label."""
-    if function not in (einsum.einsum, plans.EinsumPlan.__call__):
-        return function is forms.ascontiguousarray
-    term, arrow, output = getattr(arguments[0], "spec", arguments[0]).partition("->")
-    labels = [label for label in term if label not in ". "]
-    return set(labels) <= set(output) if arrow else len(set(labels)) == len(labels)
+def at_once(recorder: "Recorder", row: Row, arguments: dict[str, Any]) -> "Recorder":
+    """Run a call now, as the data decides the shape of its result."""
+    tensors = {k: x for k, x in arguments.items() if k in row.tensor_names and x is not None}
+    arrays = dict(zip(tensors, recorder.computed(*tensors.values()), strict=True))
+    return recorder.adopt(row.call(arguments | arrays))
 
 
 def _reshape(x: "Recorder", shape: Any, *more: Any) -> "Recorder":
@@ -137,47 +78,38 @@ def _astype_method(x: "Recorder", dtype: Any, *, copy: bool = True) -> Any:
     return _astype(x, x, dtype, copy=copy, out=None)
 
 
-FUNCTIONS: dict[str, Callable[..., Any]] = {
-    name: getattr(module, name)
-    for module in (
-        einsum, forms, functions, gather, joining, masks, matmul, padding, plans, reductions,
-        repeating, scatter, triangles, views,
-    )
-    for name in module.__all__
+# What stands for each of NumPy's and SciPy's names: a row's function, or the recorder's own doing.
+STANDING_FOR: dict[str, Callable[..., Any]] = {
+    name: row.function for row in ROWS.values() for name in row.stands_for.split()
 } | {
-    "absolute": functions.abs,
-    "amax": reductions.max,
-    "amin": reductions.min,
-    "conjugate": functions.conj,
-    "copy": copy.copy,
-    "imag": lambda x: x.view_by(np.imag),
-    "ndim": lambda x: x.ndim,
-    "positive": operator.pos,
-    "real": lambda x: x.view_by(np.real),
-    "reshape": _reshape,
-    "shape": lambda x: x.shape,
-    "size": lambda x: x.size,
-    "swapaxes": _swapaxes,
-}  # fmt: skip
-NUMPY = {getattr(np, name): ours for name, ours in FUNCTIONS.items() if name in np.__all__} | {
-    getattr(np.linalg, name): getattr(linalg, name)
-    for name in linalg.__all__
-    if name in np.linalg.__all__
+    "numpy.copy": copy.copy,
+    "numpy.imag": lambda x: x.view_by(np.imag),
+    "numpy.ndim": lambda x: x.ndim,
+    "numpy.positive": operator.pos,
+    "numpy.real": lambda x: x.view_by(np.real),
+    "numpy.reshape": _reshape,
+    "numpy.shape": lambda x: x.shape,
+    "numpy.size": lambda x: x.size,
+    "numpy.swapaxes": _swapaxes,
+    "numpy.ndarray.astype": _astype_method,
+    "numpy.ndarray.conj": _conj,
+    "numpy.ndarray.conjugate": _conj,
+    "numpy.ndarray.copy": copy.copy,
+    "numpy.ndarray.reshape": _reshape,
+    "numpy.ndarray.swapaxes": _swapaxes,
+    "numpy.ndarray.transpose": _transpose,
 }
-# SciPy's ufuncs that are tenprim's too, in the real dtype that SciPy would choose.
-SCIPY = ("erf", "exp2", "expm1", "log1p", "xlogy")
+NUMPY = {
+    operator.attrgetter(name.removeprefix("numpy."))(np): ours
+    for name, ours in STANDING_FOR.items()
+    if name.startswith("numpy.")
+}
 HOOKS = ("__array_ufunc__", "__array_function__", "__array_priority__", "__array_wrap__")
-METHODS: dict[str, Any] = FUNCTIONS | {
-    "astype": _astype_method,
-    "conj": _conj,
-    "conjugate": _conj,
-    "transpose": _transpose,
-}
 PROPERTIES: dict[str, Callable[..., Any]] = {
     "T": _transpose,
     "mT": lambda x: _swapaxes(x, -1, -2),
-    "real": FUNCTIONS["real"],
-    "imag": FUNCTIONS["imag"],
+    "real": NUMPY[np.real],
+    "imag": NUMPY[np.imag],
     "itemsize": lambda x: x.dtype.itemsize,
     "nbytes": lambda x: x.size * x.dtype.itemsize,
 }
@@ -226,10 +158,10 @@ def _forward(
 
 
 @lru_cache(typed=True)
-def _from_scipy(ufunc: Any, *given: Any) -> Callable[..., Any] | None:
-    """`given` has the operands' dtypes, or their types if they are Python numbers."""
+def _from_scipy(ufunc: Any, ours: Any, *given: Any) -> Callable[..., Any] | None:
+    """In the real dtype that SciPy would choose, for these dtypes or types of Python number."""
     dtype = ufunc.resolve_dtypes((*given, None))[-1]
-    return partial(FUNCTIONS[ufunc.__name__], dtype=dtype) if dtype.char in "fd" else None
+    return partial(ours, dtype=dtype) if dtype.char in "fd" else None
 
 
 def numpy_call(
@@ -238,18 +170,19 @@ def numpy_call(
     name, ours = function.__name__, NUMPY.get(function)
     if method != "__call__":
         raise _refusal(f"{name}.{method}")
-    if name in SCIPY and function is getattr(sys.modules.get("scipy.special"), name, None):
+    special = None if ours else STANDING_FOR.get(f"scipy.special.{name}")
+    if special and function is getattr(sys.modules.get("scipy.special"), name, None):
         given: list[Any] = [
             type(x) if type(x) in (int, float) else as_viewable(x, name, "an operand").dtype
             for x in arguments
         ]
-        ours = _from_scipy(function, *given)
+        ours = _from_scipy(function, special, *given)
     return _forward(name, ours, *arguments, **keywords)
 
 
 def _method(name: str, /, *arguments: Any, **keywords: Any) -> Any:
     require_plain((*arguments[1:], *keywords.values()))
-    return _forward(name, METHODS.get(name), *arguments, **keywords)
+    return _forward(name, STANDING_FOR.get(f"numpy.ndarray.{name}"), *arguments, **keywords)
 
 
 def attribute(recorder: "Recorder", name: str) -> Any:

@@ -4,9 +4,8 @@ cimport cython
 cimport numpy as cnp
 
 from tenprim._fuse.tape cimport ARGUMENT, COPY, ELEMENTWISE, KEPT
-from tenprim._ops.map.dispatch cimport (
-    PYTHON_INT, Elementwise, Loop, compare_beyond_range, copy_as, number_code,
-)
+from tenprim._ops.copies cimport copy_as
+from tenprim._ops.map.dispatch cimport PYTHON_INT, Elementwise, Loop, compare_beyond_range, number_code
 from tenprim._ops.map.numbers cimport holds, number_array
 from tenprim._runtime.arrays cimport dtype_code, take_array
 from tenprim._runtime.constants cimport constant_buffer
@@ -20,10 +19,12 @@ import numpy as np
 from tenprim._fuse import protocols
 from tenprim._ops.contract.matmul import matmul
 from tenprim._ops.map.forms import pow as power
+from tenprim._ops.rows import ROWS, Fusion
 from tenprim.errors import ArgumentTypeError, UnsupportedError, ValidationError
 from tenprim.graph.binary import op_for
 from tenprim.graph.calls import Call, Slot, View
 from tenprim.graph.keys import frozen
+from tenprim.graph.nodes import Pick
 from tenprim.graph.pointwise import Cast
 
 cnp.import_array()
@@ -45,7 +46,7 @@ cdef Elementwise ABS = Elementwise("abs")
 cdef tuple COMPARISONS = tuple([
     Elementwise(row) for row in ("less", "less_equal", "equal", "not_equal", "greater", "greater_equal")
 ])
-cdef object ARRAY_SLOT = Slot.ARRAY, NUMBER_SLOT = Slot.NUMBER
+cdef object ARRAY_SLOT = Slot.ARRAY, NUMBER_SLOT = Slot.NUMBER, UPDATE = Fusion.UPDATE
 
 
 cdef PyObject* exchange_tape(PyObject* tape) noexcept:
@@ -165,6 +166,11 @@ cdef class Recorder(Recorded):
         special = protocols.SPECIAL.get(function)
         if special is not None:
             return special(self, *arguments, **keywords)
+        row = ROWS[function]
+        if row.respell is not None:
+            arguments = row.respell(*arguments)
+        if row.infer is None:
+            return protocols.at_once(self, row, row.bind(*arguments, **keywords))
         cdef tuple names = protocols.positional_names(function, len(arguments))
         cdef list inputs = [], positional = []
         cdef dict named = {}
@@ -173,18 +179,29 @@ cdef class Recorder(Recorded):
         for i in range(len(arguments)):
             if names[i] == "out":
                 out = arguments[i]
-            else:
-                positional.append(template(self, function, <str>names[i], arguments[i], inputs))
+            value = None if names[i] == "out" else arguments[i]
+            positional.append(template(self, row, <str>names[i], value, inputs))
         for name, value in keywords.items():
             if name != "out":
-                named[name] = template(self, function, <str>name, value, inputs)
+                named[name] = template(self, row, <str>name, value, inputs)
         key = function, keys_of(positional), tuple(named), keys_of(named.values())
         cdef Recorder result = self.record(key, partial(Call, function, *positional, **named), inputs)
+        if result.entry.code < 0:
+            picks = [Pick(i) for i in range(len(result.entry.fact.parts))]
+            return result.entry.fact.grouped(
+                [self.record(pick, partial(Pick, pick.place), [result.entry]) for pick in picks]
+            )
+        if row.fusion is UPDATE:
+            target = arguments[0] if arguments else keywords[protocols.positional_names(function, 1)[0]]
+            deliver(result, target, row.name)
+            return None
         if out is not None:
-            if function in protocols.WIDENED_BY_OUT and type(out) is Recorder and out.dtype != result.dtype:
+            if row.widened_by_out and type(out) is Recorder and out.dtype != result.dtype:
                 raise UnsupportedError(f"fuse: out has dtype {out.dtype}; pass dtype= to a sum")
-            return deliver(result, out, function.__name__)
-        if len(inputs) == 1 and not result.scalar and protocols.may_return_a_view(function, arguments):
+            return deliver(result, out, row.name)
+        if row.may_be_view and len(inputs) == 1 and not result.scalar and (
+            result.entry.op.says("may_be_view", [(<Entry>inputs[0]).fact])
+        ):
             return self.as_view(result)
         return result
 
@@ -468,14 +485,14 @@ cdef object deliver(Recorder result, object out, str operation):
     return out.assign(result)
 
 
-cdef object template(Recorder recorder, object function, str name, object value, list inputs):
+cdef object template(Recorder recorder, object row, str name, object value, list inputs):
     """An argument as a Call keeps it. A tensor joins the inputs, and leaves a mark."""
-    if value is None or name not in protocols.TENSORS:
+    if value is None or name not in <frozenset>row.tensor_names:
         return value
-    if name == "arrays" and type(value) in (list, tuple):
-        inputs += [recorder.entry_of(item, function.__name__, "an array") for item in value]
+    if type(value) in (list, tuple) and f"[{name}]" in row.tensors:
+        inputs += [recorder.entry_of(item, row.name, "an array") for item in value]
         return [ARRAY_SLOT] * len(value)
-    inputs.append(recorder.entry_of(value, function.__name__, name))
+    inputs.append(recorder.entry_of(value, row.name, name))
     return ARRAY_SLOT if number_code(value) < 0 else NUMBER_SLOT
 
 

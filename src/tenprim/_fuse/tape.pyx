@@ -20,7 +20,7 @@ from functools import partial
 from tenprim._kernels.dtypes import ALL
 from tenprim.graph import explain
 from tenprim.graph.model import Graph
-from tenprim.graph.nodes import CONSTANT, MOST_NODES, Given, Node, too_large
+from tenprim.graph.nodes import CONSTANT, MOST_NODES, Facts, Given, Node, checked_fact, too_large
 from tenprim.traits.operators import TypedFact
 
 cnp.import_array()
@@ -131,8 +131,9 @@ cdef class Tape:
         entry.operands[:] = [operands[0], operands[1], operands[2]]
         entry.inputs = tuple([source.place for source in inputs])
         if kind != RESULTS:
-            entry.fact = fact or op.output_fact(*[source.fact for source in inputs])
-            entry.shape, entry.code = entry.fact.shape, dtype_code(entry.fact.dtype, "fuse")
+            entry.fact = fact or checked_fact(op, op.output_fact(*[source.fact for source in inputs]))
+            entry.shape = entry.fact.shape
+            entry.code = -1 if type(entry.fact) is Facts else dtype_code(entry.fact.dtype, "fuse")
         entry.place = self.last.place + 1
         self.tree.entries.append(entry)
         if len(self.tree.entries) > MOST_ENTRIES:

@@ -81,6 +81,9 @@ class Operation(NamedTuple):
     aliases: tuple[str, ...] = ()
     cost: float = 1.0  # time per element, in additions; decides when threads pay
     generated: bool = True  # whether the build writes the public function
+    # What it stands for inside tp.fuse. `{}` is its own name.
+    stands_for: str = "numpy.{}"
+    samples: tuple[str, ...] = ()  # beyond the call on whole arrays
 
     @property
     def dtypes(self) -> DTypes:

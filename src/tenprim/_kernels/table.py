@@ -9,6 +9,7 @@ from .operation import Formula, Guard, Operation, Style
 
 X = ("x",)
 PAIR = ("x1", "x2")
+SCIPY, BOTH = "scipy.special.{}", "numpy.{0} scipy.special.{0}"
 ZERO_DIVISOR = Guard("logic.is_zero", "DivisionByZeroError", "integer division by zero")
 NEGATIVE_POWER = Guard("logic.is_negative", "ValidationError", "an integer has a negative exponent")
 
@@ -66,6 +67,7 @@ def smooth(
     inputs: tuple[str, ...] = X,
     *,
     real_only: bool = False,
+    stands_for: str = "numpy.{}",
 ) -> Operation:
     """A math function. Its complex form has the same name in complex_math.pxd."""
     name = function.split(".")[1]
@@ -73,25 +75,25 @@ def smooth(
     style = "vector" if name == "sqrt" else style
     formulas = (Formula(function, FLOATS, style), vector(f"complex_math.{name}", COMPLEX))
     aliases = (f"arc{name[1:]}",) if name.startswith(("asin", "acos", "atan")) else ()
-    return Operation(
-        name, inputs, summary, formulas[:1] if real_only else formulas, "safe", aliases, cost
-    )
+    kept = formulas[:1] if real_only else formulas
+    return Operation(name, inputs, summary, kept, "safe", aliases, cost, stands_for=stands_for)
 
 
 def activation(name: str, summary: str, cost: float, *, generated: bool = True) -> Operation:
     formulas = (Formula(f"activations.{name}", FLOATS, "interleaved"),)
-    return Operation(name, X, summary, formulas, cost=cost, generated=generated)
+    return Operation(name, X, summary, formulas, cost=cost, generated=generated, stands_for="")
 
 
 # fmt: off
 ARITHMETIC = (
     Operation("add", PAIR, "x1 + x2.", (
-        Formula("logic.either", BOOL), signless("arithmetic.add"), partwise("arithmetic.add"))),
+        Formula("logic.either", BOOL), signless("arithmetic.add"), partwise("arithmetic.add")),
+        samples=("x, y[0]", "x, y[:, :1]", "x, y, out=target")),
     Operation("subtract", PAIR, "x1 - x2.", (
         signless("arithmetic.subtract"), partwise("arithmetic.subtract")), "common"),
     Operation("multiply", PAIR, "x1 * x2.", (
         Formula("logic.both", BOOL), signless("arithmetic.multiply"),
-        vector("complex_arithmetic.multiply", COMPLEX))),
+        vector("complex_arithmetic.multiply", COMPLEX)), samples=("x, 3",)),
     Operation("divide", PAIR, "x1 / x2. Integers give float64.", (
         Formula("arithmetic.divide", FLOATS), vector("complex_arithmetic.divide", COMPLEX)),
         "ratio", cost=2),
@@ -99,7 +101,8 @@ ARITHMETIC = (
         *integer_division("floor_quotient", "quotient"), vector("division.floor_divide")), cost=8),
     Operation("truncating_divide", PAIR, "x1 / x2 in the inputs' dtype; integers round to zero.", (
         *integer_division("quotient", "quotient"), Formula("arithmetic.divide", FLOATS),
-        vector("complex_arithmetic.divide", COMPLEX)), "common", cost=4, generated=False),
+        vector("complex_arithmetic.divide", COMPLEX)), "common", cost=4, generated=False,
+        stands_for=""),
     Operation("remainder", PAIR, "x1 % x2, with the sign of x2.", (
         *integer_division("floor_remainder", "truncated_remainder"), vector("division.remainder")),
         cost=6),
@@ -118,7 +121,8 @@ ARITHMETIC = (
     Operation("abs", X, "|x|, which is real for complex x.", (
         unchanged(BOOL + UNSIGNED), Formula("arithmetic.half_absolute", HALF, shared="bits"),
         Formula("arithmetic.absolute", SIGNED + FLOATS),
-        Formula("complex_arithmetic.modulus", COMPLEX, "vector", real_result=True))),
+        Formula("complex_arithmetic.modulus", COMPLEX, "vector", real_result=True)),
+        stands_for="numpy.absolute"),
     Operation("sign", X, "-1, 0 or 1; x / |x| for complex x.", (
         Formula("arithmetic.sign", REALS), vector("complex_arithmetic.sign", COMPLEX)), "common"),
     Operation("conj", X, "The complex conjugate.", (
@@ -135,22 +139,23 @@ ARITHMETIC = (
     Operation("rint", X, "The nearest whole number; a tie goes to the even one.", (
         Formula("arithmetic.rint", FLOATS), partwise("arithmetic.rint"))),
     Operation("clip", ("a", "min", "max"), "minimum(max, maximum(min, a)).", (
-        Formula("logic.clip_truth", BOOL), Formula("arithmetic.clip", REALS)), generated=False),
+        Formula("logic.clip_truth", BOOL), Formula("arithmetic.clip", REALS)), generated=False,
+        stands_for="numpy.clip numpy.ndarray.clip"),
     Operation("where", ("condition", "x", "y"), "x where condition is nonzero, and y elsewhere.", (
         Formula("logic.where", BOOL + REALS, shared="bits"),
         Formula("logic.complex_where", COMPLEX)), "choice"),
     Operation("scale", PAIR, "x1 * x2 in the dtype of x2. An integer is rounded, and saturates.", (
         Formula("scaling.scale", REALS), Formula("scaling.complex_scale", COMPLEX)),
-        "scaling", cost=2, generated=False),
+        "scaling", cost=2, generated=False, stands_for=""),
     Operation("add_relu", PAIR, "relu(x1 + x2), in one pass.", (
         Formula("logic.either", BOOL), Formula("arithmetic.add_relu", SIGNED + FLOATS),
-        Formula("arithmetic.add", UNSIGNED))),
+        Formula("arithmetic.add", UNSIGNED)), stands_for=""),
 )
 
 LOGIC = (
     Operation("equal", PAIR, "x1 == x2.", (
         Formula("logic.agree", BOOL), signless("logic.equal"),
-        Formula("logic.complex_equal", COMPLEX)), "compare"),
+        Formula("logic.complex_equal", COMPLEX)), "compare", samples=("x, 1",)),
     Operation("not_equal", PAIR, "x1 != x2.", (
         Formula("logic.differ", BOOL), signless("logic.not_equal"),
         Formula("logic.complex_not_equal", COMPLEX)), "compare"),
@@ -184,14 +189,14 @@ MATH = (
         vector("power.integer_pow", UNSIGNED), vector("power.pow"),
         vector("complex_math.pow", COMPLEX)), cost=8, generated=False),
     smooth("power.sqrt", "The square root.", 2),
-    smooth("power.rsqrt", "1 / sqrt(x).", 3),
+    smooth("power.rsqrt", "1 / sqrt(x).", 3, stands_for=""),
     smooth("exponential.exp", "e ** x.", 2),
-    smooth("exponential.exp2", "2 ** x.", 2),
-    smooth("exponential.expm1", "exp(x) - 1, accurate near 0.", 3),
+    smooth("exponential.exp2", "2 ** x.", 2, stands_for=BOTH),
+    smooth("exponential.expm1", "exp(x) - 1, accurate near 0.", 3, stands_for=BOTH),
     smooth("logarithm.log", "The natural logarithm.", 3),
     smooth("logarithm.log2", "The logarithm to base 2.", 3),
     smooth("logarithm.log10", "The logarithm to base 10.", 3),
-    smooth("logarithm.log1p", "log(1 + x), accurate near 0.", 4),
+    smooth("logarithm.log1p", "log(1 + x), accurate near 0.", 4, stands_for=BOTH),
     smooth("trigonometry.sin", "The sine of x radians.", 4),
     smooth("trigonometry.cos", "The cosine of x radians.", 4),
     smooth("trigonometry.tan", "The tangent of x radians.", 5),
@@ -207,14 +212,15 @@ MATH = (
     smooth("trigonometry.atan2", "The angle of the point (x2, x1).", 4, PAIR, real_only=True),
     Operation("hypot", PAIR, "sqrt(x1² + x2²), with no overflow on the way.", (
         vector("complex_arithmetic.modulus"),), cost=2),
-    smooth("logarithm.xlogy", "x * log(y), or 0 where x is 0 and y is not NaN.", 3, ("x", "y")),
-    smooth("exponential.erf", "The error function.", 4, real_only=True),
+    smooth("logarithm.xlogy", "x * log(y), or 0 where x is 0 and y is not NaN.", 3, ("x", "y"),
+           stands_for=SCIPY),
+    smooth("exponential.erf", "The error function.", 4, real_only=True, stands_for=SCIPY),
 )
 
 ACTIVATIONS = (
     Operation("relu", X, "maximum(x, 0).", (
         unchanged(BOOL + UNSIGNED), Formula("arithmetic.half_relu", HALF, shared="bits"),
-        Formula("arithmetic.relu", SIGNED + FLOATS))),
+        Formula("arithmetic.relu", SIGNED + FLOATS)), stands_for=""),
     activation("sigmoid", "1 / (1 + exp(-x)).", 3),
     activation("silu", "x * sigmoid(x).", 3),
     activation("softplus", "log(1 + exp(x)).", 6),

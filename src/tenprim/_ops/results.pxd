@@ -2,7 +2,11 @@ cimport numpy as cnp
 
 from tenprim._ops.shapes cimport Shape
 
-cpdef cnp.ndarray checked_output(object out, tuple shape, object dtype, str operation)
+cdef int check_cast(int result, cnp.ndarray out, str operation) except -1
+cdef cnp.ndarray writable(object out, const Shape* shape, int code, str operation, bint may_broadcast=*)
+cdef object fact(const Shape* shape, int code)
+cdef cnp.ndarray checked_output(object out, tuple shape, int code, str operation)
+cdef bint meets_any(cnp.ndarray target, object inputs) except -1
 cdef cnp.ndarray result_for(
     object out, const Shape* shape, int code, bint transposed, object inputs, str operation
 )

@@ -5,7 +5,7 @@ from cpython.long cimport PyLong_AsLongLongAndOverflow
 from libc.stdlib cimport labs
 
 from tenprim._ops.tiling cimport MAX_AXES
-from tenprim._runtime.arrays cimport refuse_output_shape, refuse_shape
+from tenprim._runtime.arrays cimport refuse_shape
 
 cdef struct Shape:
     int ndim
@@ -90,12 +90,6 @@ cdef inline bint broadcasts_to(cnp.ndarray array, const Shape* shape) noexcept:
         if cnp.PyArray_DIM(array, axis) not in (1, shape.extent[axis + extra]):
             return False
     return extra >= 0
-
-
-cdef inline int require_shape(cnp.ndarray out, const Shape* shape, str operation) except -1:
-    if not has_shape(out, shape):
-        refuse_output_shape(out, as_tuple(shape), operation)
-    return 0
 
 
 cdef inline Py_ssize_t broadcast_stride(cnp.ndarray array, int axis) noexcept:

@@ -44,6 +44,7 @@ cdef void allow_forks() noexcept:
 
 @cache
 def load(name):
+    """Import a module on its first use."""
     defer_forks(False)
     try:
         return import_module(name)

@@ -7,12 +7,7 @@ cdef class Recorded:
 
 
 cpdef Recorded find_recorder(object values, int depth=*)
-cpdef object answer(object out, tuple shape, object dtype)
 
 
 cdef inline bint is_recorded(object value) noexcept:
     return Py_TYPE(value).tp_base == <PyTypeObject*>Recorded
-
-
-cdef inline object hand_over(object function, tuple arguments, dict keywords):
-    return find_recorder((arguments, keywords), 3).call(function, arguments, keywords)

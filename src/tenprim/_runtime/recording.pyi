@@ -1,12 +1,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from numpy.typing import DTypeLike
-
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-INQUIRY: Any
-
-class Answer(Exception): ...
 
 class Recorded:
     def call(
@@ -14,5 +9,4 @@ class Recorded:
     ) -> Any: ...
 
 def find_recorder(values: Any, depth: int = ...) -> Recorded | None: ...
-def answer(out: object, shape: tuple[int, ...], dtype: DTypeLike) -> None: ...
-def recordable(function: _Function) -> _Function: ...
+def recordable(function: _Function, takes_sequences: bool = False) -> _Function: ...

@@ -1,21 +1,20 @@
-"""How functions work with a graph, without knowing of one.
-
-A function that meets a recorder hands it the call. To learn the shape and dtype of a result, a graph
-passes INQUIRY as `out`: the function checks its arguments as usual, and raises Answer instead of
-computing.
-"""
+"""How functions work with `tp.fuse`, without knowing of it: a call that has a recorder goes to that."""
 
 cimport cython
+from cpython.ref cimport PyObject
 
 import functools
 
-import numpy as np
-
-INQUIRY = object()
-
-
-class Answer(Exception):
-    """Its arguments are a shape and a dtype."""
+cdef extern from "Python.h":
+    """
+    #define tp_call_by_vector(type, offset) \\
+        ((type)->tp_vectorcall_offset = (offset), (type)->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL)
+    """
+    void call_by_vector "tp_call_by_vector"(PyTypeObject* type, Py_ssize_t offset)
+    Py_ssize_t PyVectorcall_NARGS(size_t count)
+    object PyObject_Vectorcall(object function, PyObject* const* values, size_t count, PyObject* names)
+    object PyVectorcall_Call(object function, tuple arguments, dict keywords)
+    object PyMethod_New(object function, object instance)
 
 
 @cython.no_gc
@@ -42,21 +41,51 @@ cpdef Recorded find_recorder(object values, int depth=2):
     return None
 
 
-cpdef object answer(object out, tuple shape, object dtype):
-    if out is INQUIRY:
-        raise Answer(shape, np.dtype(dtype).newbyteorder("="))
+@cython.final
+cdef class Recordable:
+    """A function that hands its call to any recorder among its arguments.
+
+    It takes Python's vector calls, so any other call goes through with no tuple or dict made.
+    """
+
+    cdef void* entry
+    cdef object function
+    cdef bint takes_sequences
+    cdef dict __dict__
+    cdef object __weakref__
+
+    def __call__(self, *arguments, **keywords):
+        return PyVectorcall_Call(self, arguments, keywords)
+
+    def __get__(self, instance, owner):
+        return self if instance is None else PyMethod_New(self, instance)
+
+    def __reduce__(self):
+        return self.__qualname__
+
+    def __repr__(self):
+        return f"<function {self.__qualname__}>"
 
 
-def recordable(function):
-    """Make a function hand its call to any recorder that it meets."""
+cdef object enter(Recordable self, PyObject* const* values, size_t count, PyObject* names):
+    cdef Py_ssize_t positional = PyVectorcall_NARGS(count), i
+    cdef Py_ssize_t total = positional + (len(<tuple>names) if names else 0)
+    cdef Recorded recorder = None
+    for i in range(total):
+        if is_recorded(<object>values[i]):
+            recorder = <Recorded>values[i]
+        elif self.takes_sequences and type(<object>values[i]) in (list, tuple):
+            recorder = find_recorder(<object>values[i], 1)
+        if recorder is not None:
+            return recorder.call(
+                self, tuple([<object>values[i] for i in range(positional)]),
+                {(<tuple>names)[i - positional]: <object>values[i] for i in range(positional, total)},
+            )
+    return PyObject_Vectorcall(self.function, values, count, names)
 
-    @functools.wraps(function)
-    def checked(*arguments, **keywords):
-        cdef Recorded recorder = find_recorder(arguments)
-        if recorder is None and keywords:
-            recorder = find_recorder(keywords)
-        if recorder is None:
-            return function(*arguments, **keywords)
-        return recorder.call(checked, arguments, keywords)
 
-    return checked
+def recordable(function, bint takes_sequences=False):
+    cdef Recordable wrapper = Recordable()
+    wrapper.entry, wrapper.function, wrapper.takes_sequences = <void*>enter, function, takes_sequences
+    call_by_vector(<PyTypeObject*>Recordable, <char*>&wrapper.entry - <char*><PyObject*>wrapper)
+    return functools.update_wrapper(wrapper, function)

@@ -9,7 +9,7 @@ import numpy as np
 
 from tenprim._kernels.dtypes import HALF, INEXACT
 from tenprim._kernels.table import OPERATIONS
-from tenprim._ops.planned import PlannedCall
+from tenprim._ops.blended import BlendedCall
 from tenprim._runtime.arguments import integers
 from tenprim._runtime.threads import thread_count
 from tenprim.cpu.contracts import instance
@@ -87,9 +87,9 @@ class CpuPlan:
             raise ValidationError(f"plan: shapes is {shapes}; {name} expected {expected}")
 
     @cached_property
-    def _call(self) -> PlannedCall:
+    def _call(self) -> BlendedCall:
         kept = _kept_axes(self.desc) if isinstance(self.desc, Reduction) else None
-        return PlannedCall(_function(self.desc), self.shapes, _dtypes(self.desc), kept)
+        return BlendedCall(_function(self.desc), self.shapes, _dtypes(self.desc), kept)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return CpuPlan, (self.desc, self.shapes)

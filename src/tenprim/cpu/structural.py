@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tenprim._ops.copies import copy_as, copy_into
 from tenprim._ops.layout import triangles, views
-from tenprim._ops.map.dispatch import copy_as, copy_into
 from tenprim._ops.map.forms import astype
 from tenprim._ops.map.strict import separate_output
 from tenprim._runtime.arrays import as_array, dtype_code

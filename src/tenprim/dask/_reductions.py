@@ -10,15 +10,14 @@ from dask.array import Array, full
 
 from tenprim._ops.map import functions as each
 from tenprim._ops.reduce import functions as fold
-from tenprim._ops.reduce.rules import RULES
+from tenprim._ops.rows import ROWS
 from tenprim._runtime.arguments import distinct_axes
 from tenprim.dask import _summaries as summaries
-from tenprim.dask._arrays import is_split, lazy
+from tenprim.dask._arrays import is_split, lazy, outline
 from tenprim.dask._elementwise import astype
 from tenprim.dask._refusals import refuse_options
 from tenprim.dask._summaries import summarise
 from tenprim.dask._tasks import Axes, Function, cast, chunk_starts, map_chunks, without_axes
-from tenprim.errors import ValidationError
 from tenprim.traits.tensor import DType, Tensor
 
 __all__ = [
@@ -118,13 +117,10 @@ def _reduce(name: str, a: Any, axis: Any, out: None, keepdims: bool, **options: 
     chunks = {i: (1,) if i in axes else sizes for i, sizes in enumerate(x.chunks)}
     if x.size == 0:
         shape = tuple(map(builtins.sum, chunks.values()))
-        value = RULES[name].empty
-        if value is None and 0 in (x.shape[i] for i in axes):
-            raise ValidationError(
-                f"{name}: a has shape {x.shape}, so a reduced axis is empty; "
-                "expected at least one value"
-            )
-        result = full(shape, value or 0, dtype=dtype, chunks=tuple(chunks.values()))
+        row = ROWS[getattr(fold, name)]
+        row.ask(row.infer, row.bind(outline(x), axis))  # refuses an empty axis, if it must
+        value = in_memory(np.ones([int(n > 0) for n in x.shape], x.dtype)).flat[:1].sum()
+        result = full(shape, value, dtype=dtype, chunks=tuple(chunks.values()))
     elif is_split(x, axes):
         ddof = options.get("correction") or options.get("ddof", 0)
         result = _across_chunks(name, x, axes, dtype, float(ddof))

@@ -11,7 +11,6 @@ from tenprim._kernels.dtypes import ALL
 from tenprim._kernels.table import OPERATIONS
 from tenprim._ops.map.dispatch import apply
 from tenprim._ops.map.forms import astype
-from tenprim._ops.results import NAMES
 from tenprim._runtime.arrays import as_array, as_output, dtype_code
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.graph.nodes import ModelPatch, Node
@@ -27,6 +26,9 @@ __all__ = [
 ]  # fmt: skip
 
 ABSORBED = {member.value: member for member in BinOp}
+
+# A dtype's own `name` takes microseconds to work out.
+NAMES = {dtype: name for name in ALL for dtype in (np.dtype(name), np.dtype(name).newbyteorder())}
 
 
 class TableOp(BinMiniOp):

@@ -2,7 +2,8 @@
 
 import inspect
 
-from tenprim.graph.calls import NORMS, Call
+from tenprim._ops.rows import Fusion
+from tenprim.graph.calls import has_part
 from tenprim.graph.dataflow import Dataflow
 from tenprim.graph.nodes import Node
 from tenprim.graph.regions import Region
@@ -14,7 +15,7 @@ def _may_overwrite(node: Node) -> tuple[Node, ...]:
         return node.inputs
     if isinstance(node.op, BinMiniOp):
         return node.inputs if "donate" in inspect.signature(node.op.eval).parameters else ()
-    return node.inputs[:1] if isinstance(node.op, Call) and node.op.function in NORMS else ()
+    return node.inputs[:1] if has_part(node, Fusion.NORM) else ()
 
 
 def reuse_dead_buffers(graph: Dataflow) -> None:

@@ -1,30 +1,19 @@
 """Operators that call one of tenprim's functions, or take a view."""
 
 import copy
-import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from enum import Enum
 from typing import Any
 
 import numpy as np
 
-from tenprim._ops.contract.matmul import linear, matmul
-from tenprim._ops.einsum.function import einsum
-from tenprim._ops.einsum.plans import EinsumPlan
-from tenprim._ops.reduce import dispatch, norms
-from tenprim._ops.reduce import functions as reductions
-from tenprim._ops.window.convolution import conv1d, conv2d, conv3d
-from tenprim._runtime.recording import INQUIRY, Answer
+from tenprim._ops.map.forms import astype
+from tenprim._ops.rows import ROWS, Fusion, Row
 from tenprim.errors import UnsupportedError, ValidationError
 from tenprim.graph.keys import frozen
 from tenprim.graph.nodes import Node
 from tenprim.traits.operators import Op, TypedFact
 from tenprim.traits.tensor import Tensor
-
-PRODUCTS, CONVOLUTIONS = (matmul, linear), (conv1d, conv2d, conv3d)
-REDUCTIONS = (dispatch.reduce, *[getattr(reductions, name) for name in reductions.__all__])
-NORMS = tuple(getattr(norms, name) for name in norms.__all__)
-FALLIBLE = ("take", "take_along_axis", "scatter", "updated", "inv", "solve")
 
 
 class Slot(Enum):
@@ -50,10 +39,10 @@ def _filled(template: Any, inputs: Iterator[Any]) -> Any:
 
 
 class Call(Op):
-    """One of tenprim's functions that takes `out`, with its other arguments.
+    """One of tenprim's functions, with its other arguments. Its row says all the rest.
 
     INPUT marks where each input goes, and a list of them stands for a list of arrays. With no mark,
-    the inputs are the first arguments.
+    the inputs are the first arguments. A function that updates its target gives an updated copy.
     """
 
     def __init__(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> None:
@@ -65,6 +54,8 @@ class Call(Op):
         self.slots = sum(len(v) if _is_slots(v) else type(v) is Slot for v in values)
         self._leading = sum(value is INPUT for value in self.arguments[: self.slots]) == self.slots
         self._key: Hashable = (type(self), function, frozen(values), tuple(keywords))
+        self._said: dict[Hashable, Any] = {}
+        self.fusion = ROWS[function].fusion if function in ROWS else Fusion.NONE
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Call) and self._key == other._key
@@ -72,19 +63,27 @@ class Call(Op):
     def __hash__(self) -> int:
         return hash(self._key)
 
-    def name(self) -> str:
-        return str(
-            self.arguments[0].name if self.function is dispatch.reduce else self.function.__name__
-        )
+    @property
+    def row(self) -> Row:
+        if self.function not in ROWS:
+            raise UnsupportedError(
+                f"Call: {self.name()} is not a function of tenprim's; subclass Op"
+            )
+        return ROWS[self.function]
 
-    def run(self, inputs: Sequence[Any], **extra: Any) -> Any:
+    def name(self) -> str:
+        return str(getattr(self.function, "__name__", self.function))
+
+    def run(self, inputs: Sequence[Any], function: Any = None, /, **extra: Any) -> Any:
+        """Call the function, or another that takes the same arguments."""
+        function = function or self.function
         if self._leading:
-            return self.function(*inputs, *self.arguments[self.slots :], **self.keywords, **extra)
+            return function(*inputs, *self.arguments[self.slots :], **self.keywords, **extra)
         rest = iter(inputs)
         arguments = [_filled(value, rest) for value in self.arguments]
         for name, value in self.keywords.items():
             extra[name] = _filled(value, rest)
-        return self.function(*arguments, **extra)
+        return function(*arguments, **extra)
 
     def stand_ins(self, facts: Sequence[TypedFact]) -> list[Tensor]:
         if self.slots and len(facts) != self.slots:
@@ -93,41 +92,55 @@ class Call(Op):
             )
         return [np.broadcast_to(np.zeros((), fact.dtype), fact.shape) for fact in facts]
 
-    def output_fact(self, *inputs: TypedFact) -> TypedFact:
-        try:
-            self.run(self.stand_ins(inputs), out=INQUIRY)
-        except Answer as answer:
-            shape, dtype = answer.args
-            return TypedFact(dtype, shape)
-        raise UnsupportedError(f"Call: {self.name()} is not a function of tenprim's; subclass Op")
+    def says(self, field: str, facts: Sequence[TypedFact]) -> Any:
+        """What a field of the row says of this call, on inputs with these facts."""
+        answer = getattr(self.row, field)
+        if not callable(answer):
+            return answer
+        key = field, *[(fact.dtype, fact.shape) for fact in facts]
+        if key not in self._said:
+            more = {"result": self.says("infer", facts)} if field == "flops" else {}
+            arguments = self.run(self.stand_ins(facts), self.row.bind)
+            self._said[key] = self.row.ask(answer, arguments, **more)
+        return self._said[key]
 
-    def eval(self, *inputs: Any) -> Tensor:
-        return np.asarray(self.run(inputs, out=None))
+    def output_fact(self, *inputs: TypedFact) -> Any:
+        if self.row.infer is None:
+            raise UnsupportedError(
+                f"Call: the shape of what {self.name()} gives is not known ahead"
+            )
+        return self.says("infer", inputs)
+
+    def eval(self, *inputs: Any) -> Any:
+        if self.fusion is not Fusion.UPDATE:
+            result = self.run(inputs)
+            return result if isinstance(result, tuple | list) else np.asarray(result)
+        arguments = self.run(inputs, self.row.bind)
+        name, target = next(iter(arguments.items()))
+        result = astype(target, target.dtype)
+        self.row.call(arguments | {name: result})
+        return result
 
     def may_raise(self, node: Node) -> bool:
-        picks_cells = self.keywords.get("subset") is not None
-        return self.name() in FALLIBLE or picks_cells or self.keywords.get("algebra") is not None
+        return bool(self.says("raises", [x.fact for x in node.inputs]))
 
     def flops(self, node: Node) -> float:
-        shapes = [x.fact.shape for x in node.inputs]
-        if self.function in PRODUCTS:
-            return 2 * node.fact.size * shapes[0][-1]
-        if self.function in CONVOLUTIONS and len(shapes) > 1:
-            return 2 * node.fact.size * math.prod(shapes[1][1:])
-        if self.function is einsum and self.arguments[1:] == [INPUT] * (len(self.arguments) - 1):
-            return EinsumPlan(self.arguments[0], shapes[: len(self.arguments) - 1 or None]).flops
-        return math.prod(shapes[0]) * (self.function in REDUCTIONS + NORMS)
+        return self.says("flops", [x.fact for x in node.inputs]) or 0
 
 
 class View(Call):
     """A function of one array, such as `np.transpose`, that only rearranges it."""
 
+    def says(self, field: str, facts: Sequence[TypedFact]) -> None:
+        """Its function needs no row: it costs nothing, and no data makes it raise."""
+
     def output_fact(self, *inputs: TypedFact) -> TypedFact:
         view = self.eval(*self.stand_ins(inputs))
         return TypedFact(view.dtype, view.shape)
 
-    def eval(self, *inputs: Any) -> Tensor:
-        return np.asarray(self.run(inputs))
+
+def has_part(node: Node, fusion: Fusion) -> bool:
+    return isinstance(node.op, Call) and node.op.fusion is fusion
 
 
 def _own(value: Any) -> Any:

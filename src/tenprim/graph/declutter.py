@@ -1,11 +1,12 @@
 """Passes that simplify a graph, whatever it will run on."""
 
 from collections.abc import Hashable
+from typing import Any
 
 from tenprim.errors import TenprimError
 from tenprim.graph.calls import View
 from tenprim.graph.dataflow import Dataflow
-from tenprim.graph.nodes import CONSTANT, ModelPatch, Node
+from tenprim.graph.nodes import CONSTANT, Facts, ModelPatch, Node
 from tenprim.traits.operators import Op, TypedFact, Validation
 
 SMALL = 4096  # elements; a larger result is folded only if it is not much larger than its inputs
@@ -23,12 +24,13 @@ def fold_constants(graph: Dataflow) -> None:
         if node.fact.size > max(SMALL, 4 * sum(value.size for value in values)):
             return None
         try:
-            value = node.op.eval(*values)
+            value: Any = node.op.eval(*values)
         except TenprimError:
             return None  # it will raise when it runs
-        if isinstance(
-            node.op, View
-        ):  # costs nothing, and a plan that held it would keep its base alive
+        if isinstance(node.fact, Facts):  # each Pick then becomes a constant
+            node.fact = Facts(tuple(TypedFact(x.dtype, x.shape, x) for x in value))
+            return None
+        if isinstance(node.op, View):  # is free, and a plan that held it would keep its base alive
             node.fact = TypedFact(node.fact.dtype, node.fact.shape, value)
             return None
         patch = ModelPatch(f"{node.op.name()} of constants is folded")

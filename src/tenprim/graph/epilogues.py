@@ -7,7 +7,8 @@ import numpy as np
 
 from tenprim._ops.fused.epilogue import STEP_LIMIT, Epilogue
 from tenprim._ops.fused.listing import resolve
-from tenprim.graph.calls import CONVOLUTIONS, PRODUCTS, Call
+from tenprim._ops.rows import Fusion
+from tenprim.graph.calls import Call
 from tenprim.graph.dataflow import Dataflow
 from tenprim.graph.nodes import Node, Planned
 from tenprim.graph.pointwise import Map, code_of
@@ -27,7 +28,7 @@ class Finished(Planned):
         super().__init__(
             f"{call.name()} with epilogue {', '.join(step.row for step in steps)}", flops
         )
-        self.call, self.steps = call, steps
+        self.call, self.steps, self.function = call, steps, call.row.with_epilogue
         self.operands = sum(step.side is not None for step in steps)
         self.kernels = tuple(
             (resolve(row, (code_of(fact),) * (1 if side is None else 2), -1).kernel, side)
@@ -36,7 +37,8 @@ class Finished(Planned):
 
     def eval(self, *inputs: Any) -> Tensor:
         own = len(inputs) - self.operands
-        return np.asarray(self.call.run(inputs[:own], out=Epilogue(self.kernels, inputs[own:])))
+        epilogue = Epilogue(self.kernels, inputs[own:])
+        return np.asarray(self.call.run(inputs[:own], self.function, epilogue=epilogue))
 
 
 def _is_periodic(operand: tuple[int, ...], result: tuple[int, ...]) -> bool:
@@ -62,14 +64,8 @@ def _chain(node: Node) -> tuple[Call, Sequence[Step]] | None:
     op = node.op
     if isinstance(op, Finished):
         return (op.call, op.steps) if len(op.steps) < STEP_LIMIT else None
-    takes_one = isinstance(op, Call) and op.function in PRODUCTS + CONVOLUTIONS
-    if (
-        takes_one
-        and isinstance(op, Call)
-        and node.fact.dtype.char in "fd"
-        and not op.may_raise(node)
-    ):
-        return op, ()
+    if isinstance(op, Call) and op.fusion is Fusion.CALL and op.row.with_epilogue:
+        return (op, ()) if node.fact.dtype.char in "fd" and not op.may_raise(node) else None
     return None
 
 

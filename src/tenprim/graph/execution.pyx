@@ -5,14 +5,14 @@ from cpython.list cimport PyList_GET_ITEM
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.ref cimport PyObject
 
+from tenprim._ops.copies cimport apart_from, copy_as
 from tenprim._ops.fused.program cimport Program
-from tenprim._ops.map.dispatch cimport apart_from, copy_as
 from tenprim._ops.shapes cimport shape_is
 from tenprim._runtime.arrays cimport byte_range, dtype_code, take_array
 from tenprim._runtime.dtypes cimport code_of
 
 from tenprim.errors import BackendError, ValidationError
-from tenprim.graph.nodes import Given
+from tenprim.graph.nodes import Facts, Given
 from tenprim.graph.regions import Region
 from tenprim.traits.operators import BinMiniOp, TypedFact
 
@@ -74,7 +74,8 @@ cdef class Expected:
 cdef class Step:
     cdef object op
     cdef Program program
-    cdef Expected expected
+    cdef Expected expected  # of its one result
+    cdef list several  # or of each
     cdef int* places  # of the inputs
     cdef int count
     cdef int result
@@ -85,7 +86,10 @@ cdef class Step:
     def __init__(self, node, dict places):
         self.op = node.op
         self.program = node.op.program if type(node.op) is Region else None
-        self.expected = Expected(node.fact)
+        if type(node.fact) is Facts:
+            self.several = [Expected(part) for part in node.fact.parts]
+        else:
+            self.expected = Expected(node.fact)
         self.count = len(node.inputs)
         self.places = <int*>PyMem_Malloc((self.count + 1) * sizeof(int))
         if not self.places:
@@ -100,7 +104,7 @@ cdef class Step:
     def __dealloc__(self):
         PyMem_Free(self.places)
 
-    cdef cnp.ndarray run(self, list arrays):
+    cdef object run(self, list arrays):
         cdef cnp.ndarray target = None
         if self.donor >= 0 and is_sole_holder(arrays, self.places[self.donor]):
             target = <cnp.ndarray>arrays[self.places[self.donor]]
@@ -114,13 +118,20 @@ cdef class Step:
             result = self.op.eval(*inputs, donate="ab"[self.donor])
         else:
             result = self.op.run(inputs, out=target)
-        target = take_array(result, "graph", "an operator's result")
-        if not self.expected.fits(target):
+        if self.several is None:
+            return self.checked(result, self.expected)
+        if not isinstance(result, (tuple, list)) or len(result) != len(self.several):
+            raise BackendError(f"{self.op.name()}: eval must give a tuple of {len(self.several)} results")
+        return [self.checked(part, expected) for part, expected in zip(result, self.several)]
+
+    cdef cnp.ndarray checked(self, object result, Expected expected):
+        cdef cnp.ndarray array = take_array(result, "graph", "an operator's result")
+        if not expected.fits(array):
             raise BackendError(
-                f"{self.op.name()}: eval gave {TypedFact(result.dtype, result.shape)}; "
-                f"expected {self.expected.fact}, as its fact says"
+                f"{self.op.name()}: eval gave {TypedFact(array.dtype, (<object>array).shape)}; "
+                f"expected {expected.fact}, as its fact says"
             )
-        return target
+        return array
 
     cdef int take(self, list arrays) except -1:
         arrays[self.result] = self.run(arrays)

@@ -4,7 +4,7 @@ from collections import Counter
 
 from tenprim.graph.calls import View
 from tenprim.graph.dataflow import Dataflow
-from tenprim.graph.nodes import Given
+from tenprim.graph.nodes import Given, Pick
 
 COPY = "copy of a captured array"
 
@@ -23,7 +23,7 @@ def describe(graph: Dataflow) -> str:
             continue
         own_flops = node.op.flops(node)
         own_bytes = sum(x.fact.nbytes for x in (node, *node.inputs)) * (
-            not isinstance(node.op, View)
+            not isinstance(node.op, View | Pick)
         )
         flops, moved = flops + own_flops, moved + own_bytes
         reuse = f", over {names[node.donor]}" if node.donor else ""

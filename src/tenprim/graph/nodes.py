@@ -1,5 +1,6 @@
 """Nodes, and the patches that replace them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,6 +46,55 @@ class Given(Op):
 CONSTANT = Given("constant")
 
 
+class Facts(TypedFact):
+    """Of a node that has several results. Only a Pick takes such a node as an input."""
+
+    def __init__(self, parts: tuple[TypedFact, ...]) -> None:
+        super().__init__(np.dtype(object), (sum(part.size for part in parts),))
+        self.parts = parts
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in self.parts)
+
+    def __str__(self) -> str:
+        return f"({', '.join(map(str, self.parts))})"
+
+    def grouped(self, items: Iterable[Any]) -> Any:
+        """One item for each part, in a named tuple if the parts came in one."""
+        return getattr(self.parts, "_make", tuple)(items)
+
+
+@dataclass(frozen=True)
+class Pick(Op):
+    """One of a node's several results."""
+
+    place: int
+
+    def name(self) -> str:
+        return f"result {self.place}"
+
+    def output_fact(self, *inputs: Any) -> Any:
+        return inputs[0].parts[self.place]
+
+    def eval(self, *inputs: Any) -> Any:
+        return inputs[0][self.place]
+
+    def declutter(self, model: Any, node: Node) -> "ModelPatch | None":
+        value, patch = self.output_fact(node.inputs[0].fact).value, ModelPatch("")
+        return None if value is None else patch.replace(node, patch.constant(value))
+
+
+def checked_fact(op: Op, fact: Any) -> TypedFact:
+    """What `output_fact` gave, as a node keeps it."""
+    if isinstance(fact, tuple) and all(isinstance(part, TypedFact) for part in fact):
+        return Facts(Facts(fact).grouped([checked_fact(op, part) for part in fact]))
+    if not isinstance(fact, TypedFact):
+        raise ArgumentTypeError(f"{op.name()}: output_fact gave {fact!r}; expected a TypedFact")
+    dtype_code(fact.dtype, op.name())
+    return TypedFact(fact.dtype, fact.shape)
+
+
 def too_large() -> ValidationError:
     return ValidationError(f"graph: there are over {MOST_NODES:,} nodes, which is the limit")
 
@@ -66,19 +116,20 @@ class Builder:
         array = forms.constant(value)
         return self.keep(Node(CONSTANT, (), TypedFact(array.dtype, array.shape, array)))
 
-    def add(self, op: Op, *inputs: Any) -> Node:
-        """A node for an operator. An input that is not a node becomes a constant.
+    def add(self, op: Op, *inputs: Any) -> Any:
+        """A node for an operator's result, or a tuple of them if it has several.
 
-        A Python number takes on the precision of the nodes beside it, as in NumPy.
+        An input that is not a node becomes a constant. A Python number takes on the precision of
+        the nodes beside it, as in NumPy.
         """
         if not isinstance(op, Op):
             raise ArgumentTypeError(f"add: op is {op!r}; expected an instance of Op")
         nodes = tuple([x if isinstance(x, Node) else self._operand(x, inputs) for x in inputs])
-        fact = op.output_fact(*[node.fact for node in nodes])
-        if not isinstance(fact, TypedFact):
-            raise ArgumentTypeError(f"{op.name()}: output_fact gave {fact!r}; expected a TypedFact")
-        dtype_code(fact.dtype, op.name())
-        return self.keep(Node(op, nodes, TypedFact(fact.dtype, fact.shape)))
+        fact = checked_fact(op, op.output_fact(*[node.fact for node in nodes]))
+        node = self.keep(Node(op, nodes, fact))
+        if isinstance(fact, Facts):
+            return fact.grouped([self.add(Pick(i), node) for i in range(len(fact.parts))])
+        return node
 
     def _operand(self, value: Any, beside: tuple[Any, ...]) -> Node:
         if type(value) in (int, float, complex):

@@ -7,7 +7,8 @@ import numpy as np
 
 from tenprim._ops.fused.listing import Assembler
 from tenprim._ops.fused.program import ARRAY_LIMIT, INPUT_LIMIT, Program
-from tenprim.graph.calls import REDUCTIONS, Call
+from tenprim._ops.rows import Fusion
+from tenprim.graph.calls import Call, has_part
 from tenprim.graph.dataflow import Dataflow
 from tenprim.graph.nodes import Node, Planned
 from tenprim.graph.pointwise import Pointwise, code_of
@@ -48,8 +49,9 @@ class Draft:
 
     def has_room_for(self, node: Node) -> bool:
         arrays = len(self.arrays) + len(node.inputs) - 1
-        if node.op.may_raise(node) and self.root.op.name() in ("any", "all"):
-            return False  # those stop early, and would miss a zero divisor
+        last, facts = self.root.op, [x.fact for x in self.root.inputs]
+        if isinstance(last, Call) and node.op.may_raise(node) and last.says("stops_early", facts):
+            return False  # it could miss a zero divisor
         return arrays <= ARRAY_LIMIT and arrays + len(self.values) <= INPUT_LIMIT
 
     def take(self, node: Node) -> None:
@@ -110,7 +112,7 @@ def fuse_regions(graph: Dataflow) -> None:
     drafts: dict[Node, Draft] = {}
     homes: dict[Node, list[Draft]] = {}  # the regions that compute a node
     for node in reversed(graph.nodes):
-        if isinstance(node.op, Call) and node.op.function in REDUCTIONS and len(node.inputs) == 1:
+        if has_part(node, Fusion.REDUCTION) and len(node.inputs) == 1:
             drafts[node] = Draft(node)
             homes[node] = [drafts[node]]
         if not isinstance(node.op, Pointwise):

@@ -78,19 +78,19 @@ def broadcast_shape(operation: str, *shapes: tuple[int, ...]) -> tuple[int, ...]
 
 
 class Op(ABC):
-    """An operator with one result. Equal operators on the same inputs are computed once."""
+    """An operator. Equal operators on the same inputs are computed once."""
 
     @abstractmethod
     def name(self) -> str:
         """What plans and errors call it."""
 
     @abstractmethod
-    def output_fact(self, *inputs: TypedFact) -> TypedFact:
-        """The result's dtype and shape. Raises for inputs that the operator cannot take."""
+    def output_fact(self, *inputs: TypedFact) -> TypedFact | tuple[TypedFact, ...]:
+        """The dtype and shape of the result, or of each. Raises for inputs that it cannot take."""
 
     @abstractmethod
-    def eval(self, *inputs: Any) -> Tensor:
-        """The result. The inputs must be left as they are."""
+    def eval(self, *inputs: Any) -> Tensor | tuple[Tensor, ...]:
+        """The result, or a tuple of them. The inputs must be left as they are."""
 
     def validation(self) -> Validation:
         return Validation.ACCURATE

@@ -7,11 +7,11 @@ from libc.stdint cimport int64_t
 from tenprim._kernels.abi.products cimport Matrices, Product
 from tenprim._ops.contract.engine cimport pack_whole, packed_bytes, run_plan
 from tenprim._ops.contract.plan cimport *
+from tenprim._ops.copies cimport copy_into
 from tenprim._ops.fused.epilogue cimport finishes_of
-from tenprim._ops.map.dispatch cimport copy_into
 from tenprim._ops.map.engine cimport MapJob, run_map
 from tenprim._ops.map.engine cimport start_job as start_copy
-from tenprim._ops.reduce.dispatch cimport Method
+from tenprim._ops.reduce.dispatch cimport Method, reduction_named
 from tenprim._ops.reduce.engine cimport run_reduce
 from tenprim._ops.reduce.plan cimport OUT, SOURCE, ReduceJob
 from tenprim._ops.reduce.plan cimport start_job as start_reduction
@@ -51,7 +51,7 @@ cdef class Semiring:
     def __init__(self, str name):
         row = SEMIRINGS[name]
         self.name = name
-        self.addition = Reduction(row.addition)
+        self.addition = reduction_named(row.addition)
         self.multiplication = Elementwise(row.multiplication)
         self.empty_sum = np.asarray(row.empty_sum)
         for code, dtype in enumerate(ALL):

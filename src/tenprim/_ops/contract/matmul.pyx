@@ -6,18 +6,22 @@ from tenprim._kernels.abi.products cimport Matrices, Product
 from tenprim._ops.contract.dispatch cimport *
 from tenprim._ops.contract.plan cimport A, ADDEND, B, C, ContractJob, panel_bytes
 from tenprim._ops.fused.epilogue cimport Epilogue
-from tenprim._ops.map.dispatch cimport Elementwise, apply, check_cast, copy_into
+from tenprim._ops.map.dispatch cimport Elementwise, apply
+from tenprim._ops.results cimport delivered, fact, meets_any, writable
 from tenprim._ops.shapes cimport *
 from tenprim._ops.tiling cimport MAX_OPERANDS
 from tenprim._runtime.arrays cimport *
 from tenprim._runtime.dtypes cimport *
 from tenprim._runtime.memory cimport new_array
-from tenprim._runtime.recording cimport answer, hand_over, is_recorded
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from tenprim._kernels.dtypes import ALL
+from tenprim._ops.rows import row
 from tenprim.errors import ArgumentTypeError, ValidationError
+from tenprim.traits.algebra import Algebra
+from tenprim.traits.tensor import Tensor
 
 cnp.import_array()
 
@@ -44,10 +48,10 @@ cdef cnp.ndarray small_product(
     ):
         return None
     cdef Py_ssize_t[2] shape = [cnp.PyArray_DIM(a, 0), cnp.PyArray_DIM(b, 1)]
-    cdef Py_ssize_t depth = cnp.PyArray_DIM(a, 1), row = shape[1] * size
-    if depth != cnp.PyArray_DIM(b, 0) or depth > 256 or not 0 < depth * row <= SMALL_B:
+    cdef Py_ssize_t depth = cnp.PyArray_DIM(a, 1), row_bytes = shape[1] * size
+    if depth != cnp.PyArray_DIM(b, 0) or depth > 256 or not 0 < depth * row_bytes <= SMALL_B:
         return None
-    if not 0 < <double>shape[0] * depth * max(row, 64) <= SMALL_PRODUCT:
+    if not 0 < <double>shape[0] * depth * max(row_bytes, 64) <= SMALL_PRODUCT:
         return None
     cdef Product product
     product.addend = product.mask = Matrices(NULL, 0, size, 0)
@@ -64,8 +68,8 @@ cdef cnp.ndarray small_product(
     product.columns = shape[1]
     product.depth = depth
     product.a = Matrices(cnp.PyArray_BYTES(a), depth * size, size, 0)
-    product.b = Matrices(cnp.PyArray_BYTES(b), row, size, 0)
-    product.c = Matrices(cnp.PyArray_BYTES(c), row, size, 0)
+    product.b = Matrices(cnp.PyArray_BYTES(b), row_bytes, size, 0)
+    product.c = Matrices(cnp.PyArray_BYTES(c), row_bytes, size, 0)
     product.b_panel = panel_bytes
     semiring.tiles[code](&product)
     return c
@@ -113,7 +117,7 @@ cdef int result_code(str operation, cnp.ndarray a, cnp.ndarray b, cnp.ndarray ad
 
 cdef int fill(
     Semiring semiring, int code, cnp.ndarray c, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend,
-    Epilogue epilogue=None,
+    Epilogue epilogue,
 ) except -1:
     cdef ContractJob job
     cdef Py_ssize_t[MAX_OPERANDS] strides
@@ -140,68 +144,93 @@ cdef int fill(
     return contract(&job, semiring, code, c, a, b, addend, epilogue)
 
 
-cdef object multiply(tuple names, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend, out, dtype, algebra):
+cdef int check_product(
+    tuple names, Semiring semiring, cnp.ndarray a, cnp.ndarray b, cnp.ndarray addend, dtype, Shape* shape
+) except -1:
+    """Finds the shape, and returns the dtype."""
     cdef str operation = <str>names[0]
-    cdef cnp.ndarray result, target
+    product_shape(names, a, b, shape)
+    if addend is not None and not broadcasts_to(addend, shape):
+        raise ValidationError(
+            f"{operation}: b has shape {(<object>addend).shape}, "
+            f"which does not broadcast to the product's, {as_tuple(shape)}"
+        )
+    cdef int code = result_code(operation, a, b, addend, dtype)
+    semiring.check(code, (a, b), operation)
+    return code
+
+
+cdef cnp.ndarray as_addend(object bias, cnp.ndarray a, cnp.ndarray b):
+    if type(bias) in (int, float, complex):  # a Python number promotes as it does in a sum
+        bias = apply(NUMBER_AS_BIAS, np.zeros((), np.result_type(a, b)), bias, None, None, None)
+    return None if bias is None else take_array(bias, "linear", "b")
+
+
+cdef object infer(tuple names, x1, x2, bias, dtype, algebra):
+    cdef Shape shape
+    a, b = take_array(x1, names[0], names[1]), take_array(x2, names[0], names[2])
+    code = check_product(names, semiring_of(algebra, names[0]), a, b, as_addend(bias, a, b), dtype, &shape)
+    return fact(&shape, code)
+
+
+cdef object multiply(tuple names, x1, x2, bias, out, dtype, algebra, Epilogue epilogue):
+    cdef str operation = <str>names[0]
+    cdef cnp.ndarray a = take_array(x1, operation, <str>names[1])
+    cdef cnp.ndarray b = take_array(x2, operation, <str>names[2])
+    cdef cnp.ndarray addend = None if bias is None else as_addend(bias, a, b), result
     cdef Semiring semiring = semiring_of(algebra, operation)
-    if out is None and dtype is None and algebra is None:
+    if out is None and dtype is None and algebra is None and epilogue is None:
         result = small_product(semiring, a, b, addend, operation)
         if result is not None:
             return result
     cdef Shape shape
-    product_shape(names, a, b, &shape)
-    if addend is not None and not broadcasts_to(addend, &shape):
-        raise ValidationError(
-            f"{operation}: b has shape {(<object>addend).shape}, "
-            f"which does not broadcast to the product's, {as_tuple(&shape)}"
-        )
-    cdef int code = result_code(operation, a, b, addend, dtype)
-    semiring.check(code, (a, b), operation)
-    if out is None or type(out) is Epilogue:
+    cdef int code = check_product(names, semiring, a, b, addend, dtype, &shape)
+    result = None if out is None else writable(out, &shape, code, operation)
+    if result is None or meets_any(result, (a, b, addend)):
         result = new_array(shape.ndim, shape.extent, NULL, code, operation)
-        if out is not None:
-            (<Epilogue>out).bind(result)
-        fill(semiring, code, result, a, b, addend, <Epilogue>out)
-        return scalar_if_0d(result)
-    if not cnp.PyArray_Check(out):
-        answer(out, as_tuple(&shape), ALL[code])
-
-    result = target = as_output(out, operation)
-    require_shape(target, &shape, operation)
-    check_cast(code, target, operation)
-    if share_elements(target, a) or share_elements(target, b) or (
-        addend is not None and share_elements(target, addend)
-    ):
-        result = new_array(shape.ndim, shape.extent, NULL, code, operation)
-    fill(semiring, code, result, a, b, addend)
-    if result is not target:
-        copy_into(target, result)
-    return given_output(out)
+    if epilogue is not None:
+        epilogue.bind(result)
+    fill(semiring, code, result, a, b, addend, epilogue)
+    return delivered(result, out, operation)
 
 
-def matmul(x1, x2, /, out=None, *, dtype=None, algebra=None):
+def _flops(x, result):
+    return 2 * result.size * np.shape(x)[np.ndim(x) - 1]
+
+
+def _finished_matmul(x1, x2, out=None, *, dtype=None, algebra=None, epilogue):
+    return multiply(MATMUL, x1, x2, None, None, dtype, algebra, epilogue)
+
+
+def _finished_linear(x, w, b=None, *, out=None, epilogue):
+    return multiply(LINEAR, x, w, b, None, None, None, epilogue)
+
+
+@row(
+    "products", tensors="x1 x2", samples=("x, y", "x, y[0]", "x[0], y"), chunks=("product", "matrices"),
+    infer=lambda x1, x2, dtype, algebra: infer(MATMUL, x1, x2, None, dtype, algebra),
+    stands_for="numpy.matmul", raises=lambda algebra: algebra is not None,
+    flops=lambda x1, result: _flops(x1, result), with_epilogue=_finished_matmul,
+)
+def matmul(
+    x1: ArrayLike, x2: ArrayLike, /, out: Tensor | None = None, *, dtype: DTypeLike | None = None,
+    algebra: type[Algebra] | None = None,
+) -> Tensor:
     """x1 @ x2, with NumPy's rules for vectors and for broadcasting batches.
 
     `algebra` may be MaxPlus, MinPlus or MaxMul from `tp.traits`, in place of sums of products.
     """
-    if is_recorded(x1) or is_recorded(x2):
-        return hand_over(matmul, (x1, x2), {"out": out, "dtype": dtype, "algebra": algebra})
-    return multiply(
-        MATMUL, take_array(x1, "matmul", "x1"), take_array(x2, "matmul", "x2"), None, out, dtype, algebra
-    )
+    return multiply(MATMUL, x1, x2, None, out, dtype, algebra, None)
 
 
-def linear(x, w, b=None, *, out=None):
+@row(
+    "products", tensors="x w b", samples=("x, y, z[0]",), chunks=("product", "matrices and bias"),
+    infer=lambda x, w, b: infer(LINEAR, x, w, b, None, None),
+    flops=_flops, with_epilogue=_finished_linear,
+)
+def linear(x: ArrayLike, w: ArrayLike, b: ArrayLike | None = None, *, out: Tensor | None = None) -> Tensor:
     """x @ w + b in one pass. w is [in, out], and b broadcasts to the product's shape.
 
     A transposed view of w costs nothing. If w is a `constant`, it is packed only once.
     """
-    if is_recorded(x) or is_recorded(w) or is_recorded(b):
-        return hand_over(linear, (x, w, b), {"out": out})
-    cdef cnp.ndarray inputs = take_array(x, "linear", "x"), weights = take_array(w, "linear", "w")
-    if type(b) in (int, float, complex):
-        # A Python number promotes as it does in a sum.
-        b = apply(NUMBER_AS_BIAS, np.zeros((), np.result_type(inputs, weights)), b, None, None, None)
-    return multiply(
-        LINEAR, inputs, weights, None if b is None else take_array(b, "linear", "b"), out, None, None
-    )
+    return multiply(LINEAR, x, w, b, out, None, None, None)

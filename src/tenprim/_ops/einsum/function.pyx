@@ -1,20 +1,45 @@
 """einsum's entry point, which finds the program for a repeated call without building a key."""
 
 from tenprim._ops.einsum.program cimport Program, take_operands
-from tenprim._runtime.recording cimport find_recorder, hand_over, is_recorded
+
+from typing import Any
+
+from numpy.typing import ArrayLike, DTypeLike
 
 from tenprim._ops.einsum.expression import from_interleaved
-from tenprim._ops.einsum.plans import PROGRAMS_KEPT, program_for
+from tenprim._ops.einsum.plans import PROGRAMS_KEPT, contraction, program_for
+from tenprim.traits.algebra import Algebra
+from tenprim.traits.tensor import Tensor
 
 __all__ = ["einsum"]
 
 cdef dict latest = {}  # by specification
 
 
+def _with_labels(*arguments):
+    """The form that starts with a string."""
+    if not arguments or isinstance(arguments[0], str):
+        return arguments
+    spec, operands = from_interleaved(arguments)
+    return spec, *operands
+
+
+def _prepare(spec, operands, optimize, memory_limit, dtype):
+    given = _with_labels(spec, *operands)
+    arrays = take_operands(given[1:], "einsum")
+    return program_for(given[0], arrays, optimize, memory_limit, None, dtype), arrays
+
+
+@contraction(
+    _prepare, tensors="operands mask subset", samples=("'ij,ij->i', x, y", "'ij,ji', x, y"),
+    chunks=("einsum",), stands_for="numpy.einsum", respell=_with_labels,
+)
 def einsum(
-    spec, *operands, optimize=True, algebra=None, mask=None, subset=None, memory_limit=None, out=None,
-    dtype=None, order="K", casting=None,
-):
+    spec: Any, *operands: Any, optimize: Any = True, algebra: type[Algebra] | None = None,
+    mask: ArrayLike | None = None, subset: ArrayLike | None = None, memory_limit: int | None = None,
+    out: Tensor | None = None, dtype: DTypeLike | None = None, order: str | None = "K",
+    casting: str | None = None,
+) -> Tensor:
     """Sum products over labelled axes, in any of NumPy's forms. Any letter of Unicode is a label.
 
     `optimize` is a bool, the name of one of opt_einsum's methods, or a path. `algebra` may be MaxPlus,
@@ -26,10 +51,6 @@ def einsum(
     """
     if not isinstance(spec, str):
         spec, operands = from_interleaved((spec, *operands))
-    if find_recorder(operands, 1) is not None or is_recorded(mask) or is_recorded(subset):
-        options = dict(optimize=optimize, algebra=algebra, memory_limit=memory_limit, out=out)
-        options.update(dtype=dtype, order=order, casting=casting)
-        return hand_over(einsum, (spec, *operands), dict(options, mask=mask, subset=subset))
     cdef list arrays = take_operands(operands, "einsum")
     cdef bint usual = optimize is True and memory_limit is None
     cdef Program program = latest.get(spec) if usual else None

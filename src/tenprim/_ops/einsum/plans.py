@@ -1,19 +1,21 @@
 """Programs, kept by what they were made for, and the plans that users hold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tenprim._kernels.dtypes import ALL, item_size
 from tenprim._ops.einsum.expression import Shape, as_shape, parse
 from tenprim._ops.einsum.program import Program, take_operands, working_code
 from tenprim._ops.einsum.steps import schedule
+from tenprim._ops.rows import Declared, Fusion, Row, row
 from tenprim._runtime.arguments import distinct_axes, integer, integers
-from tenprim._runtime.recording import recordable
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits import Algebra, Tensor
+from tenprim.traits.operators import TypedFact
 
 __all__ = ["EinsumPlan", "einsum_plan", "tensordot"]
 
@@ -50,6 +52,31 @@ def program_for(
     return _program(spec, shapes, _frozen(optimize), limit, size)
 
 
+def contraction(
+    prepare: Callable[..., tuple[Program, list[Tensor]]], **fields: Any
+) -> Callable[[Declared], Declared]:
+    """Declare a function that runs a program. `prepare` gives that and its operands, for a call."""
+
+    def infer(row: Row, arguments: dict[str, Any]) -> TypedFact:
+        program, operands = row.ask(prepare, arguments)
+        options = {name: x for name, x in arguments.items() if name not in ("self", "operands")}
+        return program.infer(operands, **options)  # type: ignore[no-any-return]
+
+    return row(
+        "products",
+        infer=infer,
+        raises=lambda algebra, subset=None: algebra is not None or subset is not None,
+        flops=lambda row, arguments: _flops(row.ask(prepare, arguments)[0]),
+        may_be_view=lambda row, arguments: row.ask(prepare, arguments)[0].returns_view,
+        widened_by_out=True,
+        **fields,
+    )
+
+
+def _flops(program: Program) -> int:
+    return sum(step.flops for step in program.schedule.steps)
+
+
 class EinsumPlan:
     """An einsum for fixed shapes and any dtype. Call it with operands; print it for its costs."""
 
@@ -63,22 +90,27 @@ class EinsumPlan:
     @property
     def flops(self) -> int:
         """Multiplications and additions."""
-        return sum(step.flops for step in self._program.schedule.steps)
+        return _flops(self._program)
 
     @property
     def peak_elements(self) -> int:
         """The most that intermediates hold at once."""
         return self._program.schedule.peak
 
-    @recordable
+    @contraction(
+        lambda self, operands: (self._program, take_operands(operands, "einsum")),
+        tensors="operands mask subset",
+        samples=("tp.einsum_plan('ij,ij->i', x.shape, y.shape), x, y",),
+        chunks=("none", "pass a path to einsum as optimize"),
+    )
     def __call__(
         self,
-        *operands: Any,
+        *operands: ArrayLike,
         algebra: type[Algebra] | None = None,
-        mask: Any = None,
-        subset: Any = None,
+        mask: ArrayLike | None = None,
+        subset: ArrayLike | None = None,
         out: Tensor | None = None,
-    ) -> Any:
+    ) -> Tensor:
         return self._program.run(take_operands(operands, "einsum"), algebra, mask, subset, out)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
@@ -96,6 +128,14 @@ class EinsumPlan:
         return "\n".join([*lines, f"  total: {self.flops:,} flops", f"  peak memory: {peak}"])
 
 
+@row(
+    "products",
+    tensors="",
+    infer=None,
+    samples=("'ij,jk', x.shape, y.shape",),
+    chunks=("none", "pass a path to einsum as optimize"),
+    fusion=Fusion.NONE,
+)
 def einsum_plan(spec: str, *shapes: Any, optimize: Any = True) -> EinsumPlan:
     """Plan `einsum` ahead, for operands of these shapes."""
     return EinsumPlan(spec, shapes, optimize)
@@ -123,16 +163,7 @@ def _tensordot_program(a: Shape, b: Shape, axes: Any) -> Program:
     return Program(schedule(parse(spec, (a, b), name), False), (a, b), name)
 
 
-@recordable
-def tensordot(
-    a: Any,
-    b: Any,
-    axes: Any = 2,
-    *,
-    algebra: type[Algebra] | None = None,
-    out: Tensor | None = None,
-) -> Tensor:
-    """Sum over the last `axes` axes of a and the first of b, or over a pair of lists of axes."""
+def _prepare_tensordot(a: Any, b: Any, axes: Any) -> tuple[Program, list[Tensor]]:
     name = "tensordot"
     operands = take_operands((a, b), name)
     if isinstance(axes, np.ndarray):
@@ -141,6 +172,24 @@ def tensordot(
         axes = integers(axes[0], name, "axes[0]"), integers(axes[1], name, "axes[1]")
     else:
         axes = integer(axes, name, "axes")
-    program = _tensordot_program(operands[0].shape, operands[1].shape, axes)
-    result: Tensor = program.run(operands, algebra, None, None, out)
-    return result
+    return _tensordot_program(operands[0].shape, operands[1].shape, axes), operands
+
+
+@contraction(
+    _prepare_tensordot,
+    tensors="a b",
+    samples=("x, y, 1",),
+    chunks=("product", "axes"),
+    stands_for="numpy.tensordot",
+)
+def tensordot(
+    a: ArrayLike,
+    b: ArrayLike,
+    axes: Any = 2,
+    *,
+    algebra: type[Algebra] | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Sum over the last `axes` axes of a and the first of b, or over a pair of lists of axes."""
+    program, operands = _prepare_tensordot(a, b, axes)
+    return program.run(operands, algebra, None, None, out)

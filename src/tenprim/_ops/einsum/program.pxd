@@ -7,9 +7,10 @@ cdef class Program:
     cdef tuple shapes
     cdef tuple steps
     cdef bint has_no_terms
-    cdef bint returns_view
+    cdef readonly bint returns_view
 
     cdef bint fits(self, list operands) except -1
+    cdef int check(self, list operands, object out, object dtype, object casting) except -1
     cpdef object run(
         self, list operands, object algebra, object mask, object subset, object out,
         object dtype=*, object order=*, object casting=*,

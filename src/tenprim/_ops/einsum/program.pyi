@@ -3,13 +3,16 @@ from typing import Any
 from numpy.typing import NDArray
 
 from tenprim._ops.einsum.steps import Schedule
+from tenprim.traits.operators import TypedFact
 
 class Program:
+    returns_view: bool
     def __init__(
         self, schedule: Schedule, shapes: tuple[tuple[int, ...], ...], name: str
     ) -> None: ...
     @property
     def schedule(self) -> Schedule: ...
+    def infer(self, operands: list[NDArray[Any]], **options: Any) -> TypedFact: ...
     def run(
         self,
         operands: list[NDArray[Any]],
@@ -20,7 +23,7 @@ class Program:
         dtype: object = None,
         order: object = "K",
         casting: object = None,
-    ) -> Any: ...
+    ) -> NDArray[Any]: ...
 
 def working_code(
     operands: list[NDArray[Any]], out: object, dtype: object, operation: str

@@ -5,21 +5,21 @@ cimport numpy as cnp
 
 from tenprim._ops.contract.dispatch cimport *
 from tenprim._ops.contract.plan cimport A, ADDEND, B, C, ContractJob, prefers_swap
-from tenprim._ops.map.dispatch cimport Elementwise, apply, check_cast, copy_as, copy_into, run_loop
+from tenprim._ops.copies cimport copy_as, copy_into
+from tenprim._ops.map.dispatch cimport Elementwise, apply, run_loop
 from tenprim._ops.reduce.dispatch cimport reduce
-from tenprim._ops.shapes cimport Shape, as_tuple, require_shape, shape_is
+from tenprim._ops.results cimport fact, meets_any, writable
+from tenprim._ops.shapes cimport Shape, as_tuple, shape_is
 from tenprim._ops.tiling cimport MAX_AXES, MAX_OPERANDS, distance
 from tenprim._runtime.arrays cimport *
 from tenprim._runtime.dtypes cimport *
 from tenprim._runtime.memory cimport new_array, new_view
-from tenprim._runtime.recording cimport answer
 
 import numpy as np
 
 from tenprim._kernels.dtypes import ALL
 from tenprim._ops.einsum.expression import UNIT
 from tenprim._ops.einsum.masks import chosen_cells, is_sparse
-from tenprim._runtime.recording import INQUIRY
 from tenprim.errors import ArgumentTypeError, UnsupportedError, ValidationError
 
 cnp.import_array()
@@ -174,7 +174,7 @@ cdef int result_code(list operands, object out, object dtype, str operation) exc
         if code_of(<cnp.ndarray>operand) != code:
             code = dtype_code(np.result_type(*{x.dtype for x in operands}), operation)
             break
-    asked = code if out is None or out is INQUIRY else code_of(as_output(out, operation))
+    asked = code if out is None else code_of(as_output(out, operation))
     if asked == code or not np.can_cast(ALL[code], ALL[asked], "same_kind"):
         return code
     return dtype_code(np.result_type(ALL[code], ALL[asked]), operation)
@@ -231,42 +231,52 @@ cdef class Program:
                 return False
         return True
 
-    cpdef object run(
-        self, list operands, object algebra, object mask, object subset, object out,
-        object dtype=None, object order="K", object casting=None,
-    ):
-        """The list of operands is used up."""
+    cdef int check(self, list operands, object out, object dtype, object casting) except -1:
+        """Returns the result's dtype."""
         if not self.fits(operands):
             raise ValidationError(
                 f"{self.name}: the operands have shapes {tuple([x.shape for x in operands])}; "
                 f"the plan is for {self.shapes}"
             )
-        cdef Semiring semiring = semiring_of(algebra, self.name)
         cdef int stored = result_code(operands, out, dtype, self.name)
+        if dtype is not None or casting is not None:
+            for place, x in enumerate(operands):
+                require_cast(x.dtype, ALL[stored], "safe" if casting is None else casting, f"operand {place}")
+        return stored
+
+    def infer(self, operands, algebra, mask=None, subset=None, dtype=None, order="K", casting=None, **_):
+        cdef Step last = <Step>self.steps[len(self.steps) - 1]
+        cdef int stored = self.check(operands, None, dtype, casting)
+        memory_order(order, operands)
+        semiring_of(algebra, self.name).check(stored, operands, self.name)
+        if mask is not None:
+            chosen_cells(mask, subset, as_tuple(&last.shape))
+        return fact(&last.shape, stored)
+
+    cpdef object run(
+        self, list operands, object algebra, object mask, object subset, object out,
+        object dtype=None, object order="K", object casting=None,
+    ):
+        """The list of operands is used up."""
+        cdef int stored = self.check(operands, out, dtype, casting)
+        cdef Semiring semiring = semiring_of(algebra, self.name)
         cdef int code = FLOAT32 if stored == FLOAT16 else stored
         cdef Step step, last = <Step>self.steps[len(self.steps) - 1]
         cdef cnp.ndarray target = None, direct = None, chosen = None, result
         cdef str layout = "K" if order is QUICKEST else memory_order(order, operands)
-        if dtype is not None or casting is not None:
+        if dtype is not None:
             for place, x in enumerate(operands):
-                require_cast(x.dtype, ALL[stored], "safe" if casting is None else casting, f"operand {place}")
-                if out is not INQUIRY and not np.can_cast(x.dtype, ALL[stored]):  # steps only widen
+                if not np.can_cast(x.dtype, ALL[stored]):  # steps only widen
                     operands[place] = copy_as(x, stored, True, self.name)
         semiring.check(stored, operands, self.name)
-        if out is INQUIRY:
-            answer(out, as_tuple(&last.shape), ALL[stored])
         if mask is not None or subset is not None:
             chosen = chosen_cells(mask, subset, as_tuple(&last.shape))
         if out is not None:
-            direct = target = as_output(out, self.name)
-            require_shape(target, &last.shape, self.name)
-            if casting is None:
-                check_cast(stored, target, self.name)
-            else:
+            target = writable(out, &last.shape, stored if casting is None else -1, self.name)
+            if casting is not None:
                 require_cast(ALL[stored], target.dtype, casting, "the result")
-            for array in operands if chosen is None else [*operands, chosen]:
-                if share_elements(target, <cnp.ndarray>array) or code_of(target) != stored:
-                    direct = None
+            if code_of(target) == stored and not meets_any(target, (*operands, chosen)):
+                direct = target
         elif self.returns_view and chosen is None and code_of(<cnp.ndarray>operands[0]) == stored:
             result = last.by_label(0, <cnp.ndarray>operands[0])
             if layout == "K" or (<object>result).flags[layout]:

@@ -5,32 +5,45 @@ cimport numpy as cnp
 from tenprim._kernels.abi.systems cimport (
     DETERMINANT, DETERMINANT_PARTS, INVERSE, PIVOT_TOO_LARGE, SOLUTION, SystemsKernel, Wanted,
 )
+from tenprim._ops.copies cimport copy_into
 from tenprim._ops.factor.engine cimport *
-from tenprim._ops.map.dispatch cimport copy_into
+from tenprim._ops.results cimport delivered, fact
 from tenprim._ops.shapes cimport *
 from tenprim._ops.staging cimport conversion, operand_of, vector_bytes
 from tenprim._ops.tiling cimport MAX_OPERANDS, add_axis, volume
 from tenprim._runtime.arrays cimport *
 from tenprim._runtime.dtypes cimport *
 from tenprim._runtime.memory cimport new_array
-from tenprim._runtime.recording cimport answer, hand_over, is_recorded
 
 import math
-from collections import namedtuple
+from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from tenprim._kernels.dtypes import ALL, INEXACT
+from tenprim._kernels.dtypes import ALL, INEXACT, real_part
 from tenprim._ops import kernels
 from tenprim._ops.factor import rescue
 from tenprim._ops.map import forms, functions
-from tenprim._ops.results import delivered
+from tenprim._ops.rows import row
 from tenprim._runtime.loading import load
 from tenprim.errors import LinAlgError, NotSquareError, ValidationError
+from tenprim.traits.operators import TypedFact
+from tenprim.traits.tensor import Tensor
 
 cnp.import_array()
 
-SlogdetResult = namedtuple("SlogdetResult", ["sign", "logabsdet"], module="tenprim.linalg")
+__all__ = ["SlogdetResult", "det", "inv", "slogdet", "solve"]
+
+OnSingular = Literal["raise", "nan", "exact"]
+
+
+class SlogdetResult(NamedTuple):
+    sign: Tensor
+    logabsdet: Tensor
+
+
+SlogdetResult.__module__ = "tenprim.linalg"
 
 cdef enum:
     LARGEST = 46340  # the count of a matrix's entries must fit LAPACK's 32-bit integers
@@ -139,33 +152,38 @@ def unchecked_parts(a):
     return determinants(a, DETERMINANT_PARTS, "det", False)
 
 
-def det(a, *, out=None):
+def _of_matrices(name, infer, result, tensors="a", sample="a", raises=False):
+    return row(
+        "linalg", tensors=tensors, infer=infer, samples=(sample,), chunks=("matrices", result),
+        stands_for=f"numpy.linalg.{name}", raises=raises,
+    )
+
+
+def _infer_det(name, a):
+    matrices = square_matrices(a, name)
+    return TypedFact(ALL[inexact(code_of(matrices))], (<object>matrices).shape[: matrices.ndim - 2])
+
+
+@_of_matrices("det", _infer_det, "numbers")
+def det(a: ArrayLike, *, out: Tensor | None = None) -> Tensor:
     """The determinant of each matrix. It overflows or underflows only if the answer does."""
-    if is_recorded(a):
-        return hand_over(det, (a,), {"out": out})
     cdef cnp.ndarray matrices = square_matrices(a, "det")
-    if out is not None:
-        answer(out, (<object>matrices).shape[: matrices.ndim - 2], ALL[inexact(code_of(matrices))])
     cdef cnp.ndarray result = determinants(matrices, DETERMINANT, "det").squeeze(-1)
     if code_of(matrices) == FLOAT16:
         result = forms.astype(result, np.float16)
     return delivered(result, out, "det")
 
 
-def determinant_parts(a, *, out=None):
-    """Only a graph passes `out`, to inquire."""
-    if is_recorded(a):
-        return hand_over(determinant_parts, (a,), {})
-    cdef cnp.ndarray matrices = square_matrices(a, "slogdet")
-    shape = (<object>matrices).shape[: matrices.ndim - 2]
-    answer(out, (*shape, 2), ALL[max(inexact(code_of(matrices)), <int>FLOAT32)])
-    return determinants(matrices, DETERMINANT_PARTS, "slogdet")
+def _infer_slogdet(a):
+    sign = _infer_det("slogdet", a)
+    return SlogdetResult(sign, TypedFact(real_part(sign.dtype.name), sign.shape))
 
 
-def slogdet(a):
+@_of_matrices("slogdet", _infer_slogdet, "numbers")
+def slogdet(a: ArrayLike) -> SlogdetResult:
     """The sign of each determinant and the logarithm of its size, which is -inf for a singular matrix."""
-    a = a if is_recorded(a) else take_array(a, "slogdet", "a")
-    parts = determinant_parts(a)
+    a = square_matrices(a, "slogdet")
+    parts = determinants(a, DETERMINANT_PARTS, "slogdet")
     doublings = functions.add(functions.log2(functions.abs(parts[..., 0])), parts[..., 1].real)
     results = functions.sign(parts[..., 0]), functions.multiply(doublings, math.log(2))
     if a.dtype.char == "e":
@@ -173,17 +191,48 @@ def slogdet(a):
     return SlogdetResult(*results)
 
 
-cdef object solution(
-    Wanted wanted, cnp.ndarray a, cnp.ndarray b, const Shape* shape, int core, int code,
-    object on_singular, object out, str operation,
-):
+cdef int check_solution(cnp.ndarray a, cnp.ndarray b, on_singular, Shape* shape, str operation) except -1:
+    """Finds the shape, and returns the dtype. b is None for an inverse."""
+    cdef int a_ndim = cnp.PyArray_NDIM(a), code = inexact(code_of(a))
     if type(on_singular) is not str or on_singular not in ("raise", "nan", "exact"):
         raise ValidationError(
             f"{operation}: on_singular is {on_singular!r}; expected 'raise', 'nan' or 'exact'"
         )
+    if b is None:
+        shape_of(a, shape)
+        return code
+    cdef int b_ndim = cnp.PyArray_NDIM(b), core = min(b_ndim, 2), other = inexact(code_of(b)), axis
+    shape.ndim = 0
+    if not (
+        core
+        and cnp.PyArray_DIM(b, b_ndim - core) == cnp.PyArray_DIM(a, a_ndim - 1)
+        and broadcast_with(shape, a, a_ndim - 2)
+        and broadcast_with(shape, b, b_ndim - core)
+    ):
+        raise ValidationError(
+            f"solve: a has shape {(<object>a).shape} and b has shape {(<object>b).shape}; "
+            "expected (..., n, n) with (n,) or (..., n, k), and batches that broadcast"
+        )
+    for axis in range(b_ndim - core, b_ndim):
+        shape.extent[shape.ndim] = cnp.PyArray_DIM(b, axis)
+        shape.ndim += 1
+    return code if other == code else dtype_code(np.result_type(ALL[code], ALL[other]), operation)
+
+
+def _infer_solution(name, a, on_singular, b=None):
+    cdef Shape shape
+    a, b = square_matrices(a, name), None if b is None else take_array(b, name, "b")
+    cdef int code = check_solution(a, b, on_singular, &shape, name)
+    return fact(&shape, code)
+
+
+cdef object solution(cnp.ndarray a, cnp.ndarray b, object on_singular, object out, str operation):
+    cdef Shape shape
+    cdef int code = check_solution(a, b, on_singular, &shape, operation)
+    cdef Wanted wanted = INVERSE if b is None else SOLUTION
+    b = a if b is None else b
+    cdef int core = min(cnp.PyArray_NDIM(b), 2)
     cdef bint exact = on_singular == "exact"
-    if out is not None:
-        answer(out, as_tuple(shape), ALL[code])
     cdef cnp.ndarray result = new_array(shape.ndim, shape.extent, NULL, code, operation)
     cdef Py_ssize_t singular = -1
     if cnp.PyArray_SIZE(result):
@@ -207,44 +256,18 @@ cdef object solution(
     return delivered(result, out, operation)
 
 
-def inv(a, *, on_singular="raise", out=None):
+@_of_matrices("inv", _infer_solution, "inverse", raises=True)
+def inv(a: ArrayLike, *, on_singular: OnSingular = "raise", out: Tensor | None = None) -> Tensor:
     """The inverse of each matrix. With `on_singular="nan"`, a singular one gives NaN, not an error."""
-    if is_recorded(a):
-        return hand_over(inv, (a,), {"on_singular": on_singular, "out": out})
-    cdef cnp.ndarray matrices = square_matrices(a, "inv")
-    cdef Shape shape
-    shape.ndim = 0
-    broadcast_with(&shape, matrices, cnp.PyArray_NDIM(matrices))
-    return solution(
-        INVERSE, matrices, matrices, &shape, 2, inexact(code_of(matrices)), on_singular, out, "inv"
-    )
+    return solution(square_matrices(a, "inv"), None, on_singular, out, "inv")
 
 
-def solve(a, b, *, on_singular="raise", out=None):
+@_of_matrices("solve", _infer_solution, "solution", "a b", "a, y", raises=True)
+def solve(
+    a: ArrayLike, b: ArrayLike, *, on_singular: OnSingular = "raise", out: Tensor | None = None,
+) -> Tensor:
     """x such that a @ x = b. b is a vector only if it is 1-D, and batches broadcast.
 
     With `on_singular="nan"`, a singular matrix gives NaN, not an error.
     """
-    if is_recorded(a) or is_recorded(b):
-        return hand_over(solve, (a, b), {"on_singular": on_singular, "out": out})
-    cdef cnp.ndarray matrices = square_matrices(a, "solve"), sides = take_array(b, "solve", "b")
-    cdef int a_ndim = cnp.PyArray_NDIM(matrices), b_ndim = cnp.PyArray_NDIM(sides), axis
-    cdef int core = min(b_ndim, 2), code = inexact(code_of(matrices)), other = inexact(code_of(sides))
-    cdef Shape shape
-    shape.ndim = 0
-    if not (
-        core
-        and cnp.PyArray_DIM(sides, b_ndim - core) == cnp.PyArray_DIM(matrices, a_ndim - 1)
-        and broadcast_with(&shape, matrices, a_ndim - 2)
-        and broadcast_with(&shape, sides, b_ndim - core)
-    ):
-        raise ValidationError(
-            f"solve: a has shape {(<object>matrices).shape} and b has shape {(<object>sides).shape}; "
-            "expected (..., n, n) with (n,) or (..., n, k), and batches that broadcast"
-        )
-    for axis in range(b_ndim - core, b_ndim):
-        shape.extent[shape.ndim] = cnp.PyArray_DIM(sides, axis)
-        shape.ndim += 1
-    if other != code:
-        code = dtype_code(np.result_type(ALL[code], ALL[other]), "solve")
-    return solution(SOLUTION, matrices, sides, &shape, core, code, on_singular, out, "solve")
+    return solution(square_matrices(a, "solve"), take_array(b, "solve", "b"), on_singular, out, "solve")

@@ -1,11 +1,11 @@
 """A few elementwise steps that a product or a convolution applies to each tile while it is in cache.
 
-A graph passes an Epilogue as `out`. The function binds it to a fresh result, and hands it to its engine.
+A graph passes one to a row's `with_epilogue`, which binds it to a fresh result and hands it to its engine.
 """
 
 cimport cython
 
-from tenprim._ops.map.dispatch cimport copy_into, empty_like
+from tenprim._ops.copies cimport copy_into, empty_like
 from tenprim._ops.shapes cimport broadcast_stride
 from tenprim._ops.staging cimport repeat
 from tenprim._ops.tiling cimport *

@@ -3,8 +3,8 @@
 cimport numpy as cnp
 from libc.stdint cimport int64_t
 
+from tenprim._ops.copies cimport copy_as, copy_into
 from tenprim._ops.index.indices cimport check_range, is_sparse
-from tenprim._ops.map.dispatch cimport copy_as, copy_into
 from tenprim._ops.tiling cimport MAX_AXES, MAX_OPERANDS, Space, add_axis, ceil_div, merge_axes, volume
 from tenprim._runtime.dtypes cimport INT64, code_of
 from tenprim._runtime.memory cimport new_array, new_view

@@ -5,7 +5,7 @@ from cpython.long cimport PyLong_AsLongLongAndOverflow
 from libc.stdint cimport int64_t
 from libc.stdlib cimport labs
 
-from tenprim._ops.map.dispatch cimport readable
+from tenprim._ops.copies cimport readable
 from tenprim._ops.shapes cimport broadcast_stride, size_of
 from tenprim._runtime.arrays cimport is_clean, take_array
 from tenprim._runtime.dtypes cimport INT8, INT64, UINT64, code_of

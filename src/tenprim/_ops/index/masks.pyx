@@ -8,20 +8,23 @@ cimport numpy as cnp
 from libc.stdint cimport uint8_t
 
 from tenprim._kernels.abi.moves cimport CompressKernel, CountKernel, ListKernel
+from tenprim._ops.copies cimport copy_as
 from tenprim._ops.index.flat cimport as_one_axis
 from tenprim._ops.index.gather cimport gathered
 from tenprim._ops.index.indices cimport SLICES, is_sparse
-from tenprim._ops.map.dispatch cimport copy_as
 from tenprim._ops.shapes cimport Shape, broadcast_stride, broadcasts_to, shape_of
 from tenprim._ops.tiling cimport MAX_AXES, Reach, borrow, ceil_div, round_up, span
 from tenprim._runtime.arrays cimport is_clean, take_array
 from tenprim._runtime.dtypes cimport BOOL, INT64, code_of
 from tenprim._runtime.memory cimport new_array, new_view
-from tenprim._runtime.recording cimport hand_over, is_recorded
 from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
 
+from numpy.typing import ArrayLike
+
 from tenprim._ops import kernels
+from tenprim._ops.rows import moving
 from tenprim.errors import ArgumentTypeError, ValidationError
+from tenprim.traits.tensor import Tensor
 
 cnp.import_array()
 
@@ -120,7 +123,7 @@ cdef cnp.ndarray selected(cnp.ndarray x, const Shape* shape, cnp.ndarray mask, s
     cdef Py_ssize_t count = plan.starts[plan.blocks]
     if (plan.length < size or not is_clean(x)) and is_sparse(size, count, count):
         x, positions = as_one_axis(x, first, last, flagged(&plan, None), name)
-        return gathered(name, SLICES, x, positions, first, None, True)
+        return gathered(name, SLICES, x, positions, first, True)
     if plan.length < size:
         flags = count_along(&plan, mask, shape, 0, shape.ndim)
     result = flagged(&plan, x if is_clean(x) else copy_as(x, code_of(x), False, name))
@@ -128,12 +131,11 @@ cdef cnp.ndarray selected(cnp.ndarray x, const Shape* shape, cnp.ndarray mask, s
     return result
 
 
-def masked_select(x, mask):
+@moving("indexing", "x mask", None, "", "x, mask")
+def masked_select(x: ArrayLike, mask: ArrayLike) -> Tensor:
     """The elements of x, in C order, where a bool mask that broadcasts to it is true."""
     cdef str name = "masked_select"
     cdef Shape shape
-    if is_recorded(x) or is_recorded(mask):
-        return hand_over(masked_select, (x, mask), {})
     cdef cnp.ndarray array = take_array(x, name, "x"), given = take_array(mask, name, "mask")
     if code_of(given) != BOOL:
         raise ArgumentTypeError(f"{name}: mask has dtype {given.dtype}; expected bool")

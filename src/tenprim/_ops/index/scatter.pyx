@@ -4,6 +4,7 @@ cimport numpy as cnp
 from libc.math cimport INFINITY, isfinite
 
 from tenprim._kernels.abi.moves cimport PLAIN_TERMS
+from tenprim._ops.copies cimport copy_as, copy_into, is_readable, readable
 from tenprim._ops.index.engine cimport (
     ACTIONS, ADD, GATHER, KEEP_LARGER, KEEP_SMALLER, REPLACE, Action, keeps_errors, move,
 )
@@ -12,9 +13,8 @@ from tenprim._ops.index.indices cimport (
     ELEMENTS, SLICES, Indexing, Picking, as_indices, check_range, is_sparse, line_up, repays_a_copy,
 )
 from tenprim._ops.index.touched cimport may_be_crowded, redirect, room_for_touched
-from tenprim._ops.map.dispatch cimport copy_as, copy_into, is_readable, readable
 from tenprim._ops.map.numbers cimport number_array
-from tenprim._ops.results cimport delivered
+from tenprim._ops.results cimport delivered, fact
 from tenprim._ops.shapes cimport (
     Shape, as_tuple, broadcast_stride, broadcasts_to, set_shape, shape_of, size_of,
 )
@@ -22,18 +22,25 @@ from tenprim._ops.staging cimport operand_of
 from tenprim._runtime.arrays cimport as_output, axis_index, is_clean, share_elements, take_array
 from tenprim._runtime.dtypes cimport BOOL, COMPLEX64, DTYPES, FLOAT16, FLOAT32, INT8, INT64, UINT64, code_of
 from tenprim._runtime.memory cimport new_array
-from tenprim._runtime.recording cimport answer
+
+from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tenprim._ops.integers import as_values
+from tenprim._ops.rows import Fusion, moving
 from tenprim._runtime.arguments import integers
-from tenprim._runtime.recording import recordable
 from tenprim.errors import ArgumentTypeError, ValidationError
+from tenprim.traits.operators import TypedFact
+from tenprim.traits.tensor import Tensor
 
 cnp.import_array()
 
 __all__ = ["put_along_axis", "scatter", "scatter_into"]
+
+Mode = Literal["replace", "add", "max", "min"]
 
 cdef enum:
     FEWEST_UPDATES = 100_000  # that are worth private copies of the target
@@ -208,8 +215,26 @@ cdef int update(
     return combine(action, &indexing, target, indices, updates, name)
 
 
-@recordable
-def scatter(shape, indices, values, *, axis=0, mode="replace", out=None):
+cdef int check_scatter(shape, cnp.ndarray updates, axis, mode, Shape* lengths, Action* action) except -1:
+    """Returns the axis."""
+    action[0] = action_of(mode, updates, "scatter")
+    set_shape(lengths, integers(shape, "scatter", "shape"), "scatter")
+    return axis_index(axis, lengths.ndim, "scatter")
+
+
+def _infer_scatter(shape, values, axis, mode):
+    cdef Shape lengths
+    cdef Action action
+    updates = take_array(values, "scatter", "values")
+    check_scatter(shape, updates, axis, mode, &lengths, &action)
+    return fact(&lengths, code_of(updates))
+
+
+@moving("indexing", "indices values", _infer_scatter, "", "x.shape, rows, x", raises=True)
+def scatter(
+    shape: Sequence[int], indices: ArrayLike, values: ArrayLike, *, axis: int = 0, mode: Mode = "replace",
+    out: Tensor | None = None,
+) -> Tensor:
     """The inverse of `take`: a new array with `values` at `indices` along `axis`.
 
     Where indices repeat, the last wins in "replace", and other modes combine them all. Cells that
@@ -218,11 +243,8 @@ def scatter(shape, indices, values, *, axis=0, mode="replace", out=None):
     cdef str name = "scatter"
     cdef Shape lengths
     cdef cnp.ndarray updates = take_array(values, name, "values")
-    cdef Action action = action_of(mode, updates, name)
-    set_shape(&lengths, integers(shape, name, "shape"), name)
-    cdef int place = axis_index(axis, lengths.ndim, name)
-    if out is not None:
-        answer(out, as_tuple(&lengths), updates.dtype)
+    cdef Action action
+    cdef int place = check_scatter(shape, updates, axis, mode, &lengths, &action)
     cdef cnp.ndarray chosen = as_indices(indices, lengths.extent[place], name)
     cdef cnp.ndarray result = new_array(lengths.ndim, lengths.extent, NULL, code_of(updates), name)
     clear(result, REPLACE if action == ADD else action)
@@ -267,13 +289,29 @@ cdef int update_in_place(
     return 0
 
 
-@recordable
-def scatter_into(target, indices, values, *, axis=0, mode="replace"):
+def _infer_update(name, target, values, mode):
+    array = take_array(target, name, "target")
+    action_of(mode, array, name)
+    values_for(array, values, name)
+    return TypedFact(array.dtype, (<object>array).shape)
+
+
+def _update(stands_for, sample):
+    tensors = "target indices values"
+    return moving("indexing", tensors, _infer_update, stands_for, sample, fusion=Fusion.UPDATE, raises=True)
+
+
+@_update("", "target, rows, x, mode='add'")
+def scatter_into(
+    target: Tensor, indices: ArrayLike, values: ArrayLike, *, axis: int = 0, mode: Mode = "replace",
+) -> None:
     """As `scatter`, but updating `target`, and combining with what it holds."""
     update_in_place("scatter_into", SLICES, target, indices, values, axis, mode)
 
 
-@recordable
-def put_along_axis(target, indices, values, axis, *, mode="replace"):
+@_update("numpy.put_along_axis", "target, places, x, 1")
+def put_along_axis(
+    target: Tensor, indices: ArrayLike, values: ArrayLike, axis: int | None, *, mode: Mode = "replace",
+) -> None:
     """The inverse of `take_along_axis`, updating `target` in one of `scatter`'s modes."""
     update_in_place("put_along_axis", ELEMENTS, target, indices, values, axis, mode)

@@ -9,7 +9,7 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 from tenprim._kernels.abi.moves cimport PLAIN_TERMS
-from tenprim._ops.map.dispatch cimport copy_into, empty_like
+from tenprim._ops.copies cimport copy_into, empty_like
 from tenprim._ops.shapes cimport Shape, broadcast_stride
 from tenprim._ops.tiling cimport MAX_AXES, round_up
 from tenprim._runtime.dtypes cimport INT64

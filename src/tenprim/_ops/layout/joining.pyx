@@ -2,22 +2,26 @@
 
 cimport numpy as cnp
 
+from tenprim._ops.copies cimport add_copied_axis, start_copy
 from tenprim._ops.layout.columns cimport join_columns
-from tenprim._ops.map.dispatch cimport add_copied_axis, start_copy
 from tenprim._ops.map.engine cimport MapJob, run_map
-from tenprim._ops.results cimport delivered, is_transposed, result_for
+from tenprim._ops.results cimport delivered, fact, is_transposed, result_for
 from tenprim._ops.shapes cimport Shape, shape_of
 from tenprim._ops.staging cimport operand_of
 from tenprim._ops.tiling cimport MAX_AXES
 from tenprim._runtime.arrays cimport axis_index, dtype_code, is_clean, is_fortran, take_array
 from tenprim._runtime.dtypes cimport code_of, storage_of
-from tenprim._runtime.recording cimport find_recorder, hand_over, is_recorded
+
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from tenprim._kernels.dtypes import ALL
 from tenprim._ops.layout.views import reshaped
+from tenprim._ops.rows import moving
 from tenprim.errors import ArgumentTypeError, ValidationError
+from tenprim.traits.tensor import Tensor
 
 cnp.import_array()
 
@@ -25,12 +29,6 @@ __all__ = ["concatenate", "stack"]
 
 cdef enum:
     BANDED_ROWS = 16  # with fewer, each array is better copied by itself
-
-
-cdef inline bint meets_a_recorder(object arrays, object out) except -1:
-    return is_recorded(arrays) or is_recorded(out) or (
-        type(arrays) in (list, tuple) and find_recorder(arrays, 1) is not None
-    )
 
 
 cdef list take_arrays(object values, str name):
@@ -92,44 +90,14 @@ cdef int copy_each(cnp.ndarray result, list arrays, int axis, bint stacks) excep
     return 0
 
 
-cdef object join(
-    str name, list arrays, const Shape* shape, int axis, bint stacks, object out, object dtype
-):
-    cdef int code = result_code(arrays, out, dtype, name), i
-    cdef bint transposed = out is None
-    cdef cnp.ndarray x
-    for x in arrays:
-        transposed &= is_transposed(x)
-        if not transposed:
-            break
-    cdef cnp.ndarray result = result_for(out, shape, code, transposed, arrays, name)
-    cdef Py_ssize_t rows = 1
-    for i in range(shape.ndim):
-        if i > axis if transposed else i < axis:
-            rows *= shape.extent[i]
-    cdef bint banded = rows >= BANDED_ROWS and cnp.PyArray_SIZE(result) > 0
-    if banded:
-        for x in arrays:
-            banded &= code_of(x) == code and (is_fortran(x) if transposed else is_clean(x))
-    if banded:
-        join_columns(result, arrays, rows)
-    else:
-        copy_each(result, arrays, axis, stacks)
-    return delivered(result, out, name)
-
-
-def concatenate(arrays, /, axis=0, out=None, *, dtype=None):
-    """The arrays one after another along an axis that they have, or with None, flattened."""
+cdef int check_concatenation(list parts, object axis, Shape* shape) except -1:
+    """Finds the shape, and returns the axis. With none, the parts are flattened in their list."""
     cdef str name = "concatenate"
-    cdef Shape shape
     cdef cnp.ndarray x
     cdef bint matches
-    if meets_a_recorder(arrays, out):
-        return hand_over(concatenate, (arrays, axis), {"out": out, "dtype": dtype})
-    cdef list parts = take_arrays(arrays, name)
     if axis is None:
-        parts, axis = [reshaped(x, (-1,)) for x in parts], 0
-    shape_of(<cnp.ndarray>parts[0], &shape)
+        parts[:], axis = [reshaped(x, (-1,)) for x in parts], 0
+    shape_of(<cnp.ndarray>parts[0], shape)
     cdef int along = axis_index(axis, shape.ndim, name), i
     cdef Py_ssize_t place
     for place in range(1, len(parts)):
@@ -145,17 +113,12 @@ def concatenate(arrays, /, axis=0, out=None, *, dtype=None):
         shape.extent[along] += cnp.PyArray_DIM(x, along)
         if shape.extent[along] < 0:
             raise ValidationError(f"{name}: the result is too large to address")
-    return join(name, parts, &shape, along, False, out, dtype)
+    return along
 
 
-def stack(arrays, axis=0, out=None, *, dtype=None):
-    """Arrays of one shape, side by side along a new axis."""
-    cdef Shape shape
+cdef int check_stack(list parts, object axis, Shape* shape) except -1:
     cdef Py_ssize_t place
-    if meets_a_recorder(arrays, out):
-        return hand_over(stack, (arrays, axis), {"out": out, "dtype": dtype})
-    cdef list parts = take_arrays(arrays, "stack")
-    shape_of(<cnp.ndarray>parts[0], &shape)
+    shape_of(<cnp.ndarray>parts[0], shape)
     if shape.ndim == MAX_AXES:
         raise ValidationError("stack: the arrays have 64 axes, which leaves no room for another")
     for place in range(1, len(parts)):
@@ -168,4 +131,62 @@ def stack(arrays, axis=0, out=None, *, dtype=None):
         shape.extent[i] = shape.extent[i - 1]
     shape.ndim += 1
     shape.extent[along] = len(parts)
-    return join("stack", parts, &shape, along, True, out, dtype)
+    return along
+
+
+cdef object join(str name, object given, object along, bint stacks, object out, object dtype):
+    cdef Shape shape
+    cdef list arrays = take_arrays(given, name)
+    cdef int axis = (check_stack if stacks else check_concatenation)(arrays, along, &shape)
+    cdef int code = result_code(arrays, out, dtype, name), i
+    cdef bint transposed = out is None
+    cdef cnp.ndarray x
+    for x in arrays:
+        transposed &= is_transposed(x)
+        if not transposed:
+            break
+    cdef cnp.ndarray result = result_for(out, &shape, code, transposed, arrays, name)
+    cdef Py_ssize_t rows = 1
+    for i in range(shape.ndim):
+        if i > axis if transposed else i < axis:
+            rows *= shape.extent[i]
+    cdef bint banded = rows >= BANDED_ROWS and cnp.PyArray_SIZE(result) > 0
+    if banded:
+        for x in arrays:
+            banded &= code_of(x) == code and (is_fortran(x) if transposed else is_clean(x))
+    if banded:
+        join_columns(result, arrays, rows)
+    else:
+        copy_each(result, arrays, axis, stacks)
+    return delivered(result, out, name)
+
+
+cdef object infer(str name, object given, object axis, bint stacks, object dtype):
+    cdef Shape shape
+    cdef list arrays = take_arrays(given, name)
+    (check_stack if stacks else check_concatenation)(arrays, axis, &shape)
+    return fact(&shape, result_code(arrays, None, dtype, name))
+
+
+@moving(
+    "layout", "[arrays]", lambda name, arrays, axis, dtype: infer(name, arrays, axis, False, dtype),
+    "numpy.concatenate", "[x, y], 1",
+)
+def concatenate(
+    arrays: Sequence[ArrayLike] | Tensor, /, axis: int | None = 0, out: Tensor | None = None, *,
+    dtype: DTypeLike | None = None,
+) -> Tensor:
+    """The arrays one after another along an axis that they have, or with None, flattened."""
+    return join("concatenate", arrays, axis, False, out, dtype)
+
+
+@moving(
+    "layout", "[arrays]", lambda name, arrays, axis, dtype: infer(name, arrays, axis, True, dtype),
+    "numpy.stack", "[x, y], -1",
+)
+def stack(
+    arrays: Sequence[ArrayLike] | Tensor, axis: int = 0, out: Tensor | None = None, *,
+    dtype: DTypeLike | None = None,
+) -> Tensor:
+    """Arrays of one shape, side by side along a new axis."""
+    return join("stack", arrays, axis, True, out, dtype)

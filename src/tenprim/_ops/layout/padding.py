@@ -3,14 +3,16 @@
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from tenprim._ops.copies import copy_into
 from tenprim._ops.integers import as_values
 from tenprim._ops.layout.borders import pad_into
-from tenprim._ops.map.dispatch import copy_into
 from tenprim._ops.results import delivered, place_for
+from tenprim._ops.rows import moving
 from tenprim._runtime.arrays import as_array
-from tenprim._runtime.recording import recordable
 from tenprim.errors import ArgumentTypeError, ValidationError
+from tenprim.traits.operators import TypedFact
 from tenprim.traits.tensor import Tensor
 
 __all__ = ["pad"]
@@ -67,16 +69,10 @@ def _extend(line: Tensor, filled: int, mode: str) -> None:
         filled += count
 
 
-@recordable
-def pad(
-    array: Any,
-    pad_width: Any,
-    mode: Literal["constant", "edge", "reflect", "wrap"] = "constant",
-    *,
-    constant_values: Any = None,
-    out: Tensor | None = None,
-) -> Any:
-    """The array with (before, after) more elements on each axis. The constant is 0 unless given."""
+def _checked(
+    array: Any, pad_width: Any, mode: Any, constant_values: Any
+) -> tuple[Tensor, list[tuple[int, int, int]], Tensor]:
+    """The array, each axis's (before, length, after), and its pair of constants."""
     x = as_array(array, "pad", "array")
     if not isinstance(mode, str) or mode not in ("constant", "edge", "reflect", "wrap"):
         raise ValidationError(f"pad: mode is {mode!r}; expected constant, edge, reflect or wrap")
@@ -97,7 +93,25 @@ def pad(
             )
         if n == 0 and before + after and mode != "constant":
             raise ValidationError(f"pad: axis {axis} is empty, so mode {mode!r} cannot extend it")
+    return x, spans, values
 
+
+def _infer(array: Any, pad_width: Any, mode: Any, constant_values: Any) -> TypedFact:
+    x, spans, _ = _checked(array, pad_width, mode, constant_values)
+    return TypedFact(x.dtype, tuple(map(sum, spans)))
+
+
+@moving("layout", "array", _infer, "numpy.pad", "x, 2", "x, 2, 'reflect'")
+def pad(
+    array: ArrayLike,
+    pad_width: ArrayLike,
+    mode: Literal["constant", "edge", "reflect", "wrap"] = "constant",
+    *,
+    constant_values: ArrayLike | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The array with (before, after) more elements on each axis. The constant is 0 unless given."""
+    x, spans, values = _checked(array, pad_width, mode, constant_values)
     result = place_for(out, [sum(span) for span in spans], x, [x], "pad")
     if (
         mode == "constant"

@@ -2,25 +2,42 @@
 
 cimport numpy as cnp
 
+from tenprim._ops.copies cimport add_copied_axis, start_copy
 from tenprim._ops.index.indices cimport take_integers
-from tenprim._ops.layout.uneven cimport repeat_unevenly
-from tenprim._ops.map.dispatch cimport add_copied_axis, start_copy
+from tenprim._ops.layout.uneven cimport repeat_unevenly, uneven_fact
 from tenprim._ops.map.engine cimport MapJob, run_map
-from tenprim._ops.results cimport delivered, is_transposed, result_for
+from tenprim._ops.results cimport delivered, fact, is_transposed, result_for
 from tenprim._ops.shapes cimport Shape, broadcast_stride, set_shape, shape_of
 from tenprim._ops.tiling cimport MAX_AXES
 from tenprim._runtime.arrays cimport axis_index, take_array
 from tenprim._runtime.dtypes cimport UINT64, code_of
-from tenprim._runtime.recording cimport find_recorder, hand_over
+
+from collections.abc import Sequence
+
+from numpy.typing import ArrayLike
 
 from tenprim._ops.layout.views import reshaped
+from tenprim._ops.rows import like, moving
 from tenprim._runtime.arguments import integers
-from tenprim._runtime.recording import recordable
 from tenprim.errors import ArgumentTypeError, ValidationError
+from tenprim.traits.tensor import Axes, Tensor
 
 cnp.import_array()
 
 __all__ = ["repeat", "roll", "tile"]
+
+
+cdef list repeated_shape(cnp.ndarray array, list counts, Shape* shape, str name):
+    """Returns the array's own lengths, with a 1 for each new axis."""
+    cdef list lengths = [1] * (len(counts) - cnp.PyArray_NDIM(array)) + list((<object>array).shape)
+    set_shape(shape, [lengths[i] * counts[i] for i in range(len(counts))], name)
+    return lengths
+
+
+cdef object repeated_fact(cnp.ndarray array, list counts, str name):
+    cdef Shape shape
+    repeated_shape(array, counts, &shape, name)
+    return fact(&shape, code_of(array))
 
 
 cdef object repeated(cnp.ndarray array, list counts, bint whole, object out, str name):
@@ -28,9 +45,8 @@ cdef object repeated(cnp.ndarray array, list counts, bint whole, object out, str
     cdef MapJob job
     cdef Shape shape
     cdef int missing = len(counts) - cnp.PyArray_NDIM(array), i
-    cdef list lengths = [1] * missing + list((<object>array).shape)
+    cdef list lengths = repeated_shape(array, counts, &shape, name)
     cdef Py_ssize_t length, count, stride, own
-    set_shape(&shape, [lengths[i] * counts[i] for i in range(len(counts))], name)
     cdef cnp.ndarray result = result_for(out, &shape, code_of(array), False, (array,), name)
     if cnp.PyArray_SIZE(result):
         start_copy(&job, result, array, -1)
@@ -43,20 +59,27 @@ cdef object repeated(cnp.ndarray array, list counts, bint whole, object out, str
     return delivered(result, out, name)
 
 
-@recordable
-def tile(A, reps, *, out=None):
-    """The whole of A, repeated along each axis."""
-    cdef cnp.ndarray array = take_array(A, "tile", "A")
+cdef list tile_counts(cnp.ndarray array, object reps):
     cdef list counts = list(integers(reps, "tile", "reps"))
     if any([count < 0 for count in counts]):
         raise ValidationError(f"tile: reps is {reps}; expected no negative count")
-    return repeated(array, [1] * (cnp.PyArray_NDIM(array) - len(counts)) + counts, True, out, "tile")
+    return [1] * (cnp.PyArray_NDIM(array) - len(counts)) + counts
 
 
-def repeat(a, repeats, axis=None, *, out=None):
-    """Each slice along `axis` repeated: all alike, or each by its own count."""
-    if find_recorder((a, repeats, axis, out)) is not None:
-        return hand_over(repeat, (a, repeats, axis), {"out": out})
+def _infer_tile(A, reps):
+    array = take_array(A, "tile", "A")
+    return repeated_fact(array, tile_counts(array, reps), "tile")
+
+
+@moving("layout", "A", _infer_tile, "numpy.tile", "x, 2")
+def tile(A: ArrayLike, reps: int | Sequence[int], *, out: Tensor | None = None) -> Tensor:
+    """The whole of A, repeated along each axis."""
+    array = take_array(A, "tile", "A")
+    return repeated(array, tile_counts(array, reps), True, out, "tile")
+
+
+cdef tuple check_repeat(a, repeats, axis):
+    """The array, and a list of counts by axis, or else an array of them by slice and the axis for those."""
     cdef cnp.ndarray array = take_array(a, "repeat", "a"), given
     cdef int ndim = cnp.PyArray_NDIM(array)
     cdef int along = 0 if axis is None else axis_index(axis, max(ndim, 1), "repeat")
@@ -69,7 +92,7 @@ def repeat(a, repeats, axis=None, *, out=None):
         if cnp.PyArray_NDIM(given) > 1 or cnp.PyArray_SIZE(given) not in (1, length):
             raise ValidationError(f"repeat: repeats is {given}; expected 1 or {length} counts")
         if cnp.PyArray_SIZE(given) != 1:
-            return delivered(repeat_unevenly(array, given, -1 if flat else along, out), out, "repeat")
+            return array, given, -1 if flat else along
         repeats = int(given.item())
     if repeats < 0:
         raise ValidationError(f"repeat: repeats is {repeats}; expected none negative")
@@ -77,7 +100,21 @@ def repeat(a, repeats, axis=None, *, out=None):
         array = reshaped(array, (-1,))
     cdef list counts = [1] * cnp.PyArray_NDIM(array)
     counts[along] = repeats
-    return repeated(array, counts, False, out, "repeat")
+    return array, counts, None
+
+
+def _infer_repeat(a, repeats, axis):
+    array, counts, along = check_repeat(a, repeats, axis)
+    return repeated_fact(array, counts, "repeat") if along is None else uneven_fact(array, counts, along)
+
+
+@moving("layout", "a", _infer_repeat, "numpy.repeat numpy.ndarray.repeat", "x, 2, 1")
+def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None, *, out: Tensor | None = None) -> Tensor:
+    """Each slice along `axis` repeated: all alike, or each by its own count."""
+    array, counts, along = check_repeat(a, repeats, axis)
+    if along is None:
+        return repeated(array, counts, False, out, "repeat")
+    return delivered(repeat_unevenly(array, counts, along, out), out, "repeat")
 
 
 cdef int copy_rolled(cnp.ndarray target, cnp.ndarray source, const Py_ssize_t* shifts) except -1:
@@ -102,29 +139,42 @@ cdef int copy_rolled(cnp.ndarray target, cnp.ndarray source, const Py_ssize_t* s
     return 0
 
 
-@recordable
-def roll(a, shift, axis=None, *, out=None):
-    """Elements moved along each axis; those that fall off the end come round to the start."""
-    cdef cnp.ndarray array = take_array(a, "roll", "a"), source = array
+cdef int find_shifts(cnp.ndarray array, shift, axis, Py_ssize_t* totals) except -1:
+    """One for each axis, or with no axis, for the flattened array."""
+    cdef tuple shifts = integers(shift, "roll", "shift")
+    cdef tuple axes = (0,) if axis is None else integers(axis, "roll", "axis")
+    cdef int ndim = 1 if axis is None else cnp.PyArray_NDIM(array), along
+    cdef Py_ssize_t i, length
+    if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
+        raise ValidationError(f"roll: shift is {shift} and axis is {axis}; expected as many of each")
+    for along in range(ndim):
+        totals[along] = 0
+    for i in range(max(len(shifts), len(axes)) if shifts and axes else 0):
+        along = axis_index(axes[i % len(axes)], ndim, "roll")
+        length = cnp.PyArray_SIZE(array) if axis is None else cnp.PyArray_DIM(array, along)
+        totals[along] = (shifts[i % len(shifts)] + totals[along]) % max(length, 1)
+    return 0
+
+
+def _infer_roll(a, shift, axis):
     cdef Py_ssize_t[MAX_AXES] totals
-    cdef Py_ssize_t i
+    array = take_array(a, "roll", "a")
+    find_shifts(array, shift, axis, totals)
+    return like(array)
+
+
+@moving("layout", "a", _infer_roll, "numpy.roll", "x, 3, 1")
+def roll(a: ArrayLike, shift: int | Sequence[int], axis: Axes = None, *, out: Tensor | None = None) -> Tensor:
+    """Elements moved along each axis; those that fall off the end come round to the start."""
+    cdef cnp.ndarray array = take_array(a, "roll", "a")
+    cdef Py_ssize_t[MAX_AXES] totals
     cdef Shape shape
-    cdef int along
+    find_shifts(array, shift, axis, totals)
     shape_of(array, &shape)
     cdef bint transposed = axis is not None and is_transposed(array)
     cdef cnp.ndarray result = result_for(out, &shape, code_of(array), transposed, (array,), "roll")
-    cdef cnp.ndarray target = result
-    cdef tuple shifts = integers(shift, "roll", "shift")
-    cdef tuple axes = (0,) if axis is None else integers(axis, "roll", "axis")
-    if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
-        raise ValidationError(f"roll: shift is {shift} and axis is {axis}; expected as many of each")
-    if axis is None:
-        source, target = reshaped(array, (-1,)), result.reshape(-1)
-    for along in range(cnp.PyArray_NDIM(source)):
-        totals[along] = 0
-    for i in range(max(len(shifts), len(axes)) if shifts and axes else 0):
-        along = axis_index(axes[i % len(axes)], cnp.PyArray_NDIM(source), "roll")
-        totals[along] = (shifts[i % len(shifts)] + totals[along]) % max(cnp.PyArray_DIM(source, along), 1)
-    if cnp.PyArray_SIZE(result):
-        copy_rolled(target, source, totals)
+    if cnp.PyArray_SIZE(result) and axis is None:
+        copy_rolled(result.reshape(-1), reshaped(array, (-1,)), totals)
+    elif cnp.PyArray_SIZE(result):
+        copy_rolled(result, array, totals)
     return delivered(result, out, "roll")

@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tenprim._ops.map.dispatch import Elementwise, apply
+from tenprim._ops.rows import moving
 from tenprim._runtime.arguments import distinct_axes, integer
 from tenprim._runtime.arrays import as_array
-from tenprim._runtime.recording import recordable
 from tenprim.errors import ValidationError
+from tenprim.traits.operators import TypedFact
 from tenprim.traits.tensor import Tensor
 
 __all__ = ["tril", "triu"]
@@ -16,11 +18,21 @@ __all__ = ["tril", "triu"]
 CHOICES = {name: Elementwise("where", name) for name in ("tril", "triu", "embed_diagonal")}
 
 
-def _keep_band(name: str, x: Tensor, low: float, high: float, out: Tensor | None) -> Tensor:
-    """Zero all but diagonals `low` to `high`. The mask is a view of one entry per diagonal."""
+def _shape(name: str, x: Tensor) -> tuple[int, ...]:
+    """A vector stands for each row of a square."""
     if x.ndim == 0:
         raise ValidationError(f"{name}: the input is 0-d; expected at least one axis")
-    rows, columns = x.shape[-2:] if x.ndim > 1 else x.shape * 2
+    return tuple(x.shape) * (2 if x.ndim == 1 else 1)
+
+
+def _infer(name: str, m: Any, k: Any) -> TypedFact:
+    x, _ = as_array(m, name, "m"), integer(k, name, "k")
+    return TypedFact(x.dtype, _shape(name, x))
+
+
+def _keep_band(name: str, x: Tensor, low: float, high: float, out: Tensor | None) -> Tensor:
+    """Zero all but diagonals `low` to `high`. The mask is a view of one entry per diagonal."""
+    rows, columns = _shape(name, x)[-2:]
     diagonals = np.zeros(rows + columns if x.size else 1, bool)
     diagonals[int(max(rows + low, 0)) : int(min(max(rows + high + 1, 0), len(diagonals)))] = True
     mask = np.ndarray(
@@ -31,14 +43,14 @@ def _keep_band(name: str, x: Tensor, low: float, high: float, out: Tensor | None
     return result
 
 
-@recordable
-def tril(m: Any, k: int = 0, *, out: Tensor | None = None) -> Tensor:
+@moving("layout", "m", _infer, "numpy.tril", "x")
+def tril(m: ArrayLike, k: int = 0, *, out: Tensor | None = None) -> Tensor:
     """m with zeros above the k-th diagonal of its last two axes."""
     return _keep_band("tril", as_array(m, "tril", "m"), -np.inf, integer(k, "tril", "k"), out)
 
 
-@recordable
-def triu(m: Any, k: int = 0, *, out: Tensor | None = None) -> Tensor:
+@moving("layout", "m", _infer, "numpy.triu", "x")
+def triu(m: ArrayLike, k: int = 0, *, out: Tensor | None = None) -> Tensor:
     """m with zeros below the k-th diagonal of its last two axes."""
     return _keep_band("triu", as_array(m, "triu", "m"), integer(k, "triu", "k"), np.inf, out)
 

@@ -8,8 +8,8 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from tenprim._kernels.abi.moves cimport RepeatKernel, Repeats
-from tenprim._ops.map.dispatch cimport copy_as, copy_into
-from tenprim._ops.results cimport result_for
+from tenprim._ops.copies cimport copy_as, copy_into
+from tenprim._ops.results cimport fact, result_for
 from tenprim._ops.shapes cimport Shape, shape_of
 from tenprim._ops.tiling cimport ceil_div, round_up
 from tenprim._runtime.arrays cimport is_clean
@@ -125,26 +125,39 @@ cdef cnp.ndarray write_slabs(Plan* plan, room, x, counts, int axis):
     return room[copies.size:]
 
 
-cdef cnp.ndarray repeat_unevenly(cnp.ndarray x, cnp.ndarray counts, int axis, object out):
-    """There is a count for each slice along `axis`, or if that is -1, for each element."""
-    cdef Plan plan
-    cdef Shape shape
+cdef cnp.ndarray checked_counts(Plan* plan, cnp.ndarray x, cnp.ndarray counts, int axis, Shape* shape):
+    """Finds the shape. Counts that fit a slab come back clean, and added up."""
     cdef Py_ssize_t total, slab = SLAB_BYTES // 8
     cdef cnp.ndarray given = counts
     try:
         if bytes_to_copy(counts, INT64, 8) <= SLAB_BYTES:
             counts = cleaned(counts, INT64)
-            total = add_up(&plan, counts)
+            total = add_up(plan, counts)
         else:
             slabs = [counts[start:start + slab] for start in range(0, len(counts), slab)]
-            total = sum([add_up(&plan, cleaned(part, INT64)) for part in slabs])
+            total = sum([add_up(plan, cleaned(part, INT64)) for part in slabs])
     except OverflowError:
         if reductions.min(given) < 0:
             raise ValidationError(f"repeat: repeats is {given}; expected none negative") from None
         raise ValidationError("repeat: the result is too large to address") from None
-    shape_of(x, &shape)
+    shape_of(x, shape)
     shape.ndim = 1 if axis < 0 else shape.ndim
     shape.extent[max(axis, 0)] = total
+    return counts
+
+
+cdef object uneven_fact(cnp.ndarray x, cnp.ndarray counts, int axis):
+    cdef Plan plan
+    cdef Shape shape
+    checked_counts(&plan, x, counts, axis, &shape)
+    return fact(&shape, code_of(x))
+
+
+cdef cnp.ndarray repeat_unevenly(cnp.ndarray x, cnp.ndarray counts, int axis, object out):
+    """There is a count for each slice along `axis`, or if that is -1, for each element."""
+    cdef Plan plan
+    cdef Shape shape
+    counts = checked_counts(&plan, x, counts, axis, &shape)
     cdef cnp.ndarray result = result_for(out, &shape, code_of(x), False, (x, counts), "repeat")
     if cnp.PyArray_SIZE(result) == 0:
         return result

@@ -1,13 +1,15 @@
 """Rearrangements that need no copy. NumPy makes the views; the errors are ours."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tenprim._ops.map.forms import ascontiguousarray
+from tenprim._ops.rows import Declared, Fusion, Row, like, moving
 from tenprim._runtime.arguments import distinct_axes, integer, integers
 from tenprim._runtime.arrays import as_array, as_viewable, axis_index
 from tenprim.errors import ValidationError
@@ -18,7 +20,19 @@ __all__ = ["flip", "split", "transpose"]
 MOST_EMPTY_PARTS = 1 << 20
 
 
-def transpose(a: Any, axes: Sequence[int] | None = None) -> Tensor:
+def _infer(row: Row, arguments: dict[str, Any]) -> Any:
+    views = row.call(arguments)
+    return tuple(map(like, views)) if type(views) is list else like(views)
+
+
+def _view(tensor: str, stands_for: str, sample: str) -> Callable[[Declared], Declared]:
+    return moving(
+        "layout", tensor, _infer, stands_for, sample, fusion=Fusion.VIEW, may_be_view=True
+    )
+
+
+@_view("a", "numpy.transpose", "x")
+def transpose(a: ArrayLike, axes: Sequence[int] | None = None) -> Tensor:
     """A view whose axis i is axis axes[i] of a. With no axes, their order is reversed."""
     array = as_viewable(a, "transpose", "a")
     if axes is None:
@@ -72,7 +86,8 @@ def extract_diagonal(x: Any, axis_a: int, axis_b: int) -> Tensor:
     return array.diagonal(0, *axes)
 
 
-def flip(m: Any, axis: int | Sequence[int] | None = None) -> Any:
+@_view("m", "numpy.flip", "x, 1")
+def flip(m: ArrayLike, axis: int | Sequence[int] | None = None) -> Tensor:
     """A view with these axes, or all of them, reversed."""
     array = as_viewable(m, "flip", "m")
     if type(axis) is int:
@@ -83,7 +98,8 @@ def flip(m: Any, axis: int | Sequence[int] | None = None) -> Any:
     return array[tuple(slice(None, None, -1 if i in axes else 1) for i in range(array.ndim))]
 
 
-def split(ary: Any, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[Tensor]:
+@_view("ary", "numpy.split", "x, 2")
+def split(ary: ArrayLike, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[Tensor]:
     """Views of so many equal parts, or of the parts between these indices."""
     array = as_viewable(ary, "split", "ary")
     axis = axis_index(axis, array.ndim, "split")

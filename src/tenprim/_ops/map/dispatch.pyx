@@ -4,18 +4,18 @@ cimport cython
 cimport numpy as cnp
 from cpython.ref cimport PyObject
 from libc.math cimport INFINITY
-from libc.string cimport memcpy
 
-from tenprim._kernels.abi.maps cimport Copy
-from tenprim._ops.map.engine cimport MapJob, map_nanoseconds, run_map, start_job
+from tenprim._ops.copies cimport apart_from, new_like, run_over
+from tenprim._ops.map.engine cimport MapJob, map_nanoseconds, start_job
 from tenprim._ops.map.numbers cimport holds, number_array, store_number
+from tenprim._ops.results cimport writable
 from tenprim._ops.shapes cimport *
-from tenprim._ops.staging cimport Conversion, conversion, copy_matrix, operand_of, repeat, run_steps
-from tenprim._ops.tiling cimport MAX_AXES, add_axis, round_up
+from tenprim._ops.staging cimport Conversion, conversion, operand_of, repeat, run_steps
+from tenprim._ops.tiling cimport MAX_AXES, round_up
 from tenprim._runtime.arrays cimport *
 from tenprim._runtime.dtypes cimport *
 from tenprim._runtime.memory cimport new_array
-from tenprim._runtime.recording cimport Recorded, answer, is_recorded
+from tenprim._runtime.recording cimport Recorded, is_recorded
 
 import numpy as np
 
@@ -28,7 +28,6 @@ cnp.import_array()
 
 cdef enum:
     SHORT_CALL = 6000  # nanoseconds; a contiguous call too short for threads goes straight to its kernel
-    SHORT_COPY = 360_000  # bytes read and written
     SHORT_BLOCK = 4096  # bytes, if any input needs a buffer
 
 
@@ -209,56 +208,6 @@ cdef cnp.ndarray call_directly(
     return result
 
 
-cpdef check_cast(int result, cnp.ndarray out, str operation):
-    if code_of(out) != result and not np.can_cast(ALL[result], out.dtype, "same_kind"):
-        raise errors.ArgumentTypeError(
-            f"{operation}: out has dtype {out.dtype}, which cannot hold a {ALL[result]} result"
-        )
-
-
-cdef cnp.ndarray apart_from(cnp.ndarray out, cnp.ndarray source, str operation):
-    """`source`, or a copy of it if it overlaps `out` other than element for element."""
-    if coincide(out, source) or not share_elements(out, source):
-        return source
-    return copy_as(source, code_of(source), True, operation)
-
-
-cdef void set_space(MapJob* job, const Shape* shape, PyObject** arrays) noexcept:
-    cdef Py_ssize_t[MAX_OPERANDS] strides
-    cdef int axis, i, missing
-    for i in range(MAX_OPERANDS):
-        strides[i] = 0
-    job.space.ndim = 0
-    for axis in range(shape.ndim - 1, -1, -1):
-        for i in range(job.count):
-            missing = shape.ndim - cnp.PyArray_NDIM(<cnp.ndarray>arrays[i])
-            strides[i] = broadcast_stride(<cnp.ndarray>arrays[i], axis - missing)
-        add_axis(&job.space, shape.extent[axis], strides)
-
-
-cdef cnp.ndarray new_like(const Shape* shape, PyObject** inputs, int count, int code, str operation):
-    """An array whose axes lie in memory as those of the inputs do."""
-    cdef Py_ssize_t[MAX_OPERANDS][MAX_AXES] strides
-    cdef int[MAX_AXES] order
-    cdef int i, axis, missing
-    for i in range(count):
-        missing = shape.ndim - cnp.PyArray_NDIM(<cnp.ndarray>inputs[i])
-        for axis in range(shape.ndim):
-            strides[i][axis] = broadcast_stride(<cnp.ndarray>inputs[i], axis - missing)
-    memory_order(shape.ndim, count, &strides[0][0], order)
-    return new_array(shape.ndim, shape.extent, order, code, operation)
-
-
-cdef bint run_over(MapJob* job, cnp.ndarray model, PyObject** arrays) except -1:
-    """Run a job over the shape of `model`. Returns False if its guard refused a value."""
-    cdef Shape shape
-    if cnp.PyArray_SIZE(model) == 0:
-        return True
-    shape_of(model, &shape)
-    set_space(job, &shape, arrays)
-    return run_map(job)
-
-
 cdef bint passes_guard(Loop loop, cnp.ndarray array, const Conversion* chain) except -1:
     cdef MapJob job
     cdef PyObject* arrays[2]
@@ -289,11 +238,7 @@ cdef cnp.ndarray run_loop(Elementwise operation, Loop loop, list inputs, object 
     if out is None:
         result = new_like(&shape, arrays + 1, operation.arity, loop.dtypes[0], operation.name)
     else:
-        if not cnp.PyArray_Check(out):
-            answer(out, as_tuple(&shape), ALL[loop.dtypes[0]])
-        result = as_output(out, operation.name)
-        check_cast(loop.dtypes[0], result, operation.name)
-        check_output_shape(result, shape, operation.name)
+        result = writable(out, &shape, loop.dtypes[0], operation.name, True)
         for i in range(operation.arity):
             inputs[i] = array = apart_from(result, <cnp.ndarray>inputs[i], operation.name)
             arrays[i + 1] = <PyObject*>array
@@ -325,16 +270,6 @@ cdef cnp.ndarray run_loop(Elementwise operation, Loop loop, list inputs, object 
             f"{operation.name}: {guard.message} in {operation.arguments[operation.arity - 1]}"
         )
     return result
-
-
-cdef int check_output_shape(cnp.ndarray out, Shape shape, str operation) except -1:
-    """As in NumPy, the inputs may broadcast up to the shape of `out`."""
-    expected = None if has_shape(out, &shape) else as_tuple(&shape)
-    if expected is not None and not (
-        broadcast_with(&shape, out, cnp.PyArray_NDIM(out)) and has_shape(out, &shape)
-    ):
-        refuse_output_shape(out, expected, operation)
-    return 0
 
 
 cpdef object apply(Elementwise operation, object a, object b, object c, object out, object dtype):
@@ -378,77 +313,3 @@ cdef object compare_beyond_range(Elementwise operation, object a, object b, int 
     inputs = [a, b]
     inputs[beyond] = np.float32(INFINITY if inputs[beyond] > 0 else -INFINITY)
     return apply(operation, inputs[0], inputs[1], None, out, None)
-
-
-cdef int start_copy(MapJob* job, cnp.ndarray target, cnp.ndarray source, int via) except -1:
-    """A job with no axes yet, which casts through `via` unless that is -1. The arrays must not meet."""
-    cdef int stored = storage_of(target), code = code_of(target)
-    start_job(job, 2, NULL)
-    job.space.ndim = 0
-    job.operands[0] = operand_of(target, conversion(code, code, code))
-    job.operands[1] = operand_of(source, job.operands[0].conversion)
-    if storage_of(source) != stored or via >= 0:
-        job.loading = conversion(storage_of(source), code if via < 0 else via, stored)[0]
-        job.operands[1].conversion = &job.loading
-        if job.loading.steps:  # the last one writes straight to the target
-            job.loading.steps -= 1
-            job.kernel = job.loading.kernel[job.loading.steps]
-    return 0
-
-
-cpdef copy_into(cnp.ndarray target, cnp.ndarray source, int via=-1):
-    """Cast `source`, through `via` if given, and broadcast it into a target that it does not meet."""
-    cdef MapJob job
-    cdef PyObject* arrays[2]
-    arrays[0] = <PyObject*>target
-    arrays[1] = <PyObject*>source
-    start_copy(&job, target, source, via)
-    run_over(&job, target, arrays)
-
-
-cdef cnp.ndarray empty_like(cnp.ndarray model, int code, bint keep_order, str operation):
-    """A dense array of the model's shape, in C order or in the model's own."""
-    cdef Shape shape
-    cdef PyObject* models = <PyObject*>model
-    shape_of(model, &shape)
-    if not keep_order:
-        return new_array(shape.ndim, shape.extent, NULL, code, operation)
-    return new_like(&shape, &models, 1, code, operation)
-
-
-def is_usable(cnp.ndarray x not None, dtype):
-    return is_readable(x, dtype_code(dtype, ""))
-
-
-def usable(cnp.ndarray x not None, dtype, str operation):
-    return readable(x, dtype_code(dtype, operation), operation)
-
-
-cdef inline void copy_small_matrix(cnp.ndarray target, cnp.ndarray source) noexcept:
-    """Into C order, with no cast."""
-    cdef int last = cnp.PyArray_NDIM(source) - 1, size = cnp.PyArray_ITEMSIZE(source)
-    cdef Py_ssize_t columns = cnp.PyArray_DIM(source, last)
-    cdef Copy job = Copy(
-        cnp.PyArray_BYTES(target), columns * size, size, cnp.PyArray_BYTES(source),
-        cnp.PyArray_STRIDE(source, 0), cnp.PyArray_STRIDE(source, last),
-        cnp.PyArray_DIM(source, 0) if last else 1, columns,
-    )
-    copy_matrix(&job, size)
-
-
-cpdef cnp.ndarray copy_as(cnp.ndarray source, int code, bint keep_order, str operation):
-    cdef cnp.ndarray result = empty_like(source, code, keep_order, operation)
-    cdef const Conversion* chain = conversion(code_of(source), code, code)
-    cdef char* data = cnp.PyArray_BYTES(source)
-    cdef bint alike = is_clean(source) and is_clean(result) or is_fortran(source) and is_fortran(result)
-    if not alike and storage_of(source) == code and is_clean(result) and (
-        0 < cnp.PyArray_NDIM(source) <= 2 and 0 < cnp.PyArray_SIZE(source) <= SHORT_BLOCK
-    ):
-        copy_small_matrix(result, source)
-    elif not alike or chain.steps > 1 or cnp.PyArray_NBYTES(source) + cnp.PyArray_NBYTES(result) > SHORT_COPY:
-        copy_into(result, source)
-    elif chain.steps:
-        chain.kernel[0](cnp.PyArray_SIZE(source), cnp.PyArray_BYTES(result), &data)
-    else:
-        memcpy(cnp.PyArray_BYTES(result), data, cnp.PyArray_NBYTES(source))
-    return result

@@ -2,17 +2,28 @@
 
 cimport numpy as cnp
 
-from tenprim._ops.map.dispatch cimport Elementwise, apply, copy_as, copy_into
-from tenprim._runtime.arrays cimport *
+from tenprim._ops.copies cimport copy_as, copy_into
+from tenprim._ops.map.dispatch cimport Elementwise, apply
+from tenprim._ops.results cimport checked_output
+from tenprim._runtime.arrays cimport (
+    as_dtype, coincide, dtype_code, given_output, scalar_if_0d, share_elements, take_array,
+)
 from tenprim._runtime.dtypes cimport FLOAT16, INT8, UINT64, code_of
-from tenprim._runtime.recording cimport answer, hand_over, is_recorded
+from tenprim._runtime.recording cimport is_recorded
+
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from tenprim._kernels.dtypes import ALL
+from tenprim._ops.map.declaring import elementwise, infer_elementwise
+from tenprim._ops.rows import ROWS, Fusion, like, row
 from tenprim._runtime.arguments import flag
 from tenprim._runtime.constants import constant_buffer, freeze
 from tenprim.errors import ArgumentTypeError, ValidationError
+from tenprim.traits.operators import TypedFact
+from tenprim.traits.tensor import Tensor
 
 cnp.import_array()
 
@@ -25,8 +36,8 @@ cdef Elementwise at_most = Elementwise("minimum", "clip", ("a", "max"))
 cdef Elementwise exact_gelu = Elementwise("gelu"), tanh_gelu = Elementwise("gelu_tanh", "gelu")
 cdef Elementwise general_power = Elementwise("pow")
 cdef dict simple_powers = {
-    exponent: Elementwise(row, "pow", ("x1",))
-    for exponent, row in ((2, "square"), (1, "positive"), (-1, "reciprocal"), (0.5, "sqrt"))
+    exponent: Elementwise(name, "pow", ("x1",))
+    for exponent, name in ((2, "square"), (1, "positive"), (-1, "reciprocal"), (0.5, "sqrt"))
 }
 
 
@@ -35,7 +46,10 @@ cdef inline int operand_code(object x) except -1:
     return dtype_code(x.dtype, "") if is_recorded(x) else code_of(<cnp.ndarray>x)
 
 
-def pow(x1, x2, /, out=None, *, dtype=None):
+@elementwise("pow")
+def pow(
+    x1: ArrayLike, x2: ArrayLike, /, out: Tensor | None = None, *, dtype: DTypeLike | None = None,
+) -> Tensor:
     """x1 ** x2. An integer to a negative integer power is an error.
 
     For a float x1, a Python-number exponent of 2, 1, -1 or 0.5 gives `square`, a copy, `reciprocal`
@@ -52,14 +66,22 @@ def pow(x1, x2, /, out=None, *, dtype=None):
 power = pow
 
 
-def gelu(x, approximate="none", *, out=None, dtype=None):
+@elementwise("gelu")
+def gelu(
+    x: ArrayLike, approximate: Literal["none", "tanh"] = "none", *, out: Tensor | None = None,
+    dtype: DTypeLike | None = None,
+) -> Tensor:
     """x times the normal distribution's mass below x, or with "tanh", the usual approximation."""
     if type(approximate) is not str or approximate not in ("none", "tanh"):
         raise ValidationError(f"gelu: approximate is {approximate!r}; expected 'none' or 'tanh'")
     return apply(exact_gelu if approximate == "none" else tanh_gelu, x, None, None, out, dtype)
 
 
-def clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None):
+@elementwise("clip", "a a_min a_max min max")
+def clip(
+    a: ArrayLike, a_min: ArrayLike | None = None, a_max: ArrayLike | None = None, out: Tensor | None = None,
+    *, min: ArrayLike | None = None, max: ArrayLike | None = None,
+) -> Tensor:
     """minimum(max, maximum(min, a)). Either bound may be None, and NaN propagates."""
     if (min is not None and a_min is not None) or (max is not None and a_max is not None):
         raise ValidationError("clip: a bound is given under both of its names")
@@ -81,10 +103,7 @@ def clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None):
 
 
 cdef object cast_into(cnp.ndarray array, int code, object out, str operation):
-    answer(out, (<object>array).shape, ALL[code])
-    cdef cnp.ndarray target = as_output(out, operation)
-    if not cnp.PyArray_SAMESHAPE(target, array):
-        refuse_output_shape(target, (<object>array).shape, operation)
+    cdef cnp.ndarray target = checked_output(out, (<object>array).shape, -1, operation)
     if code_of(target) != code:
         raise ArgumentTypeError(
             f"{operation}: out has dtype {target.dtype}; expected {ALL[code]}"
@@ -106,15 +125,17 @@ cdef cnp.ndarray with_byte_order(cnp.ndarray result, cnp.dtype dtype):
     return swapped
 
 
-def astype(x, dtype, /, *, copy=True, out=None):
+@row(
+    "layout", tensors="x", infer=infer_elementwise, samples=("x, 'float32'",), chunks=("elementwise",),
+    stands_for="numpy.astype", may_be_view=lambda copy: not copy,
+)
+def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, out: Tensor | None = None) -> Tensor:
     """x cast to `dtype`. With `copy=False`, an array that already has it is returned as it is.
 
     A float becomes an integer by truncating and saturating, and NaN becomes 0. A complex number
     becomes a real one by losing its imaginary part.
     """
     copy = copy if type(copy) is bool else flag(copy, "astype", "copy")
-    if is_recorded(x):
-        return hand_over(astype, (x, dtype), {"copy": copy, "out": out})
     cdef cnp.ndarray array = take_array(x, "astype", "x")
     dtype = as_dtype(dtype, "astype")
     cdef int code = dtype_code(dtype, "astype")
@@ -126,10 +147,17 @@ def astype(x, dtype, /, *, copy=True, out=None):
     return scalar_if_0d(array) if isinstance(x, cnp.generic) else array
 
 
-def ascontiguousarray(a, dtype=None, *, out=None):
+def _infer_contiguous(arguments):
+    result = infer_elementwise(ROWS[ascontiguousarray], arguments)
+    return TypedFact(result.dtype, result.shape or (1,))
+
+
+@row(
+    "layout", tensors="a", infer=_infer_contiguous, samples=("x[::-1]",), may_be_view=True,
+    chunks=("none", "a Dask array has no one layout"), stands_for="numpy.ascontiguousarray",
+)
+def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None, *, out: Tensor | None = None) -> Tensor:
     """a in C order, with at least one axis. An array that is so already is returned as it is."""
-    if is_recorded(a):
-        return hand_over(ascontiguousarray, (a, dtype), {"out": out})
     cdef cnp.ndarray array = take_array(a, "ascontiguousarray", "a")
     dtype = array.dtype if dtype is None else as_dtype(dtype, "ascontiguousarray")
     cdef int code = dtype_code(dtype, "ascontiguousarray")
@@ -144,7 +172,11 @@ def ascontiguousarray(a, dtype=None, *, out=None):
     return with_byte_order(copy_as(array, code, False, "ascontiguousarray"), dtype)
 
 
-def constant(w):
+@row(
+    "products", tensors="w", infer=lambda w: like(take_array(w, "constant", "w")), samples=("x",),
+    chunks=("none", "use .persist() to keep weights on the workers"), fusion=Fusion.NONE,
+)
+def constant(w: ArrayLike) -> Tensor:
     """An immutable copy of w, for weights.
 
     Products keep the packed form of a constant, and of its views, for as long as it lives. It is a

@@ -4,7 +4,8 @@ cimport cython
 cimport numpy as cnp
 
 from tenprim._ops.map.dispatch cimport Elementwise, apply
-from tenprim._runtime.arrays cimport as_output, refuse_output_shape, share_elements, take_array
+from tenprim._ops.results cimport checked_output, meets_any
+from tenprim._runtime.arrays cimport take_array
 from tenprim._runtime.dtypes cimport BOOL, code_of
 
 from tenprim.errors import ArgumentTypeError, ValidationError
@@ -14,14 +15,11 @@ cnp.import_array()
 
 cpdef cnp.ndarray separate_output(str method, object out, tuple shape, list inputs):
     """`out`, once it is known to have this shape, the inputs' dtype, and memory of its own."""
-    cdef cnp.ndarray target = as_output(out, method), source
-    if (<object>target).shape != shape:
-        refuse_output_shape(target, shape, method)
+    cdef cnp.ndarray target = checked_output(out, shape, -1, method)
     if code_of(target) != code_of(<cnp.ndarray?>inputs[0]):
         raise ArgumentTypeError(f"{method}: out has dtype {target.dtype}; expected {inputs[0].dtype}")
-    for source in inputs:
-        if share_elements(target, source):
-            raise ValidationError(f"{method}: out overlaps an input; expected separate memory")
+    if meets_any(target, inputs):
+        raise ValidationError(f"{method}: out overlaps an input; expected separate memory")
     return target
 
 

@@ -22,7 +22,9 @@ cdef class Reduction:
     cdef Method find_method(self, int storage, int requested, int out)
 
 
+cdef Reduction reduction_named(str name)
 cdef unsigned long long axis_mask(object axis, int ndim, str operation) except? 0
 cpdef object reduce(
     Reduction reduction, object a, object axis, object dtype, object out, object keepdims, double ddof
 )
+cdef object reduced_fact(Reduction reduction, object a, object axis, object dtype, object keepdims)

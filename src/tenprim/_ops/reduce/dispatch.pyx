@@ -6,21 +6,20 @@ cimport numpy as cnp
 from tenprim._kernels.abi.folds cimport (
     OVERFLOWED, UNDERFLOWED, FinishKernel, FoldKernel, MergeKernel, SpreadKernel,
 )
+from tenprim._ops.copies cimport copy_into
 from tenprim._ops.fused.region cimport Imagined, Region
-from tenprim._ops.map.dispatch cimport check_cast, copy_into
 from tenprim._ops.reduce.engine cimport run_reduce
 from tenprim._ops.reduce.plan cimport OUT, SOURCE, ReduceJob, start_job
+from tenprim._ops.results cimport check_cast, delivered, fact, writable
 from tenprim._ops.shapes cimport *
 from tenprim._ops.staging cimport conversion, operand_of, rescaling
 from tenprim._ops.tiling cimport *
 from tenprim._runtime.arrays cimport *
 from tenprim._runtime.dtypes cimport *
 from tenprim._runtime.memory cimport new_array, new_view
-from tenprim._runtime.recording cimport answer, hand_over, is_recorded
 
 import numpy as np
 
-from tenprim._kernels.dtypes import ALL
 from tenprim._ops.reduce import rules
 from tenprim._runtime.arguments import flag
 from tenprim.errors import ValidationError
@@ -29,6 +28,8 @@ cnp.import_array()
 
 cdef enum:
     MANY_VALUES = 4096
+
+cdef dict declared = {}
 
 
 @cython.final
@@ -47,7 +48,7 @@ cdef class Method:
         self.reducer.ordered = rule.kind == "position"
         self.reducer.settles_at = recipe.settles_at
         self.reducer.cost = rule.cost
-        self.reducer.shortest_row = recipe.shortest_row
+        self.reducer.shortest_row = rule.shortest_row
         self.loading = conversion(storage, recipe.operating, recipe.computed)
         if recipe.finish:
             route = recipe.operating, recipe.computed
@@ -61,9 +62,10 @@ cdef class Method:
 cdef class Reduction:
     """A rule, with the methods that it has resolved so far."""
 
-    def __init__(self, str name):
+    def __init__(self, str name, rule):
+        declared[name] = self
         self.name = name
-        self.rule = rules.RULES[name]
+        self.rule = rule
         self.by_position = self.rule.kind == "position"
         self.picks = self.rule.kind in ("extreme", "truth", "position")
         self.methods = [None] * (2 * DTYPES)
@@ -73,12 +75,17 @@ cdef class Reduction:
         cdef bint usual = requested < 0 and out < 0
         method = self.methods[storage] if usual else self.special_methods.get((storage, requested, out))
         if method is None:
-            method = Method(self.rule, rules.recipe(self.name, storage % DTYPES, requested, out), storage)
+            recipe = rules.recipe(self.name, self.rule, storage % DTYPES, requested, out)
+            method = Method(self.rule, recipe, storage)
             if usual:
                 self.methods[storage] = method
             else:
                 self.special_methods[storage, requested, out] = method
         return <Method>method
+
+
+cdef Reduction reduction_named(str name):
+    return declared[name]
 
 
 cdef unsigned long long axis_mask(object axis, int ndim, str operation) except? 0:
@@ -177,11 +184,6 @@ cdef int fill(
 
     cdef Py_ssize_t count = volume(&job.reduced)
     if count == 0:
-        if reduction.rule.empty is None:
-            raise ValidationError(
-                f"{reduction.name}: a has shape {(<object>source).shape}, "
-                "so a reduced axis is empty; expected at least one value"
-            )
         copy_into(result, np.asarray(reduction.rule.empty))
     elif volume(&job.kept):
         job.source = operand_of(source, method.loading)
@@ -191,43 +193,61 @@ cdef int fill(
     return 0
 
 
+cdef unsigned long long reduced_axes(Reduction reduction, cnp.ndarray source, object axis) except? 0:
+    if reduction.by_position and isinstance(axis, (tuple, list)):
+        axis_index(axis, 0, reduction.name)
+    return axis_mask(axis, cnp.PyArray_NDIM(source), reduction.name)
+
+
+cdef int require_values(Reduction reduction, cnp.ndarray source, unsigned long long mask) except -1:
+    cdef int i
+    for i in range(cnp.PyArray_NDIM(source)):
+        if cnp.PyArray_DIM(source, i) == 0 and mask >> i & 1 and reduction.rule.empty is None:
+            raise ValidationError(
+                f"{reduction.name}: a has shape {(<object>source).shape}, "
+                "so a reduced axis is empty; expected at least one value"
+            )
+    return 0
+
+
+cdef object reduced_fact(Reduction reduction, object a, object axis, object dtype, object keepdims):
+    cdef cnp.ndarray source = take_array(a, reduction.name, "a")
+    cdef Shape shape
+    cdef Py_ssize_t[MAX_AXES] strides
+    cdef int requested = -1 if dtype is None else dtype_code(dtype, reduction.name)
+    keepdims = flag(keepdims, reduction.name, "keepdims")
+    cdef unsigned long long mask = reduced_axes(reduction, source, axis)
+    cdef Method method = reduction.find_method(code_of(source), requested, -1)
+    require_values(reduction, source, mask)
+    result_shape(source, mask, keepdims, &shape, strides)
+    return fact(&shape, method.result)
+
+
 cpdef object reduce(
     Reduction reduction, object a, object axis, object dtype, object out, object keepdims, double ddof
 ):
     """Run a reduction as its public function does. It divides by count - ddof, unless that is NaN."""
     cdef str name = reduction.name
     cdef Region* region = NULL
-    if is_recorded(a):
-        options = {"out": out, "keepdims": keepdims, "ddof": ddof}
-        return hand_over(reduce, (reduction, a, axis, dtype), options)
     if type(keepdims) is not bool:
         keepdims = flag(keepdims, name, "keepdims")
     if type(a) is Imagined:
         region, a = (<Imagined>a).region, (<Imagined>a).array
-    cdef cnp.ndarray source = take_array(a, name, "a"), result, target
-    if reduction.by_position and isinstance(axis, (tuple, list)):
-        axis_index(axis, 0, name)
-    cdef unsigned long long mask = axis_mask(axis, cnp.PyArray_NDIM(source), name)
+    cdef cnp.ndarray source = take_array(a, name, "a"), result = None, target = None
+    cdef unsigned long long mask = reduced_axes(reduction, source, axis)
     cdef int requested = -1 if dtype is None else dtype_code(dtype, name)
-    cdef Method method
-    if out is None:
-        method = reduction.find_method(storage_of(source), requested, -1)
-        result = new_result(source, mask, keepdims, method.result, name)
-        fill(reduction, method, source, mask, result, ddof, region)
-        return scalar_if_0d(result)
-
     cdef Shape shape
     cdef Py_ssize_t[MAX_AXES] strides
-    result_shape(source, mask, keepdims, &shape, strides)
-    if not cnp.PyArray_Check(out):
-        answer(out, as_tuple(&shape), ALL[reduction.find_method(code_of(source), requested, -1).result])
-    result = target = as_output(out, name)
-    require_shape(target, &shape, name)
-    method = reduction.find_method(storage_of(source), requested, code_of(target))
-    check_cast(method.result, target, name)
-    if share_elements(target, source):
+    if out is not None:
+        result_shape(source, mask, keepdims, &shape, strides)
+        result = target = writable(out, &shape, -1, name)
+    cdef Method method = reduction.find_method(
+        storage_of(source), requested, -1 if out is None else code_of(target)
+    )
+    require_values(reduction, source, mask)
+    if out is not None:
+        check_cast(method.result, target, name)
+    if out is None or share_elements(target, source):
         result = new_result(source, mask, keepdims, method.result, name)
     fill(reduction, method, source, mask, result, ddof, region)
-    if result is not target:
-        copy_into(target, result)
-    return given_output(out)
+    return scalar_if_0d(result) if out is None else delivered(result, out, name)

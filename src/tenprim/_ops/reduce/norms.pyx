@@ -1,34 +1,48 @@
 """softmax and the norms: a reduction over some axes, and then a pass that applies it."""
 
+cimport cython
 cimport numpy as cnp
 from libc.float cimport DBL_MAX
 
-from tenprim._ops.map.dispatch cimport apart_from, check_cast, copy_as, copy_into, empty_like
-from tenprim._ops.reduce.dispatch cimport Method, Reduction, axis_mask
+from tenprim._ops.copies cimport apart_from, copy_as, copy_into, empty_like
+from tenprim._ops.reduce.dispatch cimport Method, Reduction, axis_mask, reduction_named
 from tenprim._ops.reduce.engine cimport run_reduce
 from tenprim._ops.reduce.plan cimport *
-from tenprim._ops.shapes cimport broadcast_stride
+from tenprim._ops.results cimport fact, writable
+from tenprim._ops.shapes cimport Shape, broadcast_stride, shape_of
 from tenprim._ops.staging cimport conversion, operand_of
 from tenprim._ops.tiling cimport MAX_OPERANDS, add_axis, volume
 from tenprim._runtime.arrays cimport *
 from tenprim._runtime.dtypes cimport *
 from tenprim._runtime.memory cimport new_array
-from tenprim._runtime.recording cimport answer, find_recorder, hand_over, is_recorded
 
 import numbers
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from tenprim._kernels.dtypes import ALL
+from tenprim._ops.reduce.rules import Rule
+from tenprim._ops.rows import Fusion, row
 from tenprim.errors import ArgumentTypeError, ValidationError
+from tenprim.traits.tensor import Axes, Tensor
 
 cnp.import_array()
 
 __all__ = ["batch_norm", "layer_norm", "log_softmax", "rms_norm", "softmax"]
 
-cdef Reduction SOFTMAX = Reduction("softmax"), LOG_SOFTMAX = Reduction("log_softmax")
-cdef Reduction LAYER_NORM = Reduction("layer_norm"), RMS_NORM = Reduction("rms_norm")
-cdef Reduction BATCH_NORM = Reduction("batch_norm")
+cdef Reduction SOFTMAX = Reduction(
+    "softmax", Rule("exponentials", "floating", None, "softmax", 6, 2, "exponential")
+)
+cdef Reduction LOG_SOFTMAX = Reduction(
+    "log_softmax", Rule("exponentials", "floating", None, "log_softmax", 7, 4, "affine")
+)
+cdef Reduction LAYER_NORM = Reduction(
+    "layer_norm", Rule("moments", "floating", None, "standard", 3, 2, "affine")
+)
+cdef Reduction RMS_NORM = Reduction("rms_norm", Rule("moments", "floating", None, "rms", 3, 2, "affine"))
+cdef Reduction BATCH_NORM = Reduction(
+    "batch_norm", Rule("moments", "floating", None, "standard", 3, 1, "affine", per_channel=True)
+)
 cdef cnp.ndarray NO_WEIGHT = np.ones((), np.float32), NO_BIAS = np.full((), -0.0, np.float32)
 
 
@@ -82,33 +96,64 @@ cdef cnp.ndarray unshared(cnp.ndarray array, cnp.ndarray out, str operation):
     return copy_as(array, code_of(array), True, operation)
 
 
-cdef object normalise(
-    Reduction reduction, cnp.ndarray x, unsigned long long reduced, object out, int requested=-1,
-    cnp.ndarray weight=None, cnp.ndarray bias=None, double eps=0, tuple moments=None,
-):
+@cython.final
+@cython.no_gc
+@cython.freelist(2)
+cdef class Checked:
+    """A call's arguments, once they have passed."""
+
+    cdef cnp.ndarray x, weight, bias
+    cdef tuple moments
+    cdef unsigned long long reduced
+    cdef int requested
+    cdef double eps
+
+
+cdef Checked checked(Reduction reduction, x, axis, weight=None, bias=None, eps=0.0, mean=None, var=None):
     cdef str name = reduction.name
-    cdef Method method = reduction.find_method(storage_of(x), requested, -1)
-    cdef cnp.ndarray result, given
+    cdef Checked call = Checked.__new__(Checked)
+    cdef unsigned long long axes
+    call.x = take_array(x, name, "x")
+    if reduction is BATCH_NORM:
+        axes = 1ULL << axis_index(axis, cnp.PyArray_NDIM(call.x), name)
+        call.reduced = ~axes
+    else:
+        call.reduced = axes = axis_mask(axis, cnp.PyArray_NDIM(call.x), name)
+    if (mean is None) != (var is None):
+        raise ValidationError(f"{name}: only one of mean and var is given; expected both or neither")
+    if mean is not None:
+        call.moments = parameter(mean, "mean", call.x, axes, name), parameter(var, "var", call.x, axes, name)
+    call.weight = parameter(weight, "weight", call.x, axes, name)
+    call.bias = parameter(bias, "bias", call.x, axes, name)
+    call.requested = -1 if weight is bias is mean is None else promoted(
+        call.x, (call.weight, call.bias) + (call.moments or ()), (weight, bias, mean, var), name
+    )
+    call.eps = checked_eps(eps, name)
+    return call
+
+
+cdef object normalise(Reduction reduction, Checked call, object out):
+    cdef str name = reduction.name
+    cdef cnp.ndarray x = call.x, weight = call.weight, bias = call.bias, result, given
+    cdef unsigned long long reduced = call.reduced
+    cdef Method method = reduction.find_method(storage_of(x), call.requested, -1)
+    cdef Shape whole
     if out is None:
         result = empty_like(x, method.result, True, name)
     else:
-        if not cnp.PyArray_Check(out):
-            answer(out, (<object>x).shape, ALL[method.result])
-        result = as_output(out, name)
-        if not cnp.PyArray_SAMESHAPE(result, x):
-            refuse_output_shape(result, (<object>x).shape, name)
-        check_cast(method.result, result, name)
+        shape_of(x, &whole)
+        result = writable(out, &whole, method.result, name)
         x = apart_from(result, x, name)
-        method = reduction.find_method(storage_of(x), requested, -1)
+        method = reduction.find_method(storage_of(x), call.requested, -1)
         weight, bias = unshared(weight, result, name), unshared(bias, result, name)
 
-    if method.raw == FLOAT32 and eps and not 2.0 ** -126 <= eps <= 2.0 ** 126:
+    if method.raw == FLOAT32 and call.eps and not 2.0 ** -126 <= call.eps <= 2.0 ** 126:
         method = reduction.find_method(storage_of(x), FLOAT64, -1)
 
     cdef ReduceJob job
     start_job(&job, &method.reducer)
-    job.eps = eps
-    job.weighted = weight is not None or bias is not None or moments is not None
+    job.eps = call.eps
+    job.weighted = weight is not None or bias is not None or call.moments is not None
     weight = NO_WEIGHT if weight is None else weight
     bias = NO_BIAS if bias is None else bias
     cdef unsigned long long varying = ~reduced if method.reducer.absorb else reduced
@@ -132,76 +177,71 @@ cdef object normalise(
         if job.weighted:
             job.weight = operand_of(weight, conversion(storage_of(weight), method.raw, method.raw))
             job.bias = operand_of(bias, conversion(storage_of(bias), method.raw, method.raw))
-        if moments is not None:
+        if call.moments is not None:
             given = new_array(2, shape, NULL, method.raw, name)
-            copy_into(given[0], moments[0])
-            copy_into(given[1], moments[1])
+            copy_into(given[0], call.moments[0])
+            copy_into(given[1], call.moments[1])
             job.moments = cnp.PyArray_BYTES(given)
         run_reduce(&job)
     return scalar_if_0d(result) if out is None else given_output(out)
 
 
-def softmax(x, axis=-1, *, out=None):
+def _infer(name, x, axis, weight=None, bias=None, eps=0.0, mean=None, var=None):
+    cdef Reduction reduction = reduction_named(name)
+    cdef Checked call = checked(reduction, x, axis, weight, bias, eps, mean, var)
+    cdef Shape shape
+    shape_of(call.x, &shape)
+    return fact(&shape, reduction.find_method(code_of(call.x), call.requested, -1).result)
+
+
+def _norm(tensors, summary, *samples):
+    return row(
+        "norms", tensors=tensors, infer=_infer, samples=samples, chunks=("norm", summary),
+        fusion=Fusion.NORM, flops=lambda result: result.size,
+    )
+
+
+@_norm("x", "exponentials", "x, 0", "x, 1")
+def softmax(x: ArrayLike, axis: Axes = -1, *, out: Tensor | None = None) -> Tensor:
     """exp(x) / sum(exp(x)) over `axis`. Where the largest value is not finite, all are NaN."""
-    if is_recorded(x):
-        return hand_over(softmax, (x, axis), {"out": out})
-    cdef cnp.ndarray array = take_array(x, "softmax", "x")
-    return normalise(SOFTMAX, array, axis_mask(axis, cnp.PyArray_NDIM(array), "softmax"), out)
+    return normalise(SOFTMAX, checked(SOFTMAX, x, axis), out)
 
 
-def log_softmax(x, axis=-1, *, out=None):
+@_norm("x", "log exponentials", "x, 0", "x, 1")
+def log_softmax(x: ArrayLike, axis: Axes = -1, *, out: Tensor | None = None) -> Tensor:
     """x - logsumexp(x) over `axis`, accurate however near 0 a result is."""
-    if is_recorded(x):
-        return hand_over(log_softmax, (x, axis), {"out": out})
-    cdef cnp.ndarray array = take_array(x, "log_softmax", "x")
-    return normalise(LOG_SOFTMAX, array, axis_mask(axis, cnp.PyArray_NDIM(array), "log_softmax"), out)
+    return normalise(LOG_SOFTMAX, checked(LOG_SOFTMAX, x, axis), out)
 
 
-cdef object over_features(Reduction reduction, x, weight, bias, axis, eps, out):
-    cdef str name = reduction.name
-    cdef cnp.ndarray array = take_array(x, name, "x")
-    cdef unsigned long long axes = axis_mask(axis, cnp.PyArray_NDIM(array), name)
-    cdef cnp.ndarray scales = parameter(weight, "weight", array, axes, name)
-    cdef cnp.ndarray shifts = parameter(bias, "bias", array, axes, name)
-    cdef int requested = promoted(array, (scales, shifts), (weight, bias), name)
-    return normalise(reduction, array, axes, out, requested, scales, shifts, checked_eps(eps, name))
-
-
-def layer_norm(x, weight=None, bias=None, *, axis=-1, eps=1e-5, out=None):
+@_norm("x weight bias", "moments", "x, y[0]", "x, y[0], z[0]")
+def layer_norm(
+    x: ArrayLike, weight: ArrayLike | None = None, bias: ArrayLike | None = None, *, axis: Axes = -1,
+    eps: float = 1e-5, out: Tensor | None = None,
+) -> Tensor:
     """(x - mean) / sqrt(var + eps) * weight + bias, over one axis or a tuple of them.
 
     The variance divides by the count. `weight` and `bias` have the shape of those axes of x.
     """
-    if is_recorded(x) or is_recorded(weight) or is_recorded(bias):
-        return hand_over(layer_norm, (x, weight, bias), {"axis": axis, "eps": eps, "out": out})
-    return over_features(LAYER_NORM, x, weight, bias, axis, eps, out)
+    return normalise(LAYER_NORM, checked(LAYER_NORM, x, axis, weight, bias, eps), out)
 
 
-def rms_norm(x, weight=None, *, axis=-1, eps=1e-5, out=None):
+@_norm("x weight", "mean square", "x, y[0]")
+def rms_norm(
+    x: ArrayLike, weight: ArrayLike | None = None, *, axis: Axes = -1, eps: float = 1e-5,
+    out: Tensor | None = None,
+) -> Tensor:
     """x / sqrt(mean(x²) + eps) * weight, over one axis or a tuple of them."""
-    if is_recorded(x) or is_recorded(weight):
-        return hand_over(rms_norm, (x, weight), {"axis": axis, "eps": eps, "out": out})
-    return over_features(RMS_NORM, x, weight, None, axis, eps, out)
+    return normalise(RMS_NORM, checked(RMS_NORM, x, axis, weight, None, eps), out)
 
 
-def batch_norm(x, mean=None, var=None, weight=None, bias=None, *, axis=1, eps=1e-5, out=None):
+@_norm("x mean var weight bias", "channel moments", "x", "x, y[0], z[0], y[1], z[1]")
+def batch_norm(
+    x: ArrayLike, mean: ArrayLike | None = None, var: ArrayLike | None = None,
+    weight: ArrayLike | None = None, bias: ArrayLike | None = None, *, axis: int = 1, eps: float = 1e-5,
+    out: Tensor | None = None,
+) -> Tensor:
     """(x - mean) / sqrt(var + eps) * weight + bias, with one of each per channel along `axis`.
 
     With no `mean` and `var`, they are those of x over all of its other axes.
     """
-    if find_recorder((x, mean, var, weight, bias), 1) is not None:
-        return hand_over(batch_norm, (x, mean, var, weight, bias), {"axis": axis, "eps": eps, "out": out})
-    cdef str name = "batch_norm"
-    cdef cnp.ndarray array = take_array(x, name, "x")
-    cdef unsigned long long channels = 1ULL << axis_index(axis, cnp.PyArray_NDIM(array), name)
-    if (mean is None) != (var is None):
-        raise ValidationError(f"{name}: only one of mean and var is given; expected both or neither")
-    values = mean, var, weight, bias
-    cdef tuple parameters = tuple([
-        parameter(value, argument, array, channels, name)
-        for value, argument in zip(values, ("mean", "var", "weight", "bias"))
-    ])
-    return normalise(
-        BATCH_NORM, array, ~channels, out, promoted(array, parameters, values, name),
-        parameters[2], parameters[3], checked_eps(eps, name), None if mean is None else parameters[:2],
-    )
+    return normalise(BATCH_NORM, checked(BATCH_NORM, x, axis, weight, bias, eps, mean, var), out)

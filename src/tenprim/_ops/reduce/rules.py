@@ -1,6 +1,5 @@
-"""What each reduction is made of, and the dtypes that it passes through."""
+"""What a reduction is made of, and the dtypes that it passes through."""
 
-import math
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -24,43 +23,19 @@ from tenprim.errors import ArgumentTypeError
 class Rule(NamedTuple):
     fold: str
     # total: small integers widen. average: integers become float64. spread: and the result is real.
-    # floating: as average, for real numbers only.
-    kind: Literal["total", "average", "spread", "floating", "extreme", "truth", "position"]
+    # floating: as average, for real numbers only. count: of true values.
+    kind: Literal["total", "average", "spread", "floating", "extreme", "truth", "position", "count"]
     empty: float | None  # the result of no values, if there is one
     finish: str = ""
     cost: float = 1.0
+    # A row ends with work across its lanes. Rows of fewer vectors than this are quicker transposed.
+    shortest_row: int = 1
     # For a normalisation, the kernels of its second pass.
     spread: str = ""
     per_channel: bool = False
 
 
-RULES = {
-    "sum": Rule("sum", "total", 0, "sum"),
-    "prod": Rule("prod", "total", 1, "prod", cost=3),
-    "mean": Rule("sum", "average", math.nan, "sum"),
-    "var": Rule("moments", "spread", math.nan, "var", cost=2),
-    "std": Rule("moments", "spread", math.nan, "std", cost=2),
-    "max": Rule("max", "extreme", None),
-    "min": Rule("min", "extreme", None),
-    "any": Rule("max", "truth", False),
-    "all": Rule("min", "truth", True),
-    "argmax": Rule("argmax", "position", None, cost=2),
-    "argmin": Rule("argmin", "position", None, cost=2),
-    "logsumexp": Rule("exponentials", "floating", -math.inf, "logsumexp", 6),
-    "softmax": Rule("exponentials", "floating", None, "softmax", 6, "exponential"),
-    "log_softmax": Rule("exponentials", "floating", None, "log_softmax", 7, "affine"),
-    "layer_norm": Rule("moments", "floating", None, "standard", 3, "affine"),
-    "rms_norm": Rule("moments", "floating", None, "rms", 3, "affine"),
-    "batch_norm": Rule("moments", "floating", None, "standard", 3, "affine", per_channel=True),
-}
-
-# A row ends with work across its lanes. With fewer vectors than this, and by default with less than
-# one, rows are quicker transposed, one to a lane.
-SHORTEST_ROWS = {
-    **dict.fromkeys(("softmax", "layer_norm", "rms_norm"), 2),
-    **dict.fromkeys(("var", "std", "argmax", "argmin", "logsumexp", "log_softmax"), 4),
-}
-
+# These folds stop at a value that settles the result.
 BOOL_FOLDS = {
     "sum": "any",
     "max": "any",
@@ -87,13 +62,13 @@ class Recipe(NamedTuple):
     raw: int
     result: int
     settles_at: int
-    shortest_row: int
 
 
-def _operating_dtype(name: str, source: str, requested: str | None, out: str | None) -> str:
-    kind = RULES[name].kind
+def _operating_dtype(
+    name: str, kind: str, source: str, requested: str | None, out: str | None
+) -> str:
     whole = BOOL + INTEGERS
-    if kind == "truth":
+    if kind in ("truth", "count"):
         return "bool"
     if kind in ("extreme", "position"):
         if source in COMPLEX:
@@ -118,13 +93,13 @@ def _operating_dtype(name: str, source: str, requested: str | None, out: str | N
     return requested
 
 
-def recipe(name: str, source: int, requested: int, out: int) -> Recipe:
+def recipe(name: str, rule: Rule, source: int, requested: int, out: int) -> Recipe:
     """For a source, a `dtype` argument and an `out` with these codes; -1 where there is none."""
-    rule = RULES[name]
     given = (ALL[code] if code >= 0 else None for code in (requested, out))
-    operating = _operating_dtype(name, ALL[source], *given)
+    operating = _operating_dtype(name, rule.kind, ALL[source], *given)
     fold, computed = rule.fold, computed_in(operating)
-    if operating == "bool":
+    settles = operating == "bool" and fold in BOOL_FOLDS
+    if settles:
         fold = BOOL_FOLDS[fold]
     elif rule.kind == "total" and operating in INTEGERS and item_size(operating) < 8:
         computed = "uint64"
@@ -132,7 +107,7 @@ def recipe(name: str, source: int, requested: int, out: int) -> Recipe:
     prefix = f"{fold}_{unsigned(lanes) if FOLDS[fold].signless else lanes}"
     finishes = rule.finish and lanes in FINISHES[rule.finish].dtypes
     raw, result = lanes, operating
-    if rule.kind == "position":
+    if rule.kind in ("position", "count"):
         raw = result = "int64"
     elif rule.kind == "spread":
         raw = real_part(lanes)
@@ -153,6 +128,5 @@ def recipe(name: str, source: int, requested: int, out: int) -> Recipe:
         ALL.index(computed),
         ALL.index(raw),
         ALL.index(result),
-        int(fold in ("any", "first_true")) if operating == "bool" else -1,
-        SHORTEST_ROWS.get(name, 1),
+        int(fold in ("any", "first_true")) if settles else -1,
     )

@@ -5,7 +5,7 @@ cimport numpy as cnp
 from tenprim._kernels.abi.windows cimport Sweep
 from tenprim._ops.contract.dispatch cimport *
 from tenprim._ops.contract.plan cimport ContractJob
-from tenprim._ops.map.dispatch cimport readable
+from tenprim._ops.copies cimport readable
 from tenprim._ops.tiling cimport MAX_OPERANDS
 from tenprim._ops.window.sweeps cimport needs, sweep_of
 from tenprim._runtime.arrays cimport dtype_code

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tenprim._kernels.products import computed_in
+from tenprim._ops.copies import copy_into, is_usable
 from tenprim._ops.fused.epilogue import Epilogue
-from tenprim._ops.map.dispatch import copy_into, is_usable
-from tenprim._ops.results import checked_output, delivered
+from tenprim._ops.results import delivered, direct_output
+from tenprim._ops.rows import Declared, of_rank, row
 from tenprim._ops.window import methods
 from tenprim._ops.window.channels import channels_are_last, new_images
 from tenprim._ops.window.choice import choose_method
@@ -18,15 +20,16 @@ from tenprim._ops.window.filters import ZERO
 from tenprim._ops.window.geometry import STEPS, sweeps
 from tenprim._ops.window.images import chunks
 from tenprim._runtime.arguments import hashable, integer
-from tenprim._runtime.arrays import as_array, share_elements
+from tenprim._runtime.arrays import as_array
 from tenprim._runtime.constants import constant_buffer
-from tenprim._runtime.recording import recordable
 from tenprim.errors import ValidationError
+from tenprim.traits.operators import TypedFact
 from tenprim.traits.tensor import DType, Tensor
 
 __all__ = ["conv1d", "conv2d", "conv3d"]
 
 Shape = tuple[int, ...]
+NAMES = dict(enumerate(__all__, 1))  # by rank
 SMALL_IMAGES = 1 << 16  # elements; these need no chunks
 
 
@@ -72,7 +75,7 @@ def _setup(
     last: bool,
     kept: bool,
 ) -> Setup:
-    name = f"conv{rank}d"
+    name = NAMES[rank]
     check_channels(name, rank, x, w, b, groups)
     axes = sweeps(name, x[-rank:], w[2:], *options)
     dtype, lead = np.result_type(*dtypes), x[: -rank - 1]
@@ -96,68 +99,85 @@ def _fill(out: Tensor, x: Tensor, setup: Setup, filters: methods.Filters) -> Non
         run(*chunk)
 
 
-def _of_rank(rank: int) -> Any:
-    name = f"conv{rank}d"
+def _checked(
+    rank: int, x: Any, w: Any, b: Any, stride: Any, padding: Any, dilation: Any, groups: Any
+) -> tuple[Setup, Tensor, Tensor, Tensor | None, int, bool]:
+    """The setup, x, w, b, the groups, and whether channels are last."""
+    name = NAMES[rank]
+    x, w = as_array(x, name, "x"), as_array(w, name, "w")
+    b = None if b is None else as_array(b, name, "b")
+    groups = groups if type(groups) is int else integer(groups, name, "groups")
+    last = channels_are_last(x, x.ndim - rank - 1)
+    setup = _setup(
+        rank,
+        x.shape,
+        w.shape,
+        None if b is None else b.shape,
+        (x.dtype, w.dtype, w.dtype if b is None else b.dtype),
+        hashable((stride, padding, dilation), STEPS, name),
+        groups,
+        last,
+        constant_buffer(w) is not None,
+    )
+    return setup, x, w, b, groups, last
 
-    def convolve(
-        x: Any,
-        w: Any,
-        b: Any = None,
-        *,
-        stride: Any = 1,
-        padding: Any = 0,
-        dilation: Any = 1,
-        groups: int = 1,
-        out: Any = None,
-    ) -> Any:
-        """Correlate x, ([images,] channels, *space), with w, (outputs, channels / groups, *taps).
 
-        This is PyTorch's convolution. `padding` is an integer, "same", "valid", or an integer or a
-        (before, after) pair for each axis. Channels-last input gives channels-last output.
-        """
-        x, w = as_array(x, name, "x"), as_array(w, name, "w")
-        b = None if b is None else as_array(b, name, "b")
-        groups = groups if type(groups) is int else integer(groups, name, "groups")
-        channel = x.ndim - rank - 1
-        last = channels_are_last(x, channel)
-        setup = _setup(
-            rank,
-            x.shape,
-            w.shape,
-            None if b is None else b.shape,
-            (x.dtype, w.dtype, w.dtype if b is None else b.dtype),
-            hashable((stride, padding, dilation), STEPS, name),
-            groups,
-            last,
-            constant_buffer(w) is not None,
-        )
-        epilogue, out = (out, None) if type(out) is Epilogue else (None, out)
-        result = None if out is None else checked_output(out, setup.shape, setup.dtype, name)
-        if (
-            result is None
-            or result.dtype != setup.dtype
-            or any(a is not None and share_elements(result, a) for a in (x, w, b))
-        ):
-            result = new_images(setup.shape, setup.dtype, last, name, channel)
+def _convolve(
+    rank: int, x: Any, w: Any, b: Any = None, stride: Any = 1, padding: Any = 0, dilation: Any = 1,
+    groups: int = 1, out: Any = None, epilogue: Epilogue | None = None,
+) -> Tensor:  # fmt: skip
+    setup, x, w, b, groups, last = _checked(rank, x, w, b, stride, padding, dilation, groups)
+    name, channel = NAMES[rank], x.ndim - rank - 1
+    result = None if out is None else direct_output(out, setup.shape, setup.dtype, (x, w, b), name)
+    if result is None:
+        result = new_images(setup.shape, setup.dtype, last, name, channel)
+    if epilogue:
+        epilogue.bind(result)
+
+    images, results = (x, result) if channel else (x[None], result[None])
+    if x.size == 0:
+        copy_into(results, ZERO if b is None else b.reshape(-1, *[1] * rank))
         if epilogue:
-            epilogue.bind(result)
-
-        images, results = (x, result) if channel else (x[None], result[None])
-        if x.size == 0:
-            copy_into(results, ZERO if b is None else b.reshape(-1, *[1] * rank))
-            if epilogue:
-                epilogue.finish(result)
-        elif result.size:
-            _fill(
-                results,
-                images,
-                setup,
-                methods.Filters(name, w, b, groups, setup.computed, epilogue),
-            )
-        return result if out is None else delivered(result, out, name)
-
-    convolve.__name__ = convolve.__qualname__ = name
-    return recordable(convolve)
+            epilogue.finish(result)
+    elif result.size:
+        _fill(results, images, setup, methods.Filters(name, w, b, groups, setup.computed, epilogue))
+    return result if out is None else delivered(result, out, name)
 
 
-conv1d, conv2d, conv3d = map(_of_rank, (1, 2, 3))
+def _conv(
+    rank: int,
+    x: ArrayLike,
+    w: ArrayLike,
+    b: ArrayLike | None = None,
+    *,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: int = 1,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Correlate x, ([images,] channels, *space), with w, (outputs, channels / groups, *taps).
+
+    This is PyTorch's convolution. `padding` is an integer, "same", "valid", or an integer or a
+    (before, after) pair for each axis. Channels-last input gives channels-last output.
+    """
+    return _convolve(rank, x, w, b, stride, padding, dilation, groups, out)
+
+
+def _row(rank: int) -> Callable[[Declared], Declared]:
+    def infer(row: Any, arguments: Any) -> TypedFact:
+        setup = row.ask(_checked, arguments, rank=rank)[0]
+        return TypedFact(setup.dtype, setup.shape)
+
+    return row(
+        "windows",
+        tensors="x w b",
+        infer=infer,
+        samples=(f"x{rank}, w{rank}",),
+        chunks=("convolution", rank),
+        flops=lambda w, result: 2 * result.size * math.prod(np.shape(w)[1:]),
+        with_epilogue=partial(_convolve, rank),
+    )
+
+
+conv1d, conv2d, conv3d = [_row(rank)(of_rank(_conv, rank, name)) for rank, name in NAMES.items()]

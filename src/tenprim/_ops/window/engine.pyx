@@ -10,9 +10,9 @@ cimport numpy as cnp
 from libc.stdint cimport uint8_t
 
 from tenprim._kernels.abi.windows cimport SquareKernel, Stencil, StencilKernel, Sweep
+from tenprim._ops.copies cimport copy_into, is_readable, readable
 from tenprim._ops.fused.epilogue cimport Epilogue, Finishes, finish_box, finishes_of
 from tenprim._ops.layout.borders cimport Span
-from tenprim._ops.map.dispatch cimport copy_into, is_readable, readable
 from tenprim._ops.shapes cimport broadcast_stride
 from tenprim._ops.staging cimport *
 from tenprim._ops.tiling cimport *

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from tenprim._ops import kernels
-from tenprim._ops.map.dispatch import copy_into
+from tenprim._ops.copies import copy_into
 from tenprim._ops.reduce import functions as reductions
 from tenprim._ops.window.dense import transform_filters
 from tenprim._runtime.constants import constant_form

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tenprim._ops import kernels
+from tenprim._ops.copies import copy_as, copy_into, is_usable, usable
 from tenprim._ops.fused.epilogue import Epilogue
-from tenprim._ops.map.dispatch import copy_as, copy_into, is_usable, usable
 from tenprim._ops.map.forms import ascontiguousarray
 from tenprim._ops.window import contraction, dense, planar
 from tenprim._ops.window.channels import channels_are_last, new_images

@@ -6,10 +6,12 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tenprim._ops.map import functions as elementwise
 from tenprim._ops.reduce import functions as reductions
 from tenprim._ops.results import delivered
+from tenprim._ops.rows import Declared, of_rank, row
 from tenprim._ops.window.channels import channels_are_last, new_images
 from tenprim._ops.window.engine import Slider
 from tenprim._ops.window.geometry import Sweep, per_axis, sweeps, windows_of
@@ -17,8 +19,8 @@ from tenprim._ops.window.pooling_choice import Method, choose, trimmed
 from tenprim._ops.window.runs import Runs, shrinkage
 from tenprim._runtime.arguments import flag, hashable
 from tenprim._runtime.arrays import as_array
-from tenprim._runtime.recording import answer, recordable
 from tenprim.errors import ArgumentTypeError, ValidationError
+from tenprim.traits.operators import TypedFact
 from tenprim.traits.tensor import DType, Tensor
 
 __all__ = ["avg_pool1d", "avg_pool2d", "avg_pool3d", "max_pool1d", "max_pool2d", "max_pool3d"]
@@ -26,6 +28,7 @@ __all__ = ["avg_pool1d", "avg_pool2d", "avg_pool3d", "max_pool1d", "max_pool2d",
 Axes = tuple[Sweep, ...]
 Fill = Callable[[Tensor, Tensor], Any]  # a result, from an input
 OPTIONS = ("kernel_size", "stride", "padding", "dilation")
+NAMES = {(kind, rank): f"{kind}_pool{rank}d" for kind in ("max", "avg") for rank in (1, 2, 3)}
 
 
 class Setup(NamedTuple):
@@ -144,77 +147,71 @@ def _setup(
     return Setup((*shape[:-rank], *[a.outputs for a in axes]), dtype, fill)
 
 
-def _pool(
-    name: str,
-    rank: int,
-    data: Any,
-    options: tuple[Any, ...],
-    ceil_mode: Any,
-    include_pad: bool | None,
-    out: Any,
-) -> Any:
-    x = as_array(data, name, "x")
-    channel = x.ndim - rank - 1
-    last = channels_are_last(x, channel)
-    shape, dtype, fill = _setup(
-        name,
-        rank,
-        x.shape,
-        x.dtype,
-        last,
-        hashable(options, OPTIONS, name),
-        flag(ceil_mode, name, "ceil_mode"),
-        include_pad,
-    )
-    if out is not None:
-        answer(out, shape, dtype)
-    result = new_images(shape, dtype, last, name, channel)
+def _checked(
+    kind: str, rank: int, x: Any, kernel_size: Any, stride: Any, padding: Any, ceil_mode: Any,
+    dilation: Any = 1, count_include_pad: Any = None,
+) -> tuple[Setup, Tensor, bool]:  # fmt: skip
+    """The setup, x, and whether its channels are last."""
+    name = NAMES[kind, rank]
+    x = as_array(x, name, "x")
+    last = channels_are_last(x, x.ndim - rank - 1)
+    steps = kernel_size, kernel_size if stride is None else stride, padding, dilation
+    options, ceil_mode = hashable(steps, OPTIONS, name), flag(ceil_mode, name, "ceil_mode")
+    include_pad = None if kind == "max" else flag(count_include_pad, name, "count_include_pad")
+    return _setup(name, rank, x.shape, x.dtype, last, options, ceil_mode, include_pad), x, last
+
+
+def _pool(name: str, rank: int, call: tuple[Setup, Tensor, bool], out: Any) -> Tensor:
+    (shape, dtype, fill), x, last = call
+    result = new_images(shape, dtype, last, name, x.ndim - rank - 1)
     fill(result, x)
     return result if out is None else delivered(result, out, name)
 
 
-def _max_pool_of_rank(rank: int) -> Any:
-    name = f"max_pool{rank}d"
-
-    def pool(
-        x: Any,
-        kernel_size: Any,
-        *,
-        stride: Any = None,
-        padding: Any = 0,
-        dilation: Any = 1,
-        ceil_mode: bool = False,
-        out: Tensor | None = None,
-    ) -> Any:
-        """The largest value, or NaN, in each window over the last axes of x, as in PyTorch."""
-        options = kernel_size, kernel_size if stride is None else stride, padding, dilation
-        return _pool(name, rank, x, options, ceil_mode, None, out)
-
-    pool.__name__ = pool.__qualname__ = name
-    return recordable(pool)
+def _max_pool(
+    rank: int,
+    x: ArrayLike,
+    kernel_size: Any,
+    *,
+    stride: Any = None,
+    padding: Any = 0,
+    dilation: Any = 1,
+    ceil_mode: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The largest value, or NaN, in each window over the last axes of x, as in PyTorch."""
+    call = _checked("max", rank, x, kernel_size, stride, padding, ceil_mode, dilation)
+    return _pool(NAMES["max", rank], rank, call, out)
 
 
-def _avg_pool_of_rank(rank: int) -> Any:
-    name = f"avg_pool{rank}d"
-
-    def pool(
-        x: Any,
-        kernel_size: Any,
-        *,
-        stride: Any = None,
-        padding: Any = 0,
-        ceil_mode: bool = False,
-        count_include_pad: bool = True,
-        out: Tensor | None = None,
-    ) -> Any:
-        """The mean of each window over the last axes of x, as in PyTorch. Integers give float64."""
-        options = kernel_size, kernel_size if stride is None else stride, padding, 1
-        include_pad = flag(count_include_pad, name, "count_include_pad")
-        return _pool(name, rank, x, options, ceil_mode, include_pad, out)
-
-    pool.__name__ = pool.__qualname__ = name
-    return recordable(pool)
+def _avg_pool(
+    rank: int,
+    x: ArrayLike,
+    kernel_size: Any,
+    *,
+    stride: Any = None,
+    padding: Any = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The mean of each window over the last axes of x, as in PyTorch. Integers give float64."""
+    call = _checked("avg", rank, x, kernel_size, stride, padding, ceil_mode, 1, count_include_pad)
+    return _pool(NAMES["avg", rank], rank, call, out)
 
 
-max_pool1d, max_pool2d, max_pool3d = map(_max_pool_of_rank, (1, 2, 3))
-avg_pool1d, avg_pool2d, avg_pool3d = map(_avg_pool_of_rank, (1, 2, 3))
+def _row(kind: str, rank: int) -> Callable[[Declared], Declared]:
+    def infer(row: Any, arguments: Any) -> TypedFact:
+        setup = row.ask(_checked, arguments, kind=kind, rank=rank)[0]
+        return TypedFact(setup.dtype, setup.shape)
+
+    samples = (f"x{rank}, 2",)
+    return row("windows", tensors="x", infer=infer, samples=samples, chunks=("pool", kind, rank))
+
+
+max_pool1d, max_pool2d, max_pool3d = [
+    _row("max", rank)(of_rank(_max_pool, rank, NAMES["max", rank])) for rank in (1, 2, 3)
+]
+avg_pool1d, avg_pool2d, avg_pool3d = [
+    _row("avg", rank)(of_rank(_avg_pool, rank, NAMES["avg", rank])) for rank in (1, 2, 3)
+]

@@ -3,7 +3,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-class PlannedCall:
+class BlendedCall:
     def __init__(
         self,
         name: str,

@@ -6,7 +6,7 @@ cimport numpy as cnp
 from tenprim._kernels.abi.maps cimport MapKernel
 from tenprim._ops.map.dispatch cimport Elementwise, Loop, run_loop
 from tenprim._ops.map.engine cimport Blend
-from tenprim._ops.reduce.dispatch cimport Reduction, reduce
+from tenprim._ops.reduce.dispatch cimport Reduction, reduce, reduction_named
 from tenprim._ops.shapes cimport shape_is
 from tenprim._runtime.arrays cimport as_output, take_array
 from tenprim._runtime.dtypes cimport *
@@ -24,7 +24,7 @@ cnp.import_array()
 
 cdef MapKernel[DTYPES] blenders
 for _dtype in INEXACT:
-    blenders[ALL.index(_dtype)] = <MapKernel><size_t>kernels.address("epilogues", f"blend_{_dtype}")
+    blenders[ALL.index(_dtype)] = <MapKernel><size_t>kernels.address("blends", f"blend_{_dtype}")
 
 
 cdef int read_factor(object value, str argument, int code, double* parts) except -1:
@@ -44,7 +44,7 @@ cdef int read_factor(object value, str argument, int code, double* parts) except
 
 
 @cython.final
-cdef class PlannedCall:
+cdef class BlendedCall:
     """A row of the elementwise table, or if `kept` lists the output's axes, a reduction."""
 
     cdef Elementwise operation
@@ -61,7 +61,7 @@ cdef class PlannedCall:
         self.codes = sum([1 << ALL.index(dtype) for dtype in dtypes])
         self.operation = Elementwise(name if kept is None else "positive", "execute")
         if kept is not None:
-            self.reduction = Reduction(name)
+            self.reduction = reduction_named(name)
             self.reduced = tuple([axis for axis in range(len(shapes[0])) if axis not in kept])
             self.order = np.argsort(kept).tolist()
 
