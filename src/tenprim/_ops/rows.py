@@ -33,7 +33,7 @@ class Fusion(Enum):
     NONE = "takes no recorder"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)  # each method that it writes slows the import
 class Row:
     """A field that is a function takes, by name, whichever of a call's arguments it lists.
 
