@@ -1,12 +1,14 @@
 # Each target makes the virtual environment that it needs, and builds tenprim into it.
 PYTHON ?= python3
-SOURCES := pyproject.toml meson.build meson.options \
-	$(shell find src tools/generate.py tools/generators -type f -not -name '*.pyc')
+# With the folders, whose dates show that a file has gone.
+SOURCES := pyproject.toml meson.build meson.options tools/generate.py tools/translate.py \
+	$(shell find src tools/generators -name __pycache__ -prune -o -print)
 
 .PHONY: demo test test-all test-checked test-oldest test-sanitized lint clean
 
 demo: .venv/built
-	.venv/bin/python examples/digits.py
+	@echo "Running a digit classifier in tenprim and in scikit-learn."
+	@.venv/bin/python examples/digits.py
 
 test: .venv/built
 	.venv/bin/python tools/run_tests.py
@@ -34,13 +36,21 @@ lint: .venv-lint/ready
 	.venv-lint/bin/mypy
 	.venv-lint/bin/python tools/check_imports.py
 
+# Each environment keeps its objects, so a second build compiles only what has changed.
 CHECKED := -Csetup-args=-Dbounds_checks=true
-.venv-checked/built: BUILD_OPTIONS = $(CHECKED)
-.venv-oldest/built: BUILD_OPTIONS = --constraint tools/oldest-constraints.txt
 .venv-sanitized/built: BUILD_OPTIONS = $(CHECKED) -Csetup-args=-Db_sanitize=address,undefined -Csetup-args=-Db_lundef=false
-.venv/built .venv-checked/built .venv-oldest/built .venv-sanitized/built: $(SOURCES)
+# Kernels see only pointers, so the checks do not change them.
+.venv-checked/built: BUILD_OPTIONS = $(CHECKED) -Csetup-args=-Dkernels_from="$$(echo "$$PWD"/.venv/lib/*/site-packages/tenprim/_kernels)"
+.venv-checked/built: .venv/built
+.venv/built .venv-checked/built .venv-sanitized/built: $(SOURCES)
+	@test -d $(@D) || { echo "Making a virtual environment in $(@D)."; $(PYTHON) -m venv $(@D); }
+	@PATH="$(CURDIR)/$(@D)/bin:$$PATH" $(@D)/bin/python tools/install.py -Cbuild-dir=$(@D)/objects $(BUILD_OPTIONS) ".[test]"
+	@touch $@
+
+# Built apart, against the newest NumPy and SciPy, as a wheel is.
+.venv-oldest/built: $(SOURCES)
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet $(BUILD_OPTIONS) ".[test]"
+	$(@D)/bin/python -m pip install --quiet --constraint tools/oldest-constraints.txt ".[test]"
 	touch $@
 
 .venv-lint/ready: tools/lint-requirements.txt

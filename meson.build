@@ -43,19 +43,23 @@ numpy = declare_dependency(
 
 # No -ffast-math, and no fused multiply-add unless the source asks for one: a result must not
 # depend on where in a loop it is computed.
-add_project_arguments(
-  '-fno-math-errno', '-fno-trapping-math', '-ffp-contract=off', '-fwrapv', '-fno-strict-aliasing',
-  '-Wno-psabi',
-  language: 'c',
-)
+arithmetic = ['-fno-math-errno', '-fno-trapping-math', '-ffp-contract=off', '-fwrapv', '-fno-strict-aliasing']
+add_project_arguments(arithmetic, '-Wno-psabi', language: 'c')
+
+gcc = cc.get_id() == 'gcc'
+if gcc
+  # Cython marks the code that runs once, at import. Optimising that is a tenth of compiling a module.
+  add_project_arguments('-DCYTHON_SMALL_CODE=__attribute__((cold, optimize("O0")))', language: 'c')
+endif
 
 # Runs Cython and the generators.
 builder = meson.is_cross_build() ? find_program('python', native: true) : py
-cython = [
-  builder, '-m', 'cython', '-3', '--depfile',
-  '-I', meson.project_source_root() / 'src',
-  '-X', 'boundscheck=@0@'.format(get_option('bounds_checks') ? 'True' : 'False'),
-  '-X', 'wraparound=False,cdivision=True,initializedcheck=False,auto_pickle=False,annotation_typing=False',
+generate = [builder, files('tools/generate.py')]
+translate = [builder, files('tools/translate.py'), '--sources', '@INPUT@', '--outputs', '@OUTPUT@', '--modules']
+cython_options = [
+  '--', '-3', '-I', meson.project_source_root() / 'src',
+  '-X', 'wraparound=False,cdivision=True,initializedcheck=False,auto_pickle=False',
+  '-X', 'annotation_typing=False,emit_code_comments=False',
 ]
 
 subdir('src/tenprim')

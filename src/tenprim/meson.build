@@ -2,27 +2,12 @@ fs = import('fs')
 # Lists the files here that match some patterns, which Meson itself does not take.
 find_files = [
   builder, '-c',
-  'import glob, sys; print(*sorted(f for p in sys.argv[2:] for f in glob.glob(p, root_dir=sys.argv[1], recursive=True)))',
+  'import glob, sys; print(*sorted(f for p in sys.argv[2:] for f in glob.glob(p, root_dir=sys.argv[1], recursive=True)), sep=chr(10))',
   meson.current_source_dir(),
 ]
 
-generate = [builder, meson.project_source_root() / 'tools' / 'generate.py']
 generator_inputs = files(
-  '../../tools/generate.py',
-  '../../tools/generators/coefficients.py',
-  '../../tools/generators/common.py',
-  '../../tools/generators/folds.py',
-  '../../tools/generators/functions.py',
-  '../../tools/generators/indexing.py',
-  '../../tools/generators/maps.py',
-  '../../tools/generators/products.py',
-  '../../tools/generators/windows.py',
-  '_kernels/conversions.py',
-  '_kernels/dtypes.py',
-  '_kernels/folds/__init__.py',
-  '_kernels/operation.py',
-  '_kernels/products/__init__.py',
-  '_kernels/table.py',
+  run_command(find_files, '../../tools/generators/*.py', '_kernels/**/*.py', check: true).stdout().split(),
 )
 subdir('_kernels')
 
@@ -41,24 +26,38 @@ endforeach
 # A memoryview is a 200-byte struct, and `rep stos` takes longer to start than to clear one.
 short_copies = cc.get_supported_arguments('-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign')
 
+names = []
+sources = []
+outputs = []
 foreach path, source : modules
-  c_source = custom_target(
-    input: source,
-    output: path.underscorify() + '.c',
-    depfile: path.underscorify() + '.c.dep',
-    command: [
-      cython, '--shared=tenprim._cyutility', '@INPUT@', '-o', '@OUTPUT@',
-      '--module-name', 'tenprim.' + path.replace('/', '.'),
-    ],
-  )
+  names += 'tenprim.' + path.replace('/', '.')
+  sources += source
+  outputs += path.underscorify() + '.c'
+endforeach
+# The script itself finds which modules have changed.
+translated = custom_target(
+  'modules',
+  input: sources,
+  output: outputs,
+  command: [
+    translate, names, cython_options, '--shared=tenprim._cyutility',
+    '-X', 'boundscheck=' + get_option('bounds_checks').to_string('True', 'False'),
+  ],
+  build_always_stale: true,
+  console: true,
+)
+
+i = 0
+foreach path, source : modules
   py.extension_module(
-    fs.name(path), c_source,
+    fs.name(path), translated[i],
     c_args: [short_copies, fs.name(path) == 'lapack' ? ['-O3'] : []],
     build_subdir: 'tenprim' + fs.parent(path).underscorify(),
     dependencies: [numpy, openmp],
     install: true,
     subdir: 'tenprim' / fs.parent(path),
   )
+  i += 1
 endforeach
 
 # Memoryviews need a lot of support code, which all modules share through this one.

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
-from _kernels.dtypes import COMPLEX, item_size, real_part
+from _kernels.dtypes import COMPLEX, FLOATS, item_size, real_part
+
+INLINING = "from tenprim._kernels.inlining cimport common_bint, common_void\n"
 
 
 def c_type(dtype: str) -> str:
@@ -26,6 +28,11 @@ def cimports(folder: str, files: Iterable[str]) -> str:
     return "".join(f"cimport tenprim._kernels.{folder}.{f} as {f}\n" for f in sorted(set(files)))
 
 
+def returns(kind: str, dtype: str, common: bool = True) -> str:
+    """A kernel's return type. It also marks those on real floats as common, unless they are not."""
+    return f"common_{kind}" if common and dtype in FLOATS else kind
+
+
 def function(signature: str, body: Iterable[str]) -> str:
     return f"\n\ncdef {signature} noexcept nogil:\n" + "".join(f"    {line}\n" for line in body)
 
@@ -47,7 +54,7 @@ def module_of(abi: str, files: list[str], kernels: dict[str, tuple[str, list[str
         "".join(f"cimport tenprim._kernels.{file} as {file}\n" for file in files)
         + f"from tenprim._kernels.abi.{abi} cimport *\n"
         + "from tenprim._kernels.folds.simple cimport MAXIMUM, MINIMUM, SUM\n"
-        + "from tenprim._kernels.simd cimport *\n"
+        + f"{INLINING}from tenprim._kernels.simd cimport *\n"
         + "".join(function(form.format(name), body) for name, (form, body) in kernels.items())
         + exports(kernels)
     )

@@ -3,7 +3,7 @@
 from _kernels.dtypes import FLOATS, unsigned
 from _kernels.folds import FINISHES, FOLDS, SPREADS
 
-from .common import cimports, exports, function, like, parts
+from .common import INLINING, cimports, exports, function, like, parts, returns
 
 HEADER = """\
 from tenprim._kernels.abi.folds cimport Range, Spread, State
@@ -18,7 +18,8 @@ def module() -> str:
             constants = f"simple.{fold.combiner}, {parts(dtype)}, {like(dtype)}, state[0]"
             for way in ("rows", "columns"):
                 kernels[f"{name}_{dtype}_{way}"] = function(
-                    f"void {name}_{dtype}_{way}(State* state, const char* data, Py_ssize_t stride)",
+                    f"{returns('void', dtype)} {name}_{dtype}_{way}"
+                    "(State* state, const char* data, Py_ssize_t stride)",
                     [f"{fold.file}.fold_{way}({constants}, data, stride)"],
                 )
             kernels[f"{name}_{dtype}_merge"] = function(
@@ -36,7 +37,7 @@ def module() -> str:
     for name, call in SPREADS.items():
         for dtype in FLOATS:
             kernels[f"{name}_{dtype}"] = function(
-                f"void {name}_{dtype}(const Spread* job)", [f"{call}{like(dtype)}, job[0])"]
+                f"common_void {name}_{dtype}(const Spread* job)", [f"{call}{like(dtype)}, job[0])"]
             )
     files = cimports("folds", ["normalise", "softmax", *(fold.file for fold in FOLDS.values())])
-    return HEADER + files + "".join(kernels.values()) + exports(kernels)
+    return HEADER + INLINING + files + "".join(kernels.values()) + exports(kernels)

@@ -1,9 +1,11 @@
 """Instantiate the contraction kernels, and the micro-kernel at every size of tile."""
 
+from itertools import product
+
 from _kernels.dtypes import FLOATS, item_size, real_part
 from _kernels.products import SEMIRINGS
 
-from .common import exports, function, like, parts
+from .common import INLINING, exports, function, like, parts, returns
 
 HEADER = """\
 from tenprim._kernels.abi.products cimport *
@@ -23,32 +25,43 @@ def variants(algebra: str, dtype: str, way: str) -> str:
     table = f"variants_{way}_{algebra}_{dtype}"
     text = f"\ncdef TileKernel {table}[{len(sizes)}]\n"
     for i, (height, vectors, ragged) in enumerate(sizes):
-        # Rare kernels share a variant between two heights, to save build time.
+        # To save build time, rare kernels leave some heights to the tallest; more so without FMA.
         rare = algebra != "STANDARD" or (way == "windows" and dtype not in FLOATS)
         height = 6 if rare and height == 4 else height
+        plain = 2 if height == 2 and not rare and dtype in FLOATS else 6
         name = f"{way}_{algebra}_{dtype}_{height}_by_{vectors}"
         if f"void {name}(" not in text:
             constants = (
                 f"{algebra}, {like(dtype)}, {height}, {vectors}, {ragged}, {way == 'windows'}"
             )
+            kind = returns("void", dtype, algebra == "STANDARD")
             text += function(
-                f"void {name}(const Product* product, const TileRun* run)",
+                f"{kind} {name}(const Product* product, const TileRun* run)",
                 [f"multiply_tiles({constants}, product, run)"],
             )
-        text += f"{table}[{i}] = {name}\n"
+        text += (
+            f"{table}[{i}] = {name} if HAS_FMA else {way}_{algebra}_{dtype}_{plain}_by_{vectors}\n"
+        )
     return text
 
 
 def module() -> str:
-    text, names = HEADER, []
+    text, names = INLINING + HEADER, []
+    for size, count in product(
+        (4, 8), (1, 2)
+    ):  # the loop over tiles needs only the element's layout
+        text += function(
+            f"void cover_{size}_{count}(const Product* product, const TileKernel* variants)",
+            [f"multiply_block(product, variants, {size}, {count})"],
+        )
     for algebra, dtypes, *_ in SEMIRINGS.values():
         tiled = ("tiles", "windows") if algebra == "STANDARD" else ("tiles",)
         for lane in dict.fromkeys(map(real_part, dtypes)):
             text += "".join(variants(algebra, lane, way) for way in tiled)
         for dtype in dtypes:
             lane = real_part(dtype)
-            layout = f"{algebra}_{lane}, {item_size(lane)}, {parts(dtype)}"
-            bodies = {way: [f"multiply_block(product, variants_{way}_{layout})"] for way in tiled}
+            cover = f"cover_{item_size(lane)}_{parts(dtype)}"
+            bodies = {way: [f"{cover}(product, variants_{way}_{algebra}_{lane})"] for way in tiled}
             if dtype == lane and algebra == "STANDARD":
                 tiny = f"if not multiply_tiny({like(dtype)}, product):"
                 bodies["tiles"] = [tiny, f"    {bodies['tiles'][0]}"]
@@ -57,5 +70,6 @@ def module() -> str:
             bodies["lanes"] = [f"multiply_lanewise({arguments})"]
             for way, body in bodies.items():
                 names.append(f"{way}_{algebra}_{dtype}")
-                text += function(f"void {names[-1]}(const Product* product)", body)
+                kind = returns("void", dtype, algebra == "STANDARD" and way not in tiled)
+                text += function(f"{kind} {names[-1]}(const Product* product)", body)
     return text + exports(names)

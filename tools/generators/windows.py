@@ -4,7 +4,7 @@ from itertools import product
 
 from _kernels.dtypes import FLOATS
 
-from .common import like, module_of
+from .common import like, module_of, returns
 
 SQUARES = ((2, 2), (3, 1), (3, 2), (5, 1), (5, 2), (7, 1))  # windows and strides
 WEIGHINGS = {"": "SHARED", "_by_row": "BY_ROW", "_by_lane": "BY_LANE"}
@@ -21,17 +21,21 @@ def module() -> str:
         for dtype in dtypes + FLOATS:
             for suffix, how in (WEIGHINGS if name == "sum" else {"": "UNWEIGHTED"}).items():
                 call = f"stencils.slide(stencils.{how}, {like(dtype)}, job)"
-                kernels[f"{name}_{dtype}{suffix}"] = ("void {}(const Stencil* job)", [call])
+                kernels[f"{name}_{dtype}{suffix}"] = (
+                    returns("void", dtype) + " {}(const Stencil* job)",
+                    [call],
+                )
         for dtype, (window, stride) in product(FLOATS, SQUARES):
             constants = f"{name == 'sum'}, {like(dtype)}, {window}, {stride}"
             kernels[f"{name}_{dtype}_{window}_{stride}"] = (
-                "void {}(const Stencil* job, Sweep across, Sweep down)",
+                returns("void", dtype, window <= 3)
+                + " {}(const Stencil* job, Sweep across, Sweep down)",
                 [f"stencils.slide_square({constants}, job, across, down)"],
             )
     for dtype in FLOATS:
         for name in ("to_points", "from_points", "from_sums"):
             kernels[f"{name}_{dtype}"] = (
-                "bint {}(const WinogradTile* tile)",
+                "common_bint {}(const WinogradTile* tile)",
                 _at_either_height("tile.tall", name, dtype, "tile[0]"),
             )
         kernels[f"from_taps_{dtype}"] = (

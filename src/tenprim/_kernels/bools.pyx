@@ -136,7 +136,7 @@ cdef inline void pack_adjacent(word* words, const char* p, Py_ssize_t step, Py_s
             words[part * width + lane] = joined
 
 
-cdef inline void pack(
+cdef void pack(
     word* words, const Blocks* x, Py_ssize_t block, uint32_t wanted, Py_ssize_t first, Py_ssize_t terms
 ) noexcept nogil:
     """Lines that are not `wanted` may come out as anything."""

@@ -378,7 +378,8 @@ cdef inline Py_ssize_t solve_unrolled(
 
 
 cdef inline Py_ssize_t solve_all(int parts, vreal like, const SmallSystems* job) noexcept nogil:
-    cdef bint unrolls = parts == 1 and 2 <= job.n <= UNROLLED and (job.sides <= 1 or job.sides == job.n)
+    cdef bint small = 2 <= job.n <= UNROLLED and (job.sides <= 1 or job.sides == job.n)
+    cdef bint unrolls = HAS_FMA and parts == 1 and small
     cdef Py_ssize_t position = 0, first_odd = -1, odd
     cdef bint doubted = False
     while position < job.count and first_odd != PIVOT_TOO_LARGE:

@@ -1,3 +1,9 @@
+if get_option('kernels_from') != ''
+  built = run_command(find_files, get_option('kernels_from') / '*.so', check: true).stdout().strip().split('\n')
+  py.install_sources(built, subdir: 'tenprim/_kernels', install_tag: 'runtime')
+  subdir_done()
+endif
+
 instruction_sets = {'baseline': ['-DTP_VECTOR_BYTES=16']}
 if host_machine.cpu_family() == 'x86_64'
   avx2 = ['-mavx2', '-mfma', '-mf16c', '-mbmi', '-mbmi2', '-mtune=haswell']
@@ -9,53 +15,92 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 # GCC for x86 leaves independent chains of arithmetic one after another unless it is asked.
-interleave = cc.get_id() == 'gcc' ? ['-fschedule-insns', '-fsched-pressure'] : []
+interleave = gcc ? ['-fschedule-insns', '-fsched-pressure'] : []
 # Nor does it unroll a whole 4 x 4 factorisation.
-unroll = cc.get_id() == 'gcc' ? ['--param=max-completely-peeled-insns=800', '--param=max-completely-peel-times=8'] : []
+unroll = gcc ? ['--param=max-completely-peeled-insns=800', '--param=max-completely-peel-times=8'] : []
 
 # Kernels count on their helpers being inlined, so that constant arguments fold away. With a
 # sanitizer's checks in them too, that would take an hour to compile.
 sanitized = get_option('b_sanitize') != 'none'
-inline = sanitized ? [] : ['-DCYTHON_INLINE=inline __attribute__((always_inline))']
+inline = ['-DTP_COMMON=', sanitized ? [] : '-DCYTHON_INLINE=inline __attribute__((always_inline))']
+# Few x86 processors lack AVX2, so their baseline is lean: it has no unrolled variants, and only the
+# common kernels (see inlining.pxd) have every helper inlined. Clang's `flatten` goes one call deep.
+lean_set = gcc and 'avx2' in instruction_sets and not sanitized ? 'baseline' : ''
+lean = ['-DTP_COMMON=__attribute__((flatten))', '-Wno-attributes']  # Cython puts the type in casts too
+# At -O3, GCC would specialise the rare kernels of these modules too.
+leaner = ['products', 'folds', 'windows', 'math', 'bools']
 
 coefficients = custom_target(
   output: 'coefficients.pxd',
   command: [generate, 'coefficients', '@OUTPUT@'],
   depend_files: [generator_inputs, 'coefficients.json'],
 )
+# Those that take longest to compile come first, so that no core is left with one at the end.
 kernel_sources = {}
-foreach source : run_command(find_files, '_kernels/*.pyx', check: true).stdout().split()
-  kernel_sources += {fs.stem(source): files(fs.name(source))}
-endforeach
-foreach name : ['arithmetic', 'logic', 'math', 'activations', 'casts', 'folds', 'products', 'indexing', 'windows']
+foreach name : ['products', 'folds', 'windows', 'math', 'indexing', 'arithmetic', 'logic', 'activations', 'casts']
   kernel_sources += {
     name: custom_target(
       output: name + '.pyx', command: [generate, name, '@OUTPUT@'], depend_files: generator_inputs,
     ),
   }
 endforeach
+foreach source : run_command(find_files, '_kernels/*.pyx', check: true).stdout().split()
+  kernel_sources += {fs.stem(source): files(fs.name(source))}
+endforeach
 
+names = []
+sources = []
+outputs = []
 foreach name, source : kernel_sources
-  c_source = custom_target(
-    input: source,
-    output: name + '.c',
-    depfile: name + '.c.dep',
-    depends: coefficients,
-    command: [
-      cython, '-I', '@OUTDIR@', '@INPUT@', '-o', '@OUTPUT@',
-      '--module-name', 'tenprim._kernels.@0@_loops'.format(name),
-    ],
-  )
+  names += 'tenprim._kernels.@0@_loops'.format(name)
+  sources += source
+  outputs += name + '.c'
+endforeach
+translated = custom_target(
+  'kernels',
+  input: sources,
+  output: outputs,
+  depends: coefficients,
+  command: [translate, names, cython_options, '-I', '@OUTDIR@', '-X', 'boundscheck=False'],
+  build_always_stale: true,
+  console: true,
+)
+
+# GCC reads immintrin.h for longer than it compiles a small kernel, so it does that once for each
+# set. It falls back on the plain header if other flags make the precompiled one unfit. A compiler
+# cache would not match across builds with one.
+preludes = {}
+if gcc and cc.cmd_array().length() == 1 and not meson.is_cross_build()
+  foreach isa, flags : instruction_sets
+    if isa != 'baseline'
+      prelude = configure_file(input: 'prelude.h', output: isa + '.h', copy: true)
+      precompiled = custom_target(
+        input: prelude,
+        output: '@PLAINNAME@.gch',
+        command: [
+          cc.cmd_array(), '-O3', '-std=gnu11', '-fPIC', '-DNDEBUG', '-D_FILE_OFFSET_BITS=64', arithmetic,
+          get_option('c_args'), flags, '-I', py.get_path('include'), '@INPUT@', '-o', '@OUTPUT@',
+        ],
+      )
+      preludes += {isa: declare_dependency(sources: precompiled, compile_args: ['-include', isa + '.h'])}
+    endif
+  endforeach
+endif
+
+i = 0
+foreach name, source : kernel_sources
   foreach isa, flags : instruction_sets
     py.extension_module(
       '@0@_@1@'.format(name, isa),
-      c_source,
+      translated[i],
+      dependencies: preludes.get(isa, []),
       c_args: [
         flags,
-        name == 'factor' ? unroll : [],
+        name == 'factor' and isa != lean_set ? unroll : [],
         name in ['math', 'activations', 'folds'] and isa != 'baseline' ? interleave : [],
         '-DPyInit_@0@_loops=PyInit_@0@_@1@'.format(name, isa),
-        inline,
+        isa == lean_set ? lean : inline,
+        isa == lean_set and name in leaner ? ['-O2', '-fpeel-loops', '-fvect-cost-model=dynamic'] : [],
       ],
       override_options: ['optimization=' + (sanitized ? '1' : '3')],
       include_directories: '.',
@@ -63,4 +108,5 @@ foreach name, source : kernel_sources
       subdir: 'tenprim/_kernels',
     )
   endforeach
+  i += 1
 endforeach

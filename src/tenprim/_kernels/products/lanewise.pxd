@@ -59,7 +59,7 @@ cdef inline void sum_lanes(
         store(empty_sum(algebra, like), sums + i * VECTOR_BYTES)
     while left:
         steps = min(left, <Py_ssize_t>STRIP)
-        if steps < STRIP:
+        if steps < STRIP or not HAS_FMA:
             add_strip(algebra, like, parts, not product.a.batch, steps, product, a, b, count, sums)
         elif product.a.batch:
             add_strip(algebra, like, parts, False, STRIP, product, a, b, count, sums)
