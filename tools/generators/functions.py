@@ -7,10 +7,8 @@ HEADER = '''\
 
 from tenprim._ops.map.dispatch cimport Elementwise, apply
 
-from numpy.typing import ArrayLike, DTypeLike
-
 from tenprim._ops.map.declaring import elementwise
-from tenprim.traits.tensor import Tensor
+from tenprim.traits.tensor import ArrayLike, DTypeLike, Tensor
 '''
 
 TEMPLATE = '''

@@ -15,13 +15,12 @@ from tenprim._runtime.dtypes cimport *
 from tenprim._runtime.memory cimport new_array
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
 
 from tenprim._kernels.dtypes import ALL
 from tenprim._ops.rows import row
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits.algebra import Algebra
-from tenprim.traits.tensor import Tensor
+from tenprim.traits.tensor import ArrayLike, DTypeLike, Tensor
 
 cnp.import_array()
 

@@ -4,12 +4,10 @@ from tenprim._ops.einsum.program cimport Program, take_operands
 
 from typing import Any
 
-from numpy.typing import ArrayLike, DTypeLike
-
 from tenprim._ops.einsum.expression import from_interleaved
 from tenprim._ops.einsum.plans import PROGRAMS_KEPT, contraction, program_for
 from tenprim.traits.algebra import Algebra
-from tenprim.traits.tensor import Tensor
+from tenprim.traits.tensor import ArrayLike, DTypeLike, Tensor
 
 __all__ = ["einsum"]
 

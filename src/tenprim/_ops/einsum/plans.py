@@ -5,7 +5,6 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from tenprim._kernels.dtypes import ALL, item_size
 from tenprim._ops.einsum.expression import Shape, as_shape, parse
@@ -16,6 +15,7 @@ from tenprim._runtime.arguments import distinct_axes, integer, integers
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits import Algebra, Tensor
 from tenprim.traits.operators import TypedFact
+from tenprim.traits.tensor import ArrayLike
 
 __all__ = ["EinsumPlan", "einsum_plan", "tensordot"]
 

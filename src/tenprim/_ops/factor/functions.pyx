@@ -19,7 +19,6 @@ import math
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from tenprim._kernels.dtypes import ALL, INEXACT, real_part
 from tenprim._ops import kernels
@@ -29,7 +28,7 @@ from tenprim._ops.rows import row
 from tenprim._runtime.loading import load
 from tenprim.errors import LinAlgError, NotSquareError, ValidationError
 from tenprim.traits.operators import TypedFact
-from tenprim.traits.tensor import Tensor
+from tenprim.traits.tensor import ArrayLike, Tensor
 
 cnp.import_array()
 

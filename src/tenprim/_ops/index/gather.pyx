@@ -14,10 +14,8 @@ from tenprim._runtime.arrays cimport axis_index, take_array
 from tenprim._runtime.dtypes cimport code_of
 from tenprim._runtime.memory cimport new_array
 
-from numpy.typing import ArrayLike
-
 from tenprim._ops.rows import moving
-from tenprim.traits.tensor import Tensor
+from tenprim.traits.tensor import ArrayLike, Tensor
 
 cnp.import_array()
 

@@ -19,12 +19,10 @@ from tenprim._runtime.dtypes cimport BOOL, INT64, code_of
 from tenprim._runtime.memory cimport new_array, new_view
 from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
 
-from numpy.typing import ArrayLike
-
 from tenprim._ops import kernels
 from tenprim._ops.rows import moving
 from tenprim.errors import ArgumentTypeError, ValidationError
-from tenprim.traits.tensor import Tensor
+from tenprim.traits.tensor import ArrayLike, Tensor
 
 cnp.import_array()
 

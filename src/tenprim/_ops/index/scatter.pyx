@@ -27,14 +27,13 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from tenprim._ops.integers import as_values
 from tenprim._ops.rows import Fusion, moving
 from tenprim._runtime.arguments import integers
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits.operators import TypedFact
-from tenprim.traits.tensor import Tensor
+from tenprim.traits.tensor import ArrayLike, Tensor
 
 cnp.import_array()
 

@@ -15,13 +15,12 @@ from tenprim._runtime.dtypes cimport code_of, storage_of
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
 
 from tenprim._kernels.dtypes import ALL
 from tenprim._ops.layout.views import reshaped
 from tenprim._ops.rows import moving
 from tenprim.errors import ArgumentTypeError, ValidationError
-from tenprim.traits.tensor import Tensor
+from tenprim.traits.tensor import ArrayLike, DTypeLike, Tensor
 
 cnp.import_array()
 

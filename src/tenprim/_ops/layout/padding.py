@@ -3,7 +3,6 @@
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from tenprim._ops.copies import copy_into
 from tenprim._ops.integers import as_values
@@ -13,7 +12,7 @@ from tenprim._ops.rows import moving
 from tenprim._runtime.arrays import as_array
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits.operators import TypedFact
-from tenprim.traits.tensor import Tensor
+from tenprim.traits.tensor import ArrayLike, Tensor
 
 __all__ = ["pad"]
 

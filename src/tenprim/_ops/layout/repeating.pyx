@@ -14,13 +14,11 @@ from tenprim._runtime.dtypes cimport UINT64, code_of
 
 from collections.abc import Sequence
 
-from numpy.typing import ArrayLike
-
 from tenprim._ops.layout.views import reshaped
 from tenprim._ops.rows import like, moving
 from tenprim._runtime.arguments import integers
 from tenprim.errors import ArgumentTypeError, ValidationError
-from tenprim.traits.tensor import Axes, Tensor
+from tenprim.traits.tensor import ArrayLike, Axes, Tensor
 
 cnp.import_array()
 

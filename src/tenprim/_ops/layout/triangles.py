@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from tenprim._ops.map.dispatch import Elementwise, apply
 from tenprim._ops.rows import moving
@@ -11,7 +10,7 @@ from tenprim._runtime.arguments import distinct_axes, integer
 from tenprim._runtime.arrays import as_array
 from tenprim.errors import ValidationError
 from tenprim.traits.operators import TypedFact
-from tenprim.traits.tensor import Tensor
+from tenprim.traits.tensor import ArrayLike, Tensor
 
 __all__ = ["tril", "triu"]
 

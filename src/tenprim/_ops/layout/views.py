@@ -6,14 +6,13 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from tenprim._ops.map.forms import ascontiguousarray
 from tenprim._ops.rows import Declared, Fusion, Row, like, moving
 from tenprim._runtime.arguments import distinct_axes, integer, integers
 from tenprim._runtime.arrays import as_array, as_viewable, axis_index
 from tenprim.errors import ValidationError
-from tenprim.traits.tensor import Tensor
+from tenprim.traits.tensor import ArrayLike, Tensor
 
 __all__ = ["flip", "split", "transpose"]
 

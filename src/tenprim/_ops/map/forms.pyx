@@ -14,7 +14,6 @@ from tenprim._runtime.recording cimport is_recorded
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
 
 from tenprim._kernels.dtypes import ALL
 from tenprim._ops.map.declaring import elementwise, infer_elementwise
@@ -23,7 +22,7 @@ from tenprim._runtime.arguments import flag
 from tenprim._runtime.constants import constant_buffer, freeze
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits.operators import TypedFact
-from tenprim.traits.tensor import Tensor
+from tenprim.traits.tensor import ArrayLike, DTypeLike, Tensor
 
 cnp.import_array()
 

@@ -7,12 +7,10 @@ from tenprim._runtime.arrays cimport dtype_code
 
 import numbers
 
-from numpy.typing import ArrayLike, DTypeLike
-
 from tenprim._ops.reduce.rules import Rule
 from tenprim._ops.rows import Fusion, row
 from tenprim.errors import ArgumentTypeError, ValidationError
-from tenprim.traits.tensor import Axes, Tensor
+from tenprim.traits.tensor import ArrayLike, Axes, DTypeLike, Tensor
 
 __all__ = [
     "all", "any", "argmax", "argmin", "logsumexp", "max", "mean", "min", "prod", "std",

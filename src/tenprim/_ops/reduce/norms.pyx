@@ -19,12 +19,11 @@ from tenprim._runtime.memory cimport new_array
 import numbers
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from tenprim._ops.reduce.rules import Rule
 from tenprim._ops.rows import Fusion, row
 from tenprim.errors import ArgumentTypeError, ValidationError
-from tenprim.traits.tensor import Axes, Tensor
+from tenprim.traits.tensor import ArrayLike, Axes, Tensor
 
 cnp.import_array()
 

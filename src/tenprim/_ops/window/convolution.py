@@ -6,7 +6,6 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from tenprim._kernels.products import computed_in
 from tenprim._ops.copies import copy_into, is_usable
@@ -24,7 +23,7 @@ from tenprim._runtime.arrays import as_array
 from tenprim._runtime.constants import constant_buffer
 from tenprim.errors import ValidationError
 from tenprim.traits.operators import TypedFact
-from tenprim.traits.tensor import DType, Tensor
+from tenprim.traits.tensor import ArrayLike, DType, Tensor
 
 __all__ = ["conv1d", "conv2d", "conv3d"]
 

@@ -6,7 +6,6 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from tenprim._ops.map import functions as elementwise
 from tenprim._ops.reduce import functions as reductions
@@ -21,7 +20,7 @@ from tenprim._runtime.arguments import flag, hashable
 from tenprim._runtime.arrays import as_array
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits.operators import TypedFact
-from tenprim.traits.tensor import DType, Tensor
+from tenprim.traits.tensor import ArrayLike, DType, Tensor
 
 __all__ = ["avg_pool1d", "avg_pool2d", "avg_pool3d", "max_pool1d", "max_pool2d", "max_pool3d"]
 
