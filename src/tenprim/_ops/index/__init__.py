@@ -1,1 +1,8 @@
-"""The index engine, and the functions that gather, scatter and select."""
+"""The index engine: moves elements to or from the places that indices choose.
+
+A call enters at `gather` or `scatter`. `indices` checks the indices and lines the arrays up, and
+`flat` handles those that count through several axes. `engine` then moves runs of elements, with
+each thread in its own part of the target. `touched` finds the places that a few updates of a large
+target meet. `masks` counts a mask's flags and copies what they pick, or turns a sparse one into a
+gather.
+"""
