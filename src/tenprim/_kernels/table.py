@@ -47,7 +47,7 @@ def rounding(name: str, summary: str) -> Operation:
 
 def ordering(name: str, symbol: str, for_bools: str) -> Operation:
     formulas = (Formula(f"logic.{for_bools}", BOOL), Formula(f"logic.{name}", REALS))
-    return Operation(name, PAIR, f"x1 {symbol} x2.", formulas, "compare")
+    return Operation(name, PAIR, f"`x1 {symbol} x2`.", formulas, "compare")
 
 
 def logical(name: str, inputs: tuple[str, ...], summary: str, function: str) -> Operation:
@@ -57,7 +57,7 @@ def logical(name: str, inputs: tuple[str, ...], summary: str, function: str) -> 
 
 def bitwise(name: str, symbol: str, for_bools: str) -> Operation:
     formulas = (Formula(f"logic.{for_bools}", BOOL), signless(f"logic.{name}", INTEGERS))
-    return Operation(name, PAIR, f"x1 {symbol} x2.", formulas, "common")
+    return Operation(name, PAIR, f"`x1 {symbol} x2`.", formulas, "common")
 
 
 def smooth(
@@ -86,24 +86,24 @@ def activation(name: str, summary: str, cost: float, *, generated: bool = True) 
 
 # fmt: off
 ARITHMETIC = (
-    Operation("add", PAIR, "x1 + x2.", (
+    Operation("add", PAIR, "`x1 + x2`.", (
         Formula("logic.either", BOOL), signless("arithmetic.add"), partwise("arithmetic.add")),
         samples=("x, y[0]", "x, y[:, :1]", "x, y, out=target")),
-    Operation("subtract", PAIR, "x1 - x2.", (
+    Operation("subtract", PAIR, "`x1 - x2`.", (
         signless("arithmetic.subtract"), partwise("arithmetic.subtract")), "common"),
-    Operation("multiply", PAIR, "x1 * x2.", (
+    Operation("multiply", PAIR, "`x1 * x2`.", (
         Formula("logic.both", BOOL), signless("arithmetic.multiply"),
         vector("complex_arithmetic.multiply", COMPLEX)), samples=("x, 3",)),
-    Operation("divide", PAIR, "x1 / x2. Integers give float64.", (
+    Operation("divide", PAIR, "`x1 / x2`.", (
         Formula("arithmetic.divide", FLOATS), vector("complex_arithmetic.divide", COMPLEX)),
         "ratio", cost=2),
-    Operation("floor_divide", PAIR, "x1 // x2.", (
+    Operation("floor_divide", PAIR, "`x1 // x2`.", (
         *integer_division("floor_quotient", "quotient"), vector("division.floor_divide")), cost=8),
     Operation("truncating_divide", PAIR, "x1 / x2 in the inputs' dtype; integers round to zero.", (
         *integer_division("quotient", "quotient"), Formula("arithmetic.divide", FLOATS),
         vector("complex_arithmetic.divide", COMPLEX)), "common", cost=4, generated=False,
         stands_for=""),
-    Operation("remainder", PAIR, "x1 % x2, with the sign of x2.", (
+    Operation("remainder", PAIR, "`x1 % x2`, with the sign of x2.", (
         *integer_division("floor_remainder", "truncated_remainder"), vector("division.remainder")),
         cost=6),
     Operation("fmod", PAIR, "The remainder of x1 / x2, with the sign of x1.", (
@@ -113,7 +113,7 @@ ARITHMETIC = (
         Formula("logic.either", BOOL), Formula("arithmetic.maximum", REALS))),
     Operation("minimum", PAIR, "The smaller of x1 and x2, or NaN if either is.", (
         Formula("logic.both", BOOL), Formula("arithmetic.minimum", REALS))),
-    Operation("negative", X, "-x.", (
+    Operation("negative", X, "`-x`.", (
         Formula("arithmetic.half_negative", HALF, shared="bits"), signless("arithmetic.negative"),
         partwise("arithmetic.negative")), "common"),
     Operation("positive", X, "A copy of x.", (
@@ -127,7 +127,7 @@ ARITHMETIC = (
         Formula("arithmetic.sign", REALS), vector("complex_arithmetic.sign", COMPLEX)), "common"),
     Operation("conj", X, "The complex conjugate.", (
         unchanged(REALS), vector("complex_arithmetic.conjugate", COMPLEX))),
-    Operation("square", X, "x * x.", (
+    Operation("square", X, "`x * x`.", (
         signless("arithmetic.square"), vector("complex_arithmetic.square", COMPLEX))),
     Operation("reciprocal", X, "1 / x in the dtype of x.", (
         Formula("arithmetic.reciprocal", INTEGERS, guard=ZERO_DIVISOR),
@@ -147,16 +147,16 @@ ARITHMETIC = (
     Operation("scale", PAIR, "x1 * x2 in the dtype of x2. An integer is rounded, and saturates.", (
         Formula("scaling.scale", REALS), Formula("scaling.complex_scale", COMPLEX)),
         "scaling", cost=2, generated=False, stands_for=""),
-    Operation("add_relu", PAIR, "relu(x1 + x2), in one pass.", (
+    Operation("add_relu", PAIR, "`relu(x1 + x2)`, in one pass.", (
         Formula("logic.either", BOOL), Formula("arithmetic.add_relu", SIGNED + FLOATS),
         Formula("arithmetic.add", UNSIGNED)), stands_for=""),
 )
 
 LOGIC = (
-    Operation("equal", PAIR, "x1 == x2.", (
+    Operation("equal", PAIR, "`x1 == x2`.", (
         Formula("logic.agree", BOOL), signless("logic.equal"),
         Formula("logic.complex_equal", COMPLEX)), "compare", samples=("x, 1",)),
-    Operation("not_equal", PAIR, "x1 != x2.", (
+    Operation("not_equal", PAIR, "`x1 != x2`.", (
         Formula("logic.differ", BOOL), signless("logic.not_equal"),
         Formula("logic.complex_not_equal", COMPLEX)), "compare"),
     ordering("less", "<", "only_second"),
@@ -170,11 +170,11 @@ LOGIC = (
     bitwise("bitwise_and", "&", "both"),
     bitwise("bitwise_or", "|", "either"),
     bitwise("bitwise_xor", "^", "differ"),
-    Operation("invert", X, "~x.", (
+    Operation("invert", X, "`~x`.", (
         Formula("logic.is_zero", BOOL), signless("logic.invert", INTEGERS))),
-    Operation("left_shift", PAIR, "x1 << x2. A count outside the width gives 0.", (
+    Operation("left_shift", PAIR, "`x1 << x2`. A count outside the width gives 0.", (
         signless("logic.left_shift", INTEGERS),)),
-    Operation("right_shift", PAIR, "x1 >> x2. A count outside the width leaves only the sign.", (
+    Operation("right_shift", PAIR, "`x1 >> x2`. A count outside the width leaves only the sign.", (
         Formula("logic.right_shift", INTEGERS),)),
     Operation("isnan", X, "Whether x is NaN.", (
         signless("logic.is_nan", BOOL + REALS), Formula("logic.complex_is_nan", COMPLEX)), "test"),
@@ -184,19 +184,19 @@ LOGIC = (
 )
 
 MATH = (
-    Operation("pow", PAIR, "x1 ** x2.", (
+    Operation("pow", PAIR, "`x1 ** x2`.", (
         Formula("power.integer_pow", SIGNED, "vector", "signless", NEGATIVE_POWER),
         vector("power.integer_pow", UNSIGNED), vector("power.pow"),
         vector("complex_math.pow", COMPLEX)), cost=8, generated=False),
     smooth("power.sqrt", "The square root.", 2),
-    smooth("power.rsqrt", "1 / sqrt(x).", 3, stands_for=""),
-    smooth("exponential.exp", "e ** x.", 2),
-    smooth("exponential.exp2", "2 ** x.", 2, stands_for=BOTH),
-    smooth("exponential.expm1", "exp(x) - 1, accurate near 0.", 3, stands_for=BOTH),
+    smooth("power.rsqrt", "`1 / sqrt(x)`.", 3, stands_for=""),
+    smooth("exponential.exp", "`e ** x`.", 2),
+    smooth("exponential.exp2", "`2 ** x`.", 2, stands_for=BOTH),
+    smooth("exponential.expm1", "`exp(x) - 1`, accurate near 0.", 3, stands_for=BOTH),
     smooth("logarithm.log", "The natural logarithm.", 3),
     smooth("logarithm.log2", "The logarithm to base 2.", 3),
     smooth("logarithm.log10", "The logarithm to base 10.", 3),
-    smooth("logarithm.log1p", "log(1 + x), accurate near 0.", 4, stands_for=BOTH),
+    smooth("logarithm.log1p", "`log(1 + x)`, accurate near 0.", 4, stands_for=BOTH),
     smooth("trigonometry.sin", "The sine of x radians.", 4),
     smooth("trigonometry.cos", "The cosine of x radians.", 4),
     smooth("trigonometry.tan", "The tangent of x radians.", 5),
@@ -210,26 +210,40 @@ MATH = (
     smooth("logarithm.acosh", "The inverse hyperbolic cosine.", 8),
     smooth("logarithm.atanh", "The inverse hyperbolic tangent.", 6),
     smooth("trigonometry.atan2", "The angle of the point (x2, x1).", 4, PAIR, real_only=True),
-    Operation("hypot", PAIR, "sqrt(x1² + x2²), with no overflow on the way.", (
+    Operation("hypot", PAIR, "`sqrt(x1² + x2²)`, with no overflow on the way.", (
         vector("complex_arithmetic.modulus"),), cost=2),
-    smooth("logarithm.xlogy", "x * log(y), or 0 where x is 0 and y is not NaN.", 3, ("x", "y"),
+    smooth("logarithm.xlogy", "`x * log(y)`, or 0 where x is 0 and y is not NaN.", 3, ("x", "y"),
            stands_for=SCIPY),
     smooth("exponential.erf", "The error function.", 4, real_only=True, stands_for=SCIPY),
 )
 
 ACTIVATIONS = (
-    Operation("relu", X, "maximum(x, 0).", (
+    Operation("relu", X, "`maximum(x, 0)`.", (
         unchanged(BOOL + UNSIGNED), Formula("arithmetic.half_relu", HALF, shared="bits"),
         Formula("arithmetic.relu", SIGNED + FLOATS)), stands_for=""),
-    activation("sigmoid", "1 / (1 + exp(-x)).", 3),
-    activation("silu", "x * sigmoid(x).", 3),
-    activation("softplus", "log(1 + exp(x)).", 6),
+    activation("sigmoid", "`1 / (1 + exp(-x))`.", 3),
+    activation("silu", "`x * sigmoid(x)`.", 3),
+    activation("softplus", "`log(1 + exp(x))`.", 6),
     activation("elu", "x where it is positive, and exp(x) - 1 elsewhere.", 3),
-    activation("selu", "elu with the scales that keep a unit normal's mean and variance.", 3),
+    activation("selu", "`elu` with the scales that keep a unit normal's mean and variance.", 3),
     activation("gelu", "x times the normal distribution's mass below x.", 5, generated=False),
     activation("gelu_tanh", "gelu by its usual tanh approximation.", 5, generated=False),
 )
 # fmt: on
+
+# For each public function that NumPy lacks: arguments, and the result to four decimal places.
+EXAMPLES = {
+    "add_relu": ("[1.0, -3.0], 2.0", "[3., 0.]"),
+    "rsqrt": ("[4.0, 0.25]", "[0.5, 2. ]"),
+    "xlogy": ("[0.0, 2.0], [0.0, np.e]", "[0., 2.]"),
+    "erf": ("[0.0, 1.0]", "[0.    , 0.8427]"),
+    "relu": ("[-1.0, 2.0]", "[0., 2.]"),
+    "sigmoid": ("[0.0, 1.0]", "[0.5   , 0.7311]"),
+    "silu": ("[-1.0, 1.0]", "[-0.2689,  0.7311]"),
+    "softplus": ("[0.0, 50.0]", "[ 0.6931, 50.    ]"),
+    "elu": ("[-1.0, 1.0]", "[-0.6321,  1.    ]"),
+    "selu": ("[-1.0, 1.0]", "[-1.1113,  1.0507]"),
+}
 
 # Each family is one compiled module per instruction set.
 FAMILIES = {"arithmetic": ARITHMETIC, "logic": LOGIC, "math": MATH, "activations": ACTIVATIONS}

@@ -13,7 +13,23 @@ def show_config(mode: Literal["stdout"] = ...) -> None: ...
 @overload
 def show_config(mode: Literal["dicts"]) -> dict[str, object]: ...
 def show_config(mode: str = "stdout") -> dict[str, object] | None:
-    """Print the instruction set, thread count, pool and build; `mode="dicts"` returns them."""
+    """Report the instruction set, the thread count, the pool and the build.
+
+    Parameters
+    ----------
+    mode : {"stdout", "dicts"}, default "stdout"
+        Whether to print the report or to return it.
+
+    Returns
+    -------
+    dict or None
+        The settings by name, with "dicts".
+
+    Raises
+    ------
+    ValidationError
+        If `mode` is unknown.
+    """
     config = {
         "version": build.VERSION,
         "instruction_set": isa.ACTIVE,

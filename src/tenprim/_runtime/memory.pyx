@@ -252,7 +252,14 @@ def pooled_bytes():
 
 
 def release_memory():
-    """Give the freed results that tenprim keeps for reuse back to the system."""
+    """Give the freed results that tenprim keeps for reuse back to the system.
+
+    Examples
+    --------
+    >>> tp.release_memory()
+    >>> tp.show_config("dicts")["pool_bytes"]
+    0
+    """
     # The C allocator keeps the pages of a freed block that lies below a live one.
     cdef size_t start, end, page = os.sysconf("SC_PAGESIZE")
     cdef int place

@@ -89,13 +89,48 @@ def thread_count(n: int, operation: str) -> int:
 
 
 def set_num_threads(n: int) -> None:
-    """Set the most threads that a call may use, for the whole process."""
+    """Set the most threads that a call may use, for the whole process.
+
+    This ends any limit that threadpoolctl has set on tenprim.
+
+    Parameters
+    ----------
+    n : int
+        From 1 to 512.
+
+    Raises
+    ------
+    ArgumentTypeError
+        If `n` is not an integer.
+    ValidationError
+        If `n` is out of range.
+
+    Examples
+    --------
+    >>> before = tp.get_num_threads()
+    >>> tp.set_num_threads(1)
+    >>> tp.get_num_threads()
+    1
+    >>> tp.set_num_threads(before)
+    """
     Controller.chosen, Controller.requests = thread_count(n, "set_num_threads"), {}
     team.set_lowest_limit((), Controller.chosen)
 
 
 def get_num_threads() -> int:
-    """The most threads that a call may use."""
+    """The most threads that a call may use.
+
+    Returns
+    -------
+    int
+        The limit from `set_num_threads` or threadpoolctl; else `OMP_NUM_THREADS`; else the
+        lesser of the CPU affinity and the cgroup quota.
+
+    Examples
+    --------
+    >>> tp.get_num_threads() >= 1
+    True
+    """
     return team.current_limit()
 
 

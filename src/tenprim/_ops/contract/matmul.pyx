@@ -215,9 +215,32 @@ def matmul(
     x1: ArrayLike, x2: ArrayLike, /, out: Tensor | None = None, *, dtype: DTypeLike | None = None,
     algebra: type[Algebra] | None = None,
 ) -> Tensor:
-    """x1 @ x2, with NumPy's rules for vectors and for broadcasting batches.
+    """`x1 @ x2`. Integer results are exact, and wrap.
 
-    `algebra` may be MaxPlus, MinPlus or MaxMul from `tp.traits`, in place of sums of products.
+    Parameters
+    ----------
+    x1, x2 : array_like
+        Matrices of shapes (..., m, k) and (..., k, n), whose batch axes broadcast. A 1-D
+        `x1` is a row and a 1-D `x2` a column, and the result lacks that axis.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+    dtype : dtype, optional
+        The dtype to compute in and return.
+    algebra : type, optional
+        `MaxPlus`, `MinPlus` or `MaxMul` from `tp.traits`, in place of sums of products.
+        They take real floats, and `MaxMul` no negative entry.
+
+    Returns
+    -------
+    ndarray
+        Of shape (..., m, n), in the inputs' promoted dtype.
+
+    Raises
+    ------
+    ValidationError
+        If an input is 0-d, the shapes do not match, or `MaxMul` meets a negative entry.
+    ArgumentTypeError
+        If the dtypes do not suit `dtype`, `algebra` or `out`.
     """
     return multiply(MATMUL, x1, x2, None, out, dtype, algebra, None)
 
@@ -228,8 +251,33 @@ def matmul(
     flops=_flops, with_epilogue=_finished_linear,
 )
 def linear(x: ArrayLike, w: ArrayLike, b: ArrayLike | None = None, *, out: Tensor | None = None) -> Tensor:
-    """x @ w + b in one pass. w is [in, out], and b broadcasts to the product's shape.
+    """`x @ w + b`, in one pass.
 
-    A transposed view of w costs nothing. If w is a `constant`, it is packed only once.
+    Parameters
+    ----------
+    x : array_like
+        Inputs, of shape (..., in).
+    w : array_like
+        Weights, of shape (in, out); batches and vectors are as in `matmul`. A transposed
+        view needs no copy, and a `constant` is packed only once.
+    b : array_like, optional
+        A bias, which broadcasts to the product's shape.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        Of shape (..., out), in the inputs' promoted dtype.
+
+    Raises
+    ------
+    ValidationError
+        If the shapes do not match, or `out` does not fit.
+
+    Examples
+    --------
+    >>> tp.linear([[1, 2]], [[1, 0, 1], [0, 1, 1]], [10, 20, 30])
+    array([[11, 22, 33]])
     """
     return multiply(LINEAR, x, w, b, out, None, None, None)

@@ -38,14 +38,56 @@ def einsum(
     out: Tensor | None = None, dtype: DTypeLike | None = None, order: str | None = "K",
     casting: str | None = None,
 ) -> Tensor:
-    """Sum products over labelled axes, in any of NumPy's forms. Any letter of Unicode is a label.
+    """Sums of products over labelled axes, in any of NumPy's forms.
 
-    `optimize` is a bool, the name of one of opt_einsum's methods, or a path. `algebra` may be MaxPlus,
-    MinPlus or MaxMul. `mask` (bools in the output's shape) or `subset` (flat offsets) picks the cells
-    to compute, and the rest are 0. `memory_limit` bounds the intermediates, in bytes.
+    Parameters
+    ----------
+    spec : str
+        The labels, as in "ij,jk->ik". Any letter of Unicode is a label. In the interleaved
+        form, each operand is followed by a list of integer labels, and this is the first
+        operand.
+    *operands : array_like
+        One for each term of `spec`.
+    optimize : bool or str or list, default True
+        True lets opt_einsum choose the order of steps, and False goes left to right. It may
+        also be the name of one of opt_einsum's methods, or a path.
+    algebra : type, optional
+        `MaxPlus`, `MinPlus` or `MaxMul` from `tp.traits`, in place of sums of products.
+        They take real floats, and `MaxMul` no negative entry.
+    mask : array_like, optional
+        Bools in the result's shape: the cells to compute. The rest are 0.
+    subset : array_like, optional
+        The cells to compute, as flat offsets in C order.
+    memory_limit : int, optional
+        The most bytes that intermediates may hold at once.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+    dtype : dtype, optional
+        The dtype to compute in and return.
+    order : {"K", "C", "F", "A"}, default "K"
+        The result's layout. With "K", a large result has whichever is quickest.
+    casting : str, optional
+        One of NumPy's rules. By default, operands must reach `dtype` by "safe", and the
+        result must reach `out` by "same_kind".
 
-    `dtype`, `order` and `casting` are NumPy's. With no `casting`, operands must reach `dtype` by the
-    rule "safe", and the result must reach `out` by "same_kind".
+    Returns
+    -------
+    ndarray
+        A view, if one operand is only rearranged, and otherwise a new array.
+
+    Raises
+    ------
+    ValidationError
+        If `spec` is malformed or does not match the shapes, both `mask` and `subset` are
+        given, or no order that is tried keeps to `memory_limit`.
+    ArgumentTypeError
+        If the dtypes do not suit `dtype`, `algebra` or `out`.
+
+    Examples
+    --------
+    >>> roads = np.array([[0, 1, 9], [1, 0, 2], [9, 2, 0.0]])
+    >>> tp.einsum("ij,jk->ik", roads, roads, algebra=tp.traits.MinPlus)[0]
+    array([0., 1., 3.])
     """
     if not isinstance(spec, str):
         spec, operands = from_interleaved((spec, *operands))

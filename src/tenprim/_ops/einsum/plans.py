@@ -137,7 +137,35 @@ class EinsumPlan:
     fusion=Fusion.NONE,
 )
 def einsum_plan(spec: str, *shapes: Any, optimize: Any = True) -> EinsumPlan:
-    """Plan `einsum` ahead, for operands of these shapes."""
+    """Plan `einsum` ahead, for operands of these shapes and any dtype.
+
+    Parameters
+    ----------
+    spec : str
+        The labels, as for `einsum`.
+    *shapes : tuple of int
+        One for each operand.
+    optimize : bool or str or list, default True
+        True lets opt_einsum choose the order of steps, and False goes left to right. It may
+        also be the name of one of opt_einsum's methods, or a path.
+
+    Returns
+    -------
+    EinsumPlan
+        Call it with the operands, or print it for its steps, flops and peak memory. It is
+        picklable.
+
+    Raises
+    ------
+    ValidationError
+        If `spec` is malformed, or does not match the shapes.
+
+    Examples
+    --------
+    >>> plan = tp.einsum_plan("ij,j->i", (2, 3), (3,))
+    >>> plan(np.ones((2, 3)), [1, 2, 3])
+    array([6., 6.])
+    """
     return EinsumPlan(spec, shapes, optimize)
 
 
@@ -190,6 +218,32 @@ def tensordot(
     algebra: type[Algebra] | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Sum over the last `axes` axes of a and the first of b, or over a pair of lists of axes."""
+    """Sums of products over pairs of axes, one of `a` and one of `b`.
+
+    Parameters
+    ----------
+    a, b : array_like
+        The operands.
+    axes : int or pair of sequences of int, default 2
+        A count, for the last axes of `a` and the first of `b`, or else a list of axes for
+        each.
+    algebra : type, optional
+        `MaxPlus`, `MinPlus` or `MaxMul` from `tp.traits`, in place of sums of products.
+        They take real floats, and `MaxMul` no negative entry.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        With the other axes of `a`, and then those of `b`, in C order.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ValidationError
+        If the paired axes differ in length, or `out` does not fit.
+    """
     program, operands = _prepare_tensordot(a, b, axes)
     return program.run(operands, algebra, None, None, out)

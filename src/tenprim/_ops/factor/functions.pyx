@@ -165,7 +165,27 @@ def _infer_det(name, a):
 
 @_of_matrices("det", _infer_det, "numbers")
 def det(a: ArrayLike, *, out: Tensor | None = None) -> Tensor:
-    """The determinant of each matrix. It overflows or underflows only if the answer does."""
+    """The determinant of each matrix. It overflows or underflows only if the answer does.
+
+    Parameters
+    ----------
+    a : array_like
+        Real or complex matrices, of shape (..., n, n). Bools and integers count as float64.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        With the batch's shape. A pivot of exactly 0 gives 0.
+
+    Raises
+    ------
+    NotSquareError
+        If `a` is not a square matrix or a batch of them.
+    ValidationError
+        If `out` does not fit the result.
+    """
     cdef cnp.ndarray matrices = square_matrices(a, "det")
     cdef cnp.ndarray result = determinants(matrices, DETERMINANT, "det").squeeze(-1)
     if code_of(matrices) == FLOAT16:
@@ -180,7 +200,25 @@ def _infer_slogdet(a):
 
 @_of_matrices("slogdet", _infer_slogdet, "numbers")
 def slogdet(a: ArrayLike) -> SlogdetResult:
-    """The sign of each determinant and the logarithm of its size, which is -inf for a singular matrix."""
+    """The sign of each determinant, and the logarithm of its size.
+
+    Parameters
+    ----------
+    a : array_like
+        Real or complex matrices, of shape (..., n, n). Bools and integers count as float64.
+
+    Returns
+    -------
+    sign : ndarray
+        1 or -1, or for complex `a` a number of modulus 1. A pivot of exactly 0 gives 0.
+    logabsdet : ndarray
+        The natural logarithm, which is -inf where `sign` is 0.
+
+    Raises
+    ------
+    NotSquareError
+        If `a` is not a square matrix or a batch of them.
+    """
     a = square_matrices(a, "slogdet")
     parts = determinants(a, DETERMINANT_PARTS, "slogdet")
     doublings = functions.add(functions.log2(functions.abs(parts[..., 0])), parts[..., 1].real)
@@ -257,7 +295,33 @@ cdef object solution(cnp.ndarray a, cnp.ndarray b, object on_singular, object ou
 
 @_of_matrices("inv", _infer_solution, "inverse", raises=True)
 def inv(a: ArrayLike, *, on_singular: OnSingular = "raise", out: Tensor | None = None) -> Tensor:
-    """The inverse of each matrix. With `on_singular="nan"`, a singular one gives NaN, not an error."""
+    """The inverse of each matrix, by LU with partial pivoting in the precision of `a`.
+
+    Parameters
+    ----------
+    a : array_like
+        Real or complex matrices, of shape (..., n, n). Bools and integers count as float64.
+    on_singular : {"raise", "nan", "exact"}, default "raise"
+        A matrix is singular if a pivot is no larger than the rounding error of the terms
+        that cancelled to make it. "nan" gives NaN for that matrix alone. "exact" raises
+        only at a pivot of exactly 0, as NumPy does.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        With the shape of `a`.
+
+    Raises
+    ------
+    LinAlgError
+        If a matrix is singular. The message gives its place in the batch.
+    NotSquareError
+        If `a` is not a square matrix or a batch of them.
+    ValidationError
+        If `on_singular` is unknown, or `out` does not fit.
+    """
     return solution(square_matrices(a, "inv"), None, on_singular, out, "inv")
 
 
@@ -265,8 +329,34 @@ def inv(a: ArrayLike, *, on_singular: OnSingular = "raise", out: Tensor | None =
 def solve(
     a: ArrayLike, b: ArrayLike, *, on_singular: OnSingular = "raise", out: Tensor | None = None,
 ) -> Tensor:
-    """x such that a @ x = b. b is a vector only if it is 1-D, and batches broadcast.
+    """The `x` for which `a @ x` is `b`, by LU with partial pivoting in the inputs' precision.
 
-    With `on_singular="nan"`, a singular matrix gives NaN, not an error.
+    Parameters
+    ----------
+    a : array_like
+        Real or complex matrices, of shape (..., n, n). Bools and integers count as float64.
+    b : array_like
+        A vector of shape (n,), or matrices of shape (..., n, k) whose batch broadcasts with
+        that of `a`.
+    on_singular : {"raise", "nan", "exact"}, default "raise"
+        A matrix is singular if a pivot is no larger than the rounding error of the terms
+        that cancelled to make it. "nan" gives NaN for that matrix alone. "exact" raises
+        only at a pivot of exactly 0, as NumPy does.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        Of shape (..., n) for a vector, and otherwise (..., n, k).
+
+    Raises
+    ------
+    LinAlgError
+        If a matrix is singular. The message gives its place in the batch.
+    NotSquareError
+        If `a` is not a square matrix or a batch of them.
+    ValidationError
+        If `b` or `out` does not fit, or `on_singular` is unknown.
     """
     return solution(square_matrices(a, "solve"), take_array(b, "solve", "b"), on_singular, out, "solve")

@@ -68,7 +68,33 @@ cdef object gather(str name, Picking picking, cnp.ndarray x, object given, objec
     "numpy.take numpy.ndarray.take", "x, rows, 0", "x, rows, 1", raises=True,
 )
 def take(a: ArrayLike, indices: ArrayLike, axis: int | None = None, out: Tensor | None = None) -> Tensor:
-    """The slices of a at these indices along `axis`, or with no axis, its elements in C order."""
+    """The slices of `a` at some indices along an axis.
+
+    Parameters
+    ----------
+    a : array_like
+        The values.
+    indices : array_like
+        Integers, of any shape. A negative one counts from the end.
+    axis : int, optional
+        By default, indices count through all of `a` in C order.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        With the axes of `indices` in place of `axis`.
+
+    Raises
+    ------
+    IndexRangeError
+        If an index is out of range.
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If the indices are not integers.
+    """
     return gather("take", SLICES, take_array(a, "take", "a"), indices, axis, out)
 
 
@@ -79,5 +105,32 @@ def take(a: ArrayLike, indices: ArrayLike, axis: int | None = None, out: Tensor 
 def take_along_axis(
     arr: ArrayLike, indices: ArrayLike, axis: int | None = -1, *, out: Tensor | None = None,
 ) -> Tensor:
-    """From each line of arr along `axis`, the elements that the matching line of indices names."""
+    """From each line of `arr` along an axis, the elements that its line of `indices` names.
+
+    Parameters
+    ----------
+    arr : array_like
+        The values.
+    indices : array_like
+        Integers, with as many axes as `arr`. All but `axis` broadcast with it. A negative
+        index counts from the end.
+    axis : int or None, default -1
+        With None, indices are 1-D, and count through all of `arr` in C order.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        With the broadcast shape, and the length of `indices` along `axis`.
+
+    Raises
+    ------
+    IndexRangeError
+        If an index is out of range, or the shape of `indices` does not fit.
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If the indices are not integers.
+    """
     return gather("take_along_axis", ELEMENTS, take_array(arr, "take_along_axis", "arr"), indices, axis, out)

@@ -131,7 +131,32 @@ cdef cnp.ndarray selected(cnp.ndarray x, const Shape* shape, cnp.ndarray mask, s
 
 @moving("indexing", "x mask", None, "", "x, mask")
 def masked_select(x: ArrayLike, mask: ArrayLike) -> Tensor:
-    """The elements of x, in C order, where a bool mask that broadcasts to it is true."""
+    """The elements of `x` where a mask is true.
+
+    Parameters
+    ----------
+    x : array_like
+        The values.
+    mask : array_like
+        Bools that broadcast to the shape of `x`.
+
+    Returns
+    -------
+    ndarray
+        One axis, in the C order of `x`.
+
+    Raises
+    ------
+    ArgumentTypeError
+        If `mask` is not bool.
+    ValidationError
+        If `mask` does not broadcast to `x`.
+
+    Examples
+    --------
+    >>> tp.masked_select([[1, 2, 3], [4, 5, 6]], [True, False, True])
+    array([1, 3, 4, 6])
+    """
     cdef str name = "masked_select"
     cdef Shape shape
     cdef cnp.ndarray array = take_array(x, name, "x"), given = take_array(mask, name, "mask")

@@ -234,10 +234,44 @@ def scatter(
     shape: Sequence[int], indices: ArrayLike, values: ArrayLike, *, axis: int = 0, mode: Mode = "replace",
     out: Tensor | None = None,
 ) -> Tensor:
-    """The inverse of `take`: a new array with `values` at `indices` along `axis`.
+    """The inverse of `take`: a new array with `values` at `indices` along an axis.
 
-    Where indices repeat, the last wins in "replace", and other modes combine them all. Cells that
-    none names are 0, or in "max" and "min", the dtype's lowest and highest value.
+    Parameters
+    ----------
+    shape : sequence of int
+        The result's shape.
+    indices : array_like
+        Integers, of any shape. A negative one counts from the end.
+    values : array_like
+        They broadcast to the shape that `take` would give.
+    axis : int, default 0
+        The axis that the indices count along.
+    mode : {"replace", "add", "max", "min"}, default "replace"
+        How values meet in a cell. In "replace", the last in C order wins.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        In the dtype of `values`. A cell that no index names is 0, but the dtype's lowest
+        value in "max" and its highest in "min".
+
+    Raises
+    ------
+    IndexRangeError
+        If an index is out of range.
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If the indices are not integers, or "max" or "min" meets complex numbers.
+    ValidationError
+        If `values` does not broadcast, `mode` is unknown, or `out` does not fit.
+
+    Examples
+    --------
+    >>> tp.scatter((3,), [0, 2, 0], [1, 2, 4], mode="add")
+    array([5, 0, 2])
     """
     cdef str name = "scatter"
     cdef Shape lengths
@@ -304,7 +338,40 @@ def _update(stands_for, sample):
 def scatter_into(
     target: Tensor, indices: ArrayLike, values: ArrayLike, *, axis: int = 0, mode: Mode = "replace",
 ) -> None:
-    """As `scatter`, but updating `target`, and combining with what it holds."""
+    """As `scatter`, but in place, and combining with what `target` holds.
+
+    Parameters
+    ----------
+    target : ndarray
+        The array to update. It is left as it was if the call raises.
+    indices : array_like
+        Integers, of any shape. A negative one counts from the end.
+    values : array_like
+        They broadcast to the shape that `take` would give.
+    axis : int, default 0
+        The axis that the indices count along.
+    mode : {"replace", "add", "max", "min"}, default "replace"
+        How values meet in a cell. In "replace", the last in C order wins.
+
+    Raises
+    ------
+    IndexRangeError
+        If an index is out of range.
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If the indices are not integers, `target` cannot hold `values` by the rule
+        "same_kind", or "max" or "min" meets complex numbers.
+    ValidationError
+        If `target` is read-only, `values` does not broadcast, or `mode` is unknown.
+
+    Examples
+    --------
+    >>> counts = np.array([10, 10, 10])
+    >>> tp.scatter_into(counts, [0, 2, 0], 1, mode="add")
+    >>> counts
+    array([12, 10, 11])
+    """
     update_in_place("scatter_into", SLICES, target, indices, values, axis, mode)
 
 
@@ -312,5 +379,31 @@ def scatter_into(
 def put_along_axis(
     target: Tensor, indices: ArrayLike, values: ArrayLike, axis: int | None, *, mode: Mode = "replace",
 ) -> None:
-    """The inverse of `take_along_axis`, updating `target` in one of `scatter`'s modes."""
+    """The inverse of `take_along_axis`, in place.
+
+    Parameters
+    ----------
+    target : ndarray
+        The array to update. It is left as it was if the call raises.
+    indices : array_like
+        Integers, as for `take_along_axis`.
+    values : array_like
+        They broadcast to the shape that `take_along_axis` would give.
+    axis : int or None
+        With None, indices are 1-D, and count through all of `target` in C order.
+    mode : {"replace", "add", "max", "min"}, default "replace"
+        How values meet in a cell. In "replace", the last in C order wins.
+
+    Raises
+    ------
+    IndexRangeError
+        If an index is out of range, or the shape of `indices` does not fit.
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If the indices are not integers, `target` cannot hold `values` by the rule
+        "same_kind", or "max" or "min" meets complex numbers.
+    ValidationError
+        If `target` is read-only, `values` does not broadcast, or `mode` is unknown.
+    """
     update_in_place("put_along_axis", ELEMENTS, target, indices, values, axis, mode)

@@ -175,7 +175,33 @@ def concatenate(
     arrays: Sequence[ArrayLike] | Tensor, /, axis: int | None = 0, out: Tensor | None = None, *,
     dtype: DTypeLike | None = None,
 ) -> Tensor:
-    """The arrays one after another along an axis that they have, or with None, flattened."""
+    """The arrays one after another, along an axis that they have.
+
+    Parameters
+    ----------
+    arrays : sequence of array_like
+        Their shapes may differ only along `axis`.
+    axis : int or None, default 0
+        With None, the arrays are flattened first.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+    dtype : dtype, optional
+        The result's dtype; by default the arrays' promoted one.
+
+    Returns
+    -------
+    ndarray
+        A new array.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If an array cannot reach `dtype` or `out` by the rule "same_kind".
+    ValidationError
+        If there are no arrays, or their shapes do not match each other or `out`.
+    """
     return join("concatenate", arrays, axis, False, out, dtype)
 
 
@@ -187,5 +213,31 @@ def stack(
     arrays: Sequence[ArrayLike] | Tensor, axis: int = 0, out: Tensor | None = None, *,
     dtype: DTypeLike | None = None,
 ) -> Tensor:
-    """Arrays of one shape, side by side along a new axis."""
+    """The arrays side by side, along a new axis.
+
+    Parameters
+    ----------
+    arrays : sequence of array_like
+        All of one shape.
+    axis : int, default 0
+        The new axis's place in the result.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+    dtype : dtype, optional
+        The result's dtype; by default the arrays' promoted one.
+
+    Returns
+    -------
+    ndarray
+        A new array.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If an array cannot reach `dtype` or `out` by the rule "same_kind".
+    ValidationError
+        If there are no arrays, or their shapes do not match each other or `out`.
+    """
     return join("stack", arrays, axis, True, out, dtype)

@@ -109,7 +109,35 @@ def pad(
     constant_values: ArrayLike | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """The array with (before, after) more elements on each axis. The constant is 0 unless given."""
+    """The array with more elements before and after it along each axis.
+
+    Parameters
+    ----------
+    array : array_like
+        The values.
+    pad_width : int or array_like
+        One count, one (before, after) pair, or a pair for each axis.
+    mode : {"constant", "edge", "reflect", "wrap"}, default "constant"
+        The new elements are a constant, the nearest element, a mirror image that does not
+        repeat the edge, or the elements of the other end.
+    constant_values : array_like, optional
+        In any of the forms of `pad_width`; 0 by default.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        A new array, in the dtype of `array`.
+
+    Raises
+    ------
+    ArgumentTypeError
+        If the widths are not integers.
+    ValidationError
+        If a width is negative, `mode` is unknown, the dtype cannot hold a constant, or
+        another mode meets `constant_values` or an empty axis.
+    """
     x, spans, values = _checked(array, pad_width, mode, constant_values)
     result = place_for(out, [sum(span) for span in spans], x, [x], "pad")
     if (

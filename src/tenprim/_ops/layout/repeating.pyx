@@ -71,7 +71,27 @@ def _infer_tile(A, reps):
 
 @moving("layout", "A", _infer_tile, "numpy.tile", "x, 2")
 def tile(A: ArrayLike, reps: int | Sequence[int], *, out: Tensor | None = None) -> Tensor:
-    """The whole of A, repeated along each axis."""
+    """The whole of `A`, repeated along each axis.
+
+    Parameters
+    ----------
+    A : array_like
+        The values.
+    reps : int or sequence of int
+        The counts, lined up with the last axes. Extra ones make new first axes.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        A new array.
+
+    Raises
+    ------
+    ValidationError
+        If a count is negative, or `out` does not fit.
+    """
     array = take_array(A, "tile", "A")
     return repeated(array, tile_counts(array, reps), True, out, "tile")
 
@@ -108,7 +128,33 @@ def _infer_repeat(a, repeats, axis):
 
 @moving("layout", "a", _infer_repeat, "numpy.repeat numpy.ndarray.repeat", "x, 2, 1")
 def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None, *, out: Tensor | None = None) -> Tensor:
-    """Each slice along `axis` repeated: all alike, or each by its own count."""
+    """Each slice along an axis, repeated where it stands.
+
+    Parameters
+    ----------
+    a : array_like
+        The values.
+    repeats : int or array_like
+        One count for all slices, or one for each.
+    axis : int, optional
+        By default `a` is flattened first.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        A new array.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If the counts are not integers.
+    ValidationError
+        If a count is negative, there is not one for each slice, or `out` does not fit.
+    """
     array, counts, along = check_repeat(a, repeats, axis)
     if along is None:
         return repeated(array, counts, False, out, "repeat")
@@ -163,7 +209,31 @@ def _infer_roll(a, shift, axis):
 
 @moving("layout", "a", _infer_roll, "numpy.roll", "x, 3, 1")
 def roll(a: ArrayLike, shift: int | Sequence[int], axis: Axes = None, *, out: Tensor | None = None) -> Tensor:
-    """Elements moved along each axis; those that fall off the end come round to the start."""
+    """Elements moved along some axes; those that fall off the end come round to the start.
+
+    Parameters
+    ----------
+    a : array_like
+        The values.
+    shift : int or sequence of int
+        How far to move: one distance, or one for each of `axis`.
+    axis : int or tuple of int, optional
+        By default, elements move through all of `a` in C order.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        A new array, with the shape of `a`.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ValidationError
+        If `shift` and `axis` do not pair up, or `out` does not fit.
+    """
     cdef cnp.ndarray array = take_array(a, "roll", "a")
     cdef Py_ssize_t[MAX_AXES] totals
     cdef Shape shape

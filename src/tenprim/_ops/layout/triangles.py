@@ -44,13 +44,53 @@ def _keep_band(name: str, x: Tensor, low: float, high: float, out: Tensor | None
 
 @moving("layout", "m", _infer, "numpy.tril", "x")
 def tril(m: ArrayLike, k: int = 0, *, out: Tensor | None = None) -> Tensor:
-    """m with zeros above the k-th diagonal of its last two axes."""
+    """`m` with zeros above a diagonal of its last two axes.
+
+    Parameters
+    ----------
+    m : array_like
+        Matrices. A vector stands for each row of a square.
+    k : int, default 0
+        The last diagonal to keep: 0 is the main one, and positive ones lie above it.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        A new array, in the dtype of `m`.
+
+    Raises
+    ------
+    ValidationError
+        If `m` is 0-d, or `out` does not fit.
+    """
     return _keep_band("tril", as_array(m, "tril", "m"), -np.inf, integer(k, "tril", "k"), out)
 
 
 @moving("layout", "m", _infer, "numpy.triu", "x")
 def triu(m: ArrayLike, k: int = 0, *, out: Tensor | None = None) -> Tensor:
-    """m with zeros below the k-th diagonal of its last two axes."""
+    """`m` with zeros below a diagonal of its last two axes.
+
+    Parameters
+    ----------
+    m : array_like
+        Matrices. A vector stands for each row of a square.
+    k : int, default 0
+        The last diagonal to keep: 0 is the main one, and positive ones lie above it.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        A new array, in the dtype of `m`.
+
+    Raises
+    ------
+    ValidationError
+        If `m` is 0-d, or `out` does not fit.
+    """
     return _keep_band("triu", as_array(m, "triu", "m"), integer(k, "triu", "k"), np.inf, out)
 
 

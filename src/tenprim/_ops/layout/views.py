@@ -32,7 +32,27 @@ def _view(tensor: str, stands_for: str, sample: str) -> Callable[[Declared], Dec
 
 @_view("a", "numpy.transpose", "x")
 def transpose(a: ArrayLike, axes: Sequence[int] | None = None) -> Tensor:
-    """A view whose axis i is axis axes[i] of a. With no axes, their order is reversed."""
+    """`a` with its axes in another order.
+
+    Parameters
+    ----------
+    a : array_like
+        The values.
+    axes : sequence of int, optional
+        Axis i of the result is axis `axes[i]` of `a`. By default their order is reversed.
+
+    Returns
+    -------
+    ndarray
+        A view.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ValidationError
+        If `axes` does not name each axis once.
+    """
     array = as_viewable(a, "transpose", "a")
     if axes is None:
         return array.T
@@ -87,7 +107,27 @@ def extract_diagonal(x: Any, axis_a: int, axis_b: int) -> Tensor:
 
 @_view("m", "numpy.flip", "x, 1")
 def flip(m: ArrayLike, axis: int | Sequence[int] | None = None) -> Tensor:
-    """A view with these axes, or all of them, reversed."""
+    """`m` reversed along some axes.
+
+    Parameters
+    ----------
+    m : array_like
+        The values.
+    axis : int or sequence of int, optional
+        The axes to reverse; by default all.
+
+    Returns
+    -------
+    ndarray
+        A view.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ValidationError
+        If an axis is named twice.
+    """
     array = as_viewable(m, "flip", "m")
     if type(axis) is int:
         return array[
@@ -99,7 +139,29 @@ def flip(m: ArrayLike, axis: int | Sequence[int] | None = None) -> Tensor:
 
 @_view("ary", "numpy.split", "x, 2")
 def split(ary: ArrayLike, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[Tensor]:
-    """Views of so many equal parts, or of the parts between these indices."""
+    """`ary` cut into parts along an axis.
+
+    Parameters
+    ----------
+    ary : array_like
+        The values.
+    indices_or_sections : int or sequence of int
+        A count of equal parts, or the indices to cut before.
+    axis : int, default 0
+        The axis to cut.
+
+    Returns
+    -------
+    list of ndarray
+        Views.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ValidationError
+        If the axis has no such equal parts.
+    """
     array = as_viewable(ary, "split", "ary")
     axis = axis_index(axis, array.ndim, "split")
     length, argument = array.shape[axis], "indices_or_sections"

@@ -49,10 +49,30 @@ cdef inline int operand_code(object x) except -1:
 def pow(
     x1: ArrayLike, x2: ArrayLike, /, out: Tensor | None = None, *, dtype: DTypeLike | None = None,
 ) -> Tensor:
-    """x1 ** x2. An integer to a negative integer power is an error.
+    """`x1 ** x2`.
 
-    For a float x1, a Python-number exponent of 2, 1, -1 or 0.5 gives `square`, a copy, `reciprocal`
-    or `sqrt`.
+    For a float `x1`, a Python-number exponent of 2, 1, -1 or 0.5 gives `square`, a copy,
+    `reciprocal` or `sqrt`.
+
+    Parameters
+    ----------
+    x1, x2 : array_like
+        The bases and the exponents, which broadcast together.
+    out : ndarray, optional
+        Where to write the result. The inputs must broadcast to its shape.
+    dtype : dtype, optional
+        The dtype to compute in.
+
+    Returns
+    -------
+    ndarray
+        In the inputs' promoted dtype. Integers wrap.
+
+    Raises
+    ------
+    ValidationError
+        If an integer has a negative integer exponent, the shapes do not broadcast, or `out`
+        does not fit.
     """
     if type(x2) in (int, float) and x2 in simple_powers and type(x1) is not int:
         if not is_recorded(x1):
@@ -70,7 +90,37 @@ def gelu(
     x: ArrayLike, approximate: Literal["none", "tanh"] = "none", *, out: Tensor | None = None,
     dtype: DTypeLike | None = None,
 ) -> Tensor:
-    """x times the normal distribution's mass below x, or with "tanh", the usual approximation."""
+    """`x` times the standard normal distribution's mass below `x`.
+
+    Parameters
+    ----------
+    x : array_like
+        Real numbers.
+    approximate : {"none", "tanh"}, default "none"
+        With "tanh", the result is `x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 *
+        x**3)))`.
+    out : ndarray, optional
+        Where to write the result. The inputs must broadcast to its shape.
+    dtype : dtype, optional
+        The dtype to compute in.
+
+    Returns
+    -------
+    ndarray
+        In the smallest float dtype that holds `x`.
+
+    Raises
+    ------
+    ArgumentTypeError
+        If `x` is complex.
+    ValidationError
+        If `approximate` is unknown, or `out` does not fit.
+
+    Examples
+    --------
+    >>> tp.gelu([-1.0, 0.0, 1.0]).round(4)
+    array([-0.1587,  0.    ,  0.8413])
+    """
     if type(approximate) is not str or approximate not in ("none", "tanh"):
         raise ValidationError(f"gelu: approximate is {approximate!r}; expected 'none' or 'tanh'")
     return apply(exact_gelu if approximate == "none" else tanh_gelu, x, None, None, out, dtype)
@@ -81,7 +131,32 @@ def clip(
     a: ArrayLike, a_min: ArrayLike | None = None, a_max: ArrayLike | None = None, out: Tensor | None = None,
     *, min: ArrayLike | None = None, max: ArrayLike | None = None,
 ) -> Tensor:
-    """minimum(max, maximum(min, a)). Either bound may be None, and NaN propagates."""
+    """`minimum(max, maximum(min, a))`. NaN propagates, from a bound too.
+
+    Parameters
+    ----------
+    a : array_like
+        Real numbers.
+    a_min, a_max : array_like, optional
+        The bounds, which broadcast with `a`. None is no bound.
+    out : ndarray, optional
+        Where to write the result. The inputs must broadcast to its shape.
+    min, max : array_like, optional
+        Other names for `a_min` and `a_max`.
+
+    Returns
+    -------
+    ndarray
+        In the inputs' promoted dtype.
+
+    Raises
+    ------
+    ArgumentTypeError
+        If an input is complex.
+    ValidationError
+        If a bound is given under both names, the shapes do not broadcast, or `out` does not
+        fit.
+    """
     if (min is not None and a_min is not None) or (max is not None and a_max is not None):
         raise ValidationError("clip: a bound is given under both of its names")
     low = a_min if min is None else min
@@ -129,10 +204,33 @@ cdef cnp.ndarray with_byte_order(cnp.ndarray result, cnp.dtype dtype):
     stands_for="numpy.astype", may_be_view=lambda copy: not copy,
 )
 def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, out: Tensor | None = None) -> Tensor:
-    """x cast to `dtype`. With `copy=False`, an array that already has it is returned as it is.
+    """`x` cast to another dtype.
 
-    A float becomes an integer by truncating and saturating, and NaN becomes 0. A complex number
-    becomes a real one by losing its imaginary part.
+    A float becomes an integer by truncating and saturating, and NaN becomes 0. A complex
+    number becomes a real one by losing its imaginary part.
+
+    Parameters
+    ----------
+    x : array_like
+        The values.
+    dtype : dtype
+        The dtype to cast to.
+    copy : bool, default True
+        If False, an array that already has `dtype` is returned as it is.
+    out : ndarray, optional
+        Where to write the result. It must have the shape of `x`, and `dtype`.
+
+    Returns
+    -------
+    ndarray
+        With the shape of `x`.
+
+    Raises
+    ------
+    ArgumentTypeError
+        If `dtype` is not supported, or `out` has another.
+    ValidationError
+        If `out` does not fit the result.
     """
     copy = copy if type(copy) is bool else flag(copy, "astype", "copy")
     cdef cnp.ndarray array = take_array(x, "astype", "x")
@@ -156,7 +254,30 @@ def _infer_contiguous(arguments):
     chunks=("none", "a Dask array has no one layout"), stands_for="numpy.ascontiguousarray",
 )
 def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None, *, out: Tensor | None = None) -> Tensor:
-    """a in C order, with at least one axis. An array that is so already is returned as it is."""
+    """`a` in C order. An array that is so already is returned as it is.
+
+    Parameters
+    ----------
+    a : array_like
+        The values.
+    dtype : dtype, optional
+        The dtype to cast to, as by `astype`.
+    out : ndarray, optional
+        Where to write the result. It must be C-contiguous, with the result's shape and
+        dtype.
+
+    Returns
+    -------
+    ndarray
+        With at least one axis.
+
+    Raises
+    ------
+    ArgumentTypeError
+        If `dtype` is not supported, or `out` has another.
+    ValidationError
+        If `out` does not fit the result.
+    """
     cdef cnp.ndarray array = take_array(a, "ascontiguousarray", "a")
     dtype = array.dtype if dtype is None else as_dtype(dtype, "ascontiguousarray")
     cdef int code = dtype_code(dtype, "ascontiguousarray")
@@ -176,10 +297,33 @@ def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None, *, out: Tens
     chunks=("none", "use .persist() to keep weights on the workers"), fusion=Fusion.NONE,
 )
 def constant(w: ArrayLike) -> Tensor:
-    """An immutable copy of w, for weights.
+    """An immutable copy of `w`, for weights.
 
-    Products keep the packed form of a constant, and of its views, for as long as it lives. It is a
-    plain ndarray that cannot be made writeable, and a copy of it is an ordinary array.
+    Products and convolutions keep the packed form of a constant, and of its views, for as
+    long as it lives. A copy or a pickle of it is an ordinary array.
+
+    Parameters
+    ----------
+    w : array_like
+        The weights. If they are a constant already, they are returned as they are.
+
+    Returns
+    -------
+    ndarray
+        A plain array that cannot be made writeable.
+
+    Raises
+    ------
+    ArgumentTypeError
+        If the dtype is not supported.
+
+    Examples
+    --------
+    >>> w = tp.constant(np.eye(2))
+    >>> w.flags.writeable
+    False
+    >>> tp.linear([3.0, 4.0], w)
+    array([3., 4.])
     """
     cdef cnp.ndarray array = take_array(w, "constant", "w")
     if constant_buffer(array) is not None:

@@ -54,7 +54,36 @@ def sum(
     a: ArrayLike, axis: Axes = None, dtype: DTypeLike | None = None, out: Tensor | None = None,
     keepdims: bool = False,
 ) -> Tensor:
-    """The sum over `axis`: one axis, a tuple of them, or None for all. It is pairwise along each."""
+    """The sum over some axes, as accurate as pairwise summation along each.
+
+    Parameters
+    ----------
+    a : array_like
+        The values.
+    axis : int or tuple of int, optional
+        The axes to reduce; by default all.
+    dtype : dtype, optional
+        The dtype to compute in and return.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+    keepdims : bool, default False
+        Whether the reduced axes stay, with length 1.
+
+    Returns
+    -------
+    ndarray
+        The sums; 0 for no values. Bools and integers widen to 64 bits unless `dtype` is
+        given, and wrap.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If `a` is complex and `dtype` is not.
+    ValidationError
+        If `out` does not fit the result.
+    """
     return reduce(SUM, a, axis, dtype, out, keepdims, NAN)
 
 
@@ -66,7 +95,36 @@ def prod(
     a: ArrayLike, axis: Axes = None, dtype: DTypeLike | None = None, out: Tensor | None = None,
     keepdims: bool = False,
 ) -> Tensor:
-    """The product over `axis`. A real one leaves its dtype's range only if the answer does."""
+    """The product over some axes. A real one leaves its dtype's range only if the answer does.
+
+    Parameters
+    ----------
+    a : array_like
+        The values.
+    axis : int or tuple of int, optional
+        The axes to reduce; by default all.
+    dtype : dtype, optional
+        The dtype to compute in and return.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+    keepdims : bool, default False
+        Whether the reduced axes stay, with length 1.
+
+    Returns
+    -------
+    ndarray
+        The products; 1 for no values. Bools and integers widen to 64 bits unless `dtype` is
+        given, and wrap.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If `a` is complex and `dtype` is not.
+    ValidationError
+        If `out` does not fit the result.
+    """
     return reduce(PROD, a, axis, dtype, out, keepdims, NAN)
 
 
@@ -78,7 +136,35 @@ def mean(
     a: ArrayLike, axis: Axes = None, dtype: DTypeLike | None = None, out: Tensor | None = None,
     keepdims: bool = False,
 ) -> Tensor:
-    """The arithmetic mean over `axis`. Integers give float64, and no values give NaN."""
+    """The arithmetic mean over some axes.
+
+    Parameters
+    ----------
+    a : array_like
+        The values.
+    axis : int or tuple of int, optional
+        The axes to reduce; by default all.
+    dtype : dtype, optional
+        The float or complex dtype to compute in and return.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+    keepdims : bool, default False
+        Whether the reduced axes stay, with length 1.
+
+    Returns
+    -------
+    ndarray
+        The means; NaN for no values. Bools and integers give float64.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If `dtype` is an integer, or is real while `a` is complex.
+    ValidationError
+        If `out` does not fit the result.
+    """
     return reduce(MEAN, a, axis, dtype, out, keepdims, 0)
 
 
@@ -90,7 +176,39 @@ def var(
     a: ArrayLike, axis: Axes = None, dtype: DTypeLike | None = None, out: Tensor | None = None,
     ddof: float = 0, keepdims: bool = False, *, correction: float | None = None,
 ) -> Tensor:
-    """The sum of |a - mean|² over `axis`, divided by count - ddof. `correction` is ddof too."""
+    """The variance over some axes: `sum(abs(a - mean)**2) / (count - ddof)`.
+
+    Parameters
+    ----------
+    a : array_like
+        The values.
+    axis : int or tuple of int, optional
+        The axes to reduce; by default all.
+    dtype : dtype, optional
+        The float or complex dtype to compute in and return.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+    ddof : float, default 0
+        What to take from the count before dividing by it.
+    keepdims : bool, default False
+        Whether the reduced axes stay, with length 1.
+    correction : float, optional
+        Another name for `ddof`.
+
+    Returns
+    -------
+    ndarray
+        The variances, real by default; NaN for no values. Bools and integers give float64.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If `dtype` is an integer, or `ddof` is not a real number.
+    ValidationError
+        If both `ddof` and `correction` are given, or `out` does not fit.
+    """
     return reduce(VAR, a, axis, dtype, out, keepdims, lost_degrees(ddof, correction, "var"))
 
 
@@ -102,7 +220,40 @@ def std(
     a: ArrayLike, axis: Axes = None, dtype: DTypeLike | None = None, out: Tensor | None = None,
     ddof: float = 0, keepdims: bool = False, *, correction: float | None = None,
 ) -> Tensor:
-    """The square root of `var`, which is right even where the variance is out of range."""
+    """The square root of `var`, which is right even where the variance is out of range.
+
+    Parameters
+    ----------
+    a : array_like
+        The values.
+    axis : int or tuple of int, optional
+        The axes to reduce; by default all.
+    dtype : dtype, optional
+        The float or complex dtype to compute in and return.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+    ddof : float, default 0
+        What to take from the count before dividing by it.
+    keepdims : bool, default False
+        Whether the reduced axes stay, with length 1.
+    correction : float, optional
+        Another name for `ddof`.
+
+    Returns
+    -------
+    ndarray
+        The standard deviations, real by default; NaN for no values. Bools and integers give
+        float64.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If `dtype` is an integer, or `ddof` is not a real number.
+    ValidationError
+        If both `ddof` and `correction` are given, or `out` does not fit.
+    """
     return reduce(STD, a, axis, dtype, out, keepdims, lost_degrees(ddof, correction, "std"))
 
 
@@ -113,7 +264,38 @@ cdef Reduction LOGSUMEXP = Reduction("logsumexp", Rule(
 
 @_reduction("", "exponentials")
 def logsumexp(a: ArrayLike, axis: Axes = None, out: Tensor | None = None, keepdims: bool = False) -> Tensor:
-    """log(sum(exp(a))) over `axis`, with no overflow. No values, or only -inf, give -inf."""
+    """`log(sum(exp(a)))` over some axes, with no overflow on the way.
+
+    Parameters
+    ----------
+    a : array_like
+        Real numbers.
+    axis : int or tuple of int, optional
+        The axes to reduce; by default all.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+    keepdims : bool, default False
+        Whether the reduced axes stay, with length 1.
+
+    Returns
+    -------
+    ndarray
+        -inf for no values, or only -inf. Bools and integers give float64.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If `a` is complex.
+    ValidationError
+        If `out` does not fit the result.
+
+    Examples
+    --------
+    >>> tp.logsumexp([[0.0, 0.0], [1000.0, 1000.0]], axis=1).round(3).tolist()
+    [0.693, 1000.693]
+    """
     return reduce(LOGSUMEXP, a, axis, None, out, keepdims, NAN)
 
 
@@ -122,7 +304,33 @@ cdef Reduction MAX = Reduction("max", Rule("max", "extreme", None))
 
 @_reduction("numpy.max numpy.ndarray.max numpy.amax", "merged by", "max")
 def max(a: ArrayLike, axis: Axes = None, out: Tensor | None = None, keepdims: bool = False) -> Tensor:
-    """The largest value over `axis`, or NaN if any is."""
+    """The largest value over some axes, or NaN if any is.
+
+    Parameters
+    ----------
+    a : array_like
+        Real numbers.
+    axis : int or tuple of int, optional
+        The axes to reduce; by default all.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+    keepdims : bool, default False
+        Whether the reduced axes stay, with length 1.
+
+    Returns
+    -------
+    ndarray
+        In the dtype of `a`.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If `a` is complex.
+    ValidationError
+        If a reduced axis is empty, or `out` does not fit.
+    """
     return reduce(MAX, a, axis, None, out, keepdims, NAN)
 
 
@@ -131,7 +339,33 @@ cdef Reduction MIN = Reduction("min", Rule("min", "extreme", None))
 
 @_reduction("numpy.min numpy.ndarray.min numpy.amin", "merged by", "min")
 def min(a: ArrayLike, axis: Axes = None, out: Tensor | None = None, keepdims: bool = False) -> Tensor:
-    """The smallest value over `axis`, or NaN if any is."""
+    """The smallest value over some axes, or NaN if any is.
+
+    Parameters
+    ----------
+    a : array_like
+        Real numbers.
+    axis : int or tuple of int, optional
+        The axes to reduce; by default all.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+    keepdims : bool, default False
+        Whether the reduced axes stay, with length 1.
+
+    Returns
+    -------
+    ndarray
+        In the dtype of `a`.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If `a` is complex.
+    ValidationError
+        If a reduced axis is empty, or `out` does not fit.
+    """
     return reduce(MIN, a, axis, None, out, keepdims, NAN)
 
 
@@ -140,7 +374,31 @@ cdef Reduction ALL = Reduction("all", Rule("min", "truth", True))
 
 @_reduction("numpy.all numpy.ndarray.all", "merged by", "all")
 def all(a: ArrayLike, axis: Axes = None, out: Tensor | None = None, keepdims: bool = False) -> Tensor:
-    """Whether every value over `axis` is nonzero."""
+    """Whether every value over some axes is nonzero. NaN is nonzero.
+
+    Parameters
+    ----------
+    a : array_like
+        The values.
+    axis : int or tuple of int, optional
+        The axes to reduce; by default all.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+    keepdims : bool, default False
+        Whether the reduced axes stay, with length 1.
+
+    Returns
+    -------
+    ndarray
+        Bools; True for no values.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ValidationError
+        If `out` does not fit the result.
+    """
     return reduce(ALL, a, axis, None, out, keepdims, NAN)
 
 
@@ -149,7 +407,31 @@ cdef Reduction ANY = Reduction("any", Rule("max", "truth", False))
 
 @_reduction("numpy.any numpy.ndarray.any", "merged by", "any")
 def any(a: ArrayLike, axis: Axes = None, out: Tensor | None = None, keepdims: bool = False) -> Tensor:
-    """Whether some value over `axis` is nonzero."""
+    """Whether some value over some axes is nonzero. NaN is nonzero.
+
+    Parameters
+    ----------
+    a : array_like
+        The values.
+    axis : int or tuple of int, optional
+        The axes to reduce; by default all.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+    keepdims : bool, default False
+        Whether the reduced axes stay, with length 1.
+
+    Returns
+    -------
+    ndarray
+        Bools; False for no values.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ValidationError
+        If `out` does not fit the result.
+    """
     return reduce(ANY, a, axis, None, out, keepdims, NAN)
 
 
@@ -160,7 +442,33 @@ cdef Reduction ARGMAX = Reduction("argmax", Rule("argmax", "position", None, cos
 def argmax(
     a: ArrayLike, axis: int | None = None, out: Tensor | None = None, *, keepdims: bool = False
 ) -> Tensor:
-    """The index of the first NaN, else of the first largest value. With no axis, in C order."""
+    """The index of the first NaN, or else of the first largest value.
+
+    Parameters
+    ----------
+    a : array_like
+        Real numbers.
+    axis : int, optional
+        The axis to search. By default the index counts through all of `a` in C order.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+    keepdims : bool, default False
+        Whether the reduced axes stay, with length 1.
+
+    Returns
+    -------
+    ndarray
+        The indices, as int64.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If `a` is complex.
+    ValidationError
+        If a reduced axis is empty, or `out` does not fit.
+    """
     return reduce(ARGMAX, a, axis, None, out, keepdims, NAN)
 
 
@@ -171,5 +479,31 @@ cdef Reduction ARGMIN = Reduction("argmin", Rule("argmin", "position", None, cos
 def argmin(
     a: ArrayLike, axis: int | None = None, out: Tensor | None = None, *, keepdims: bool = False
 ) -> Tensor:
-    """The index of the first NaN, else of the first smallest value. With no axis, in C order."""
+    """The index of the first NaN, or else of the first smallest value.
+
+    Parameters
+    ----------
+    a : array_like
+        Real numbers.
+    axis : int, optional
+        The axis to search. By default the index counts through all of `a` in C order.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+    keepdims : bool, default False
+        Whether the reduced axes stay, with length 1.
+
+    Returns
+    -------
+    ndarray
+        The indices, as int64.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If `a` is complex.
+    ValidationError
+        If a reduced axis is empty, or `out` does not fit.
+    """
     return reduce(ARGMIN, a, axis, None, out, keepdims, NAN)

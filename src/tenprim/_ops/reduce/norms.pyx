@@ -202,13 +202,74 @@ def _norm(tensors, summary, *samples):
 
 @_norm("x", "exponentials", "x, 0", "x, 1")
 def softmax(x: ArrayLike, axis: Axes = -1, *, out: Tensor | None = None) -> Tensor:
-    """exp(x) / sum(exp(x)) over `axis`. Where the largest value is not finite, all are NaN."""
+    """`exp(x) / sum(exp(x))` over some axes, with no overflow on the way.
+
+    A slice whose largest value is not finite gives NaN throughout.
+
+    Parameters
+    ----------
+    x : array_like
+        Real numbers.
+    axis : int or tuple of int or None, default -1
+        The axes to normalise over; None for all.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        With the shape of `x`. Bools and integers give float64.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If `x` is complex.
+    ValidationError
+        If `out` does not fit the result.
+
+    Examples
+    --------
+    >>> tp.softmax([[0.0, 0.0], [1000.0, -np.inf]])
+    array([[0.5, 0.5],
+           [1. , 0. ]])
+    """
     return normalise(SOFTMAX, checked(SOFTMAX, x, axis), out)
 
 
 @_norm("x", "log exponentials", "x, 0", "x, 1")
 def log_softmax(x: ArrayLike, axis: Axes = -1, *, out: Tensor | None = None) -> Tensor:
-    """x - logsumexp(x) over `axis`, accurate however near 0 a result is."""
+    """`x - logsumexp(x)` over some axes, accurate however near 0 a result is.
+
+    Parameters
+    ----------
+    x : array_like
+        Real numbers.
+    axis : int or tuple of int or None, default -1
+        The axes to normalise over; None for all.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        With the shape of `x`. Bools and integers give float64.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If `x` is complex.
+    ValidationError
+        If `out` does not fit the result.
+
+    Examples
+    --------
+    >>> tp.log_softmax([0.0, -50.0])
+    array([-1.92874985e-22, -5.00000000e+01])
+    """
     return normalise(LOG_SOFTMAX, checked(LOG_SOFTMAX, x, axis), out)
 
 
@@ -217,9 +278,44 @@ def layer_norm(
     x: ArrayLike, weight: ArrayLike | None = None, bias: ArrayLike | None = None, *, axis: Axes = -1,
     eps: float = 1e-5, out: Tensor | None = None,
 ) -> Tensor:
-    """(x - mean) / sqrt(var + eps) * weight + bias, over one axis or a tuple of them.
+    """`(x - mean) / sqrt(var + eps) * weight + bias` over some axes.
 
-    The variance divides by the count. `weight` and `bias` have the shape of those axes of x.
+    The variance divides by the count. A slice whose data are not all finite gives NaN
+    throughout.
+
+    Parameters
+    ----------
+    x : array_like
+        Real numbers.
+    weight, bias : array_like, optional
+        Each broadcasts to the shape of the normalised axes, in the order that `x` has them.
+    axis : int or tuple of int or None, default -1
+        The axes to normalise over; None for all.
+    eps : float, default 1e-5
+        Added under the root. It must be finite, and at least 0.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        With the shape of `x`, in the inputs' promoted dtype, or float64 if that is no
+        float.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If an input is complex.
+    ValidationError
+        If `weight`, `bias` or `out` does not fit, or `eps` is out of range.
+
+    Examples
+    --------
+    >>> tp.layer_norm([[1.0, 3.0], [10.0, 50.0]], bias=[0.0, 5.0]).round(3)
+    array([[-1.,  6.],
+           [-1.,  6.]])
     """
     return normalise(LAYER_NORM, checked(LAYER_NORM, x, axis, weight, bias, eps), out)
 
@@ -229,7 +325,41 @@ def rms_norm(
     x: ArrayLike, weight: ArrayLike | None = None, *, axis: Axes = -1, eps: float = 1e-5,
     out: Tensor | None = None,
 ) -> Tensor:
-    """x / sqrt(mean(x²) + eps) * weight, over one axis or a tuple of them."""
+    """`x / sqrt(mean(x**2) + eps) * weight` over some axes.
+
+    Parameters
+    ----------
+    x : array_like
+        Real numbers.
+    weight : array_like, optional
+        It broadcasts to the shape of the normalised axes, in the order that `x` has them.
+    axis : int or tuple of int or None, default -1
+        The axes to normalise over; None for all.
+    eps : float, default 1e-5
+        Added under the root. It must be finite, and at least 0.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        With the shape of `x`, in the inputs' promoted dtype, or float64 if that is no
+        float.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If an input is complex.
+    ValidationError
+        If `weight` or `out` does not fit, or `eps` is out of range.
+
+    Examples
+    --------
+    >>> tp.rms_norm([1.0, 7.0]).round(3)
+    array([0.2, 1.4])
+    """
     return normalise(RMS_NORM, checked(RMS_NORM, x, axis, weight, None, eps), out)
 
 
@@ -239,8 +369,48 @@ def batch_norm(
     weight: ArrayLike | None = None, bias: ArrayLike | None = None, *, axis: int = 1, eps: float = 1e-5,
     out: Tensor | None = None,
 ) -> Tensor:
-    """(x - mean) / sqrt(var + eps) * weight + bias, with one of each per channel along `axis`.
+    """`(x - mean) / sqrt(var + eps) * weight + bias`, with one of each for every channel.
 
-    With no `mean` and `var`, they are those of x over all of its other axes.
+    Parameters
+    ----------
+    x : array_like
+        Real numbers.
+    mean, var : array_like, optional
+        One value for each channel. Give both, or neither for those of `x` over all of its
+        other axes, with a variance that divides by the count.
+    weight, bias : array_like, optional
+        One value for each channel.
+    axis : int, default 1
+        The axis of channels.
+    eps : float, default 1e-5
+        Added under the root. It must be finite, and at least 0.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        With the shape of `x`, in the inputs' promoted dtype, or float64 if that is no
+        float.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ArgumentTypeError
+        If an input is complex.
+    ValidationError
+        If only one of `mean` and `var` is given, a shape does not fit, or `eps` is out of
+        range.
+
+    Examples
+    --------
+    >>> x = np.array([[1.0, 10.0], [3.0, 50.0]])
+    >>> tp.batch_norm(x).round(3)
+    array([[-1., -1.],
+           [ 1.,  1.]])
+    >>> tp.batch_norm(x, mean=[1.0, 0.0], var=[4.0, 100.0], eps=0).round(3)
+    array([[0., 1.],
+           [1., 5.]])
     """
     return normalise(BATCH_NORM, checked(BATCH_NORM, x, axis, weight, bias, eps, mean, var), out)

@@ -155,10 +155,50 @@ def _conv(
     groups: int = 1,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Correlate x, ([images,] channels, *space), with w, (outputs, channels / groups, *taps).
+    """Cross-correlation over 1, 2 or 3 spatial axes, as the name says, in PyTorch's layouts.
 
-    This is PyTorch's convolution. `padding` is an integer, "same", "valid", or an integer or a
-    (before, after) pair for each axis. Channels-last input gives channels-last output.
+    Parameters
+    ----------
+    x : array_like
+        Of shape (images, channels, ...) or (channels, ...), with the spatial axes last.
+    w : array_like
+        Filters, of shape (outputs, channels / groups, ...), with the window's axes last. A
+        `constant` is packed only once.
+    b : array_like, optional
+        A bias, of shape (outputs,).
+    stride : int or sequence of int, default 1
+        The distance between windows: one for all spatial axes, or one for each.
+    padding : int or str or sequence, default 0
+        A count of zeros on both sides of each spatial axis; or a count or a (before, after)
+        pair for each; or "valid" for none; or "same" for `ceil(length / stride)` outputs.
+    dilation : int or sequence of int, default 1
+        The distance between a window's taps.
+    groups : int, default 1
+        Channels and outputs are cut into so many runs, and each run of outputs sees only
+        its own run of channels.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        As `x`, with outputs in place of channels, in the inputs' promoted dtype. Integer
+        results are exact. Channels lie last in memory if those of `x` do.
+
+    Raises
+    ------
+    ValidationError
+        If the shapes and `groups` do not match, an option is out of range, the window is
+        longer than the padded input, or `out` does not fit.
+
+    Examples
+    --------
+    >>> tp.conv1d([[1, 2, 4, 8]], [[[-1, 1]]])
+    array([[1, 2, 4]])
+    >>> tp.conv2d(np.ones((8, 3, 32, 32)), np.ones((16, 3, 3, 3)), stride=2, padding=1).shape
+    (8, 16, 16, 16)
+    >>> tp.conv3d(np.ones((1, 4, 4, 4)), np.ones((2, 1, 3, 3, 3)), padding="same").shape
+    (2, 4, 4, 4)
     """
     return _convolve(rank, x, w, b, stride, padding, dilation, groups, out)
 

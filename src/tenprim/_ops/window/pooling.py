@@ -178,7 +178,49 @@ def _max_pool(
     ceil_mode: bool = False,
     out: Tensor | None = None,
 ) -> Tensor:
-    """The largest value, or NaN, in each window over the last axes of x, as in PyTorch."""
+    """The largest value, or NaN, in each window over the last 1, 2 or 3 axes, as the name says.
+
+    Parameters
+    ----------
+    x : array_like
+        Real numbers, with any number of leading axes.
+    kernel_size : int or sequence of int
+        The window's taps: one count for all pooled axes, or one for each.
+    stride : int or sequence of int, optional
+        The distance between windows; by default `kernel_size`.
+    padding : int or str or sequence, default 0
+        A count of ignored elements on both sides of each spatial axis; or a count or a
+        (before, after) pair for each; or "valid" for none; or "same" for `ceil(length /
+        stride)` outputs.
+    dilation : int or sequence of int, default 1
+        The distance between a window's taps.
+    ceil_mode : bool, default False
+        Whether to keep a last window that runs past the padding, as PyTorch does.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        One value for each window, in the dtype of `x`.
+
+    Raises
+    ------
+    ArgumentTypeError
+        If `x` is complex.
+    ValidationError
+        If a pooled axis is missing, empty or too short for a window, an option is out of
+        range, the padding is as long as a window, or `out` does not fit.
+
+    Examples
+    --------
+    >>> tp.max_pool1d([1, 3, 2, 6, 5], 2, ceil_mode=True)
+    array([3, 6, 5])
+    >>> tp.max_pool2d(np.ones((8, 3, 32, 32)), 3, stride=2, padding=1).shape
+    (8, 3, 16, 16)
+    >>> tp.max_pool3d(np.ones((4, 6, 8)), (1, 2, 4)).shape
+    (4, 3, 2)
+    """
     call = _checked("max", rank, x, kernel_size, stride, padding, ceil_mode, dilation)
     return _pool(NAMES["max", rank], rank, call, out)
 
@@ -194,7 +236,46 @@ def _avg_pool(
     count_include_pad: bool = True,
     out: Tensor | None = None,
 ) -> Tensor:
-    """The mean of each window over the last axes of x, as in PyTorch. Integers give float64."""
+    """The mean of each window over the last 1, 2 or 3 axes, as the name says.
+
+    Parameters
+    ----------
+    x : array_like
+        The values, with any number of leading axes.
+    kernel_size : int or sequence of int
+        The window's taps: one count for all pooled axes, or one for each.
+    stride : int or sequence of int, optional
+        The distance between windows; by default `kernel_size`.
+    padding : int or str or sequence, default 0
+        A count of zeros on both sides of each spatial axis; or a count or a (before, after)
+        pair for each; or "valid" for none; or "same" for `ceil(length / stride)` outputs.
+    ceil_mode : bool, default False
+        Whether to keep a last window that runs past the padding, as PyTorch does.
+    count_include_pad : bool, default True
+        Whether the padding counts towards a mean's divisor.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        One value for each window. Bools and integers give float64.
+
+    Raises
+    ------
+    ValidationError
+        If a pooled axis is missing, empty or too short for a window, an option is out of
+        range, the padding is as long as a window, or `out` does not fit.
+
+    Examples
+    --------
+    >>> tp.avg_pool1d([1, 3, 2, 6, 5], 2, ceil_mode=True)
+    array([2., 4., 5.])
+    >>> tp.avg_pool2d(np.ones((8, 3, 32, 32)), 3, stride=2, padding=1).shape
+    (8, 3, 16, 16)
+    >>> tp.avg_pool3d(np.ones((4, 6, 8)), (1, 2, 4)).shape
+    (4, 3, 2)
+    """
     call = _checked("avg", rank, x, kernel_size, stride, padding, ceil_mode, 1, count_include_pad)
     return _pool(NAMES["avg", rank], rank, call, out)
 
