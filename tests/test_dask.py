@@ -1,6 +1,5 @@
 """tenprim.dask against the in-memory functions, on uneven chunks and on a cluster."""
 
-import inspect
 import math
 import pickle
 import time
@@ -14,9 +13,11 @@ from distributed import Client, LocalCluster, as_completed
 import tenprim as tp
 import tenprim.dask as td
 from support.arrays import assert_identical
-from tenprim._kernels.table import OPERATIONS
+from support.chunks import assert_matches, uneven
+from tenprim._ops.rows import ROWS, Row, like
 from tenprim._runtime import team
 from tenprim._runtime.memory import pooled_bytes
+from tenprim.dask import _ways
 from tenprim.dask._elementwise import map_broadcast
 from tenprim.dask._tasks import POOL_ALLOWANCE
 
@@ -25,32 +26,6 @@ REDUCTIONS += ["argmax", "argmin"]
 NORMS = ["softmax", "log_softmax", "layer_norm", "rms_norm"]
 INF, NAN = math.inf, math.nan
 WORKER_MEMORY = 300 << 20
-
-
-def uneven(x, whole=(), seed=0):
-    """x in chunks of random sizes, an empty one among them, along all axes but `whole`."""
-    rng = np.random.default_rng([seed, *x.shape])
-    chunks = []
-    for axis, n in enumerate(x.shape):
-        cuts = [] if axis - x.ndim in whole else rng.permutation(n)[:2].tolist()
-        chunks.append(tuple(np.diff(sorted([0, *cuts, *cuts[:1], n])).tolist()))
-    return da.from_array(x, chunks=tuple(chunks))
-
-
-def assert_matches(lazy, expected, *, relative=False, scheduler="sync"):
-    """Within a few roundings of each value if `relative`, and otherwise of the largest."""
-    assert isinstance(lazy, da.Array)
-    assert (lazy.shape, lazy.dtype) == (expected.shape, expected.dtype)
-    blocks = dask.compute(*lazy.to_delayed().ravel(), scheduler=scheduler)
-    result = np.empty(lazy.shape, lazy.dtype)
-    for block, place in zip(blocks, da.core.slices_from_chunks(lazy.chunks), strict=True):
-        assert (block.shape, block.dtype) == (result[place].shape, lazy.dtype)
-        result[place] = block
-    if expected.dtype.kind not in "fc":
-        return np.testing.assert_array_equal(result, expected)
-    tolerance = float(np.finfo(expected.dtype).eps) * (1 if expected.dtype == np.float16 else 32)
-    largest = 0 if relative else np.max(abs(expected), where=np.isfinite(expected), initial=0)
-    np.testing.assert_allclose(result, expected, rtol=tolerance, atol=tolerance * largest)
 
 
 def check(name, *arguments, whole=(), **options):
@@ -82,28 +57,23 @@ def test_importing_tenprim_leaves_dask_alone(run_python):
     assert run_python("import sys, tenprim; print('dask' in sys.modules)") == "False"
 
 
-def test_every_function_has_its_signature_or_is_refused():
-    unrelated = {"set_num_threads", "get_num_threads", "release_memory", "show_config"}
-    for ours, theirs in ((td, tp), (td.linalg, tp.linalg)):
-        for name, function in vars(theirs).items():
-            if name[0] == "_" or name in unrelated or not inspect.isroutine(function):
-                continue
-            if name not in vars(ours):
-                with pytest.raises(tp.UnsupportedError, match=name):
-                    getattr(ours, name)(never_computed(4))
-                continue
-            signatures = [inspect.signature(f).parameters for f in (getattr(ours, name), function)]
-            mine, wanted = ([(p.name, p.kind, p.default) for p in s.values()] for s in signatures)
-            assert mine == wanted, name
+def test_a_new_row_needs_nothing_more(rng, monkeypatch):
+    def count_large(a, axis=None, *, above=0.0, keepdims=False):
+        return np.sum(a > above, axis, keepdims=keepdims)
+
+    def infer(a, axis, keepdims):
+        return like(count_large(a, axis, keepdims=keepdims))
+
+    row = Row(count_large, "reductions", "a", infer, ("x",), ("merged by", "sum"))
+    monkeypatch.setitem(ROWS, count_large, row)
+    x = values(rng, (7, 5))
+    for axis in (None, 0):
+        result = _ways.chunked(count_large, __name__)(uneven(x), axis, above=0.5)
+        assert_matches(result, (x > 0.5).sum(axis))
 
 
-@pytest.mark.parametrize("name", [n for n in OPERATIONS if hasattr(tp, n)])
-def test_elementwise_results_have_the_same_bits(name, rng):
-    row = OPERATIONS[name]
-    dtype = "float32" if "float32" in row.dtypes else "int16"
-    arrays = [values(rng, shape, dtype) for shape in [(5, 1), (4,), (5, 4)][: len(row.inputs)]]
-    result = getattr(td, name)(*map(uneven, arrays)).compute(scheduler="sync")
-    np.testing.assert_array_equal(result, getattr(tp, name)(*arrays), strict=True)
+def test_operands_of_three_shapes_broadcast(rng):
+    check("where", values(rng, (5, 1), "bool"), values(rng, 4), values(rng, (5, 4), "int8"))
 
 
 def test_python_numbers_stay_weak_and_distinct(rng):
@@ -355,6 +325,10 @@ def test_a_huge_array_is_planned_without_being_touched():
     y = td.softmax(td.layer_norm(td.matmul(td.max_pool2d(x, 3, stride=1, padding=1), x)))
     assert td.var(y, axis=0).shape == (10**6,)
     assert y.chunksize == x.chunksize
+    assert td.tensordot(x, x, 1).shape == x.shape
+    line = never_computed((1, 10**12), chunks=10**11)
+    for y in (td.avg_pool1d(line, 50, stride=1), td.conv1d(line, np.ones((1, 1, 50)))):
+        assert y.shape == (1, 10**12 - 49)
 
 
 def test_a_task_takes_one_thread_and_leaves_the_limit_as_it_was():

@@ -2,10 +2,12 @@
 
 A .pyx gets one if it has an `__all__` and no .pyi beside it. The stub has the names in `__all__`,
 every other annotated `def`, and the imports, aliases and classes that those mention.
+`tenprim.dask` makes its functions as it loads, so it gets stubs too.
 """
 
 import ast
 import io
+import re
 import tokenize
 from collections.abc import Iterator
 from pathlib import Path
@@ -83,6 +85,34 @@ def visible(default: ast.expr, declared: dict[str, ast.stmt]) -> ast.expr:
     return default if mentions(default) <= set(declared) else ast.Constant(...)
 
 
+def exported(path: Path) -> list[str]:
+    source = path.read_text(encoding="utf-8") if path.exists() else functions.module()
+    return ast.literal_eval(dict(declarations(source))["__all__"].value)
+
+
+def chunked_stub(original: str, names: list[str]) -> str:
+    """An editor infers each function of `tenprim.dask` from the call that makes it."""
+    module = original.replace("tenprim", "tenprim.dask")
+    lines = [f"import {original} as _tp", "from tenprim.dask._ways import chunked as _chunked"]
+    lines += [
+        f"{name} = _chunked(_tp.{name}, {module!r})" if name.islower() else f"{name} = _tp.{name}"
+        for name in names
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def chunked_stubs() -> dict[Path, str]:
+    names = []
+    top = (PACKAGE / "__init__.py").read_text(encoding="utf-8")
+    for module in re.findall(r"from tenprim\.(_ops\S+) import \*", top):
+        path = PACKAGE / f"{module.replace('.', '/')}.py"
+        names += filter(str.islower, exported(path if path.exists() else path.with_suffix(".pyx")))
+    return {
+        Path("dask/_functions.py"): chunked_stub("tenprim", names),
+        Path("dask/linalg.py"): chunked_stub("tenprim.linalg", exported(PACKAGE / "linalg.py")),
+    }
+
+
 def write(folder: Path) -> None:
     """Fill a folder with the stubs, laid out as the package is."""
     sources = {Path("_ops/map/functions.pyx"): functions.module()}
@@ -92,6 +122,7 @@ def write(folder: Path) -> None:
             sources[path.relative_to(PACKAGE)] = source
     for stale in list(folder.rglob("*.pyi")):
         stale.unlink()
-    for path, source in sources.items():
+    stubs = {path: stub(source) for path, source in sources.items()} | chunked_stubs()
+    for path, text in stubs.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).with_suffix(".pyi").write_text(stub(source), encoding="utf-8")
+        (folder / path).with_suffix(".pyi").write_text(text, encoding="utf-8")

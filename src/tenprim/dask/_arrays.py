@@ -10,7 +10,7 @@ from dask.array import Array, concatenate, empty, from_array
 from dask.base import is_dask_collection
 
 from tenprim._runtime.arrays import as_array
-from tenprim.errors import ArgumentTypeError, UnsupportedError, ValidationError
+from tenprim.errors import ArgumentTypeError, UnsupportedError
 from tenprim.traits.tensor import Tensor
 
 
@@ -54,14 +54,6 @@ def is_split(x: Array, axes: Iterable[int]) -> bool:
     return any(x.numblocks[axis] > 1 for axis in axes)
 
 
-def require_whole(x: Array, axes: Iterable[int], operation: str, argument: str, why: str) -> None:
-    if split := {axis % x.ndim: -1 for axis in axes if x.numblocks[axis] > 1}:
-        raise UnsupportedError(
-            f"{operation}: {argument} is chunked along axes {tuple(split)}, but {why}; "
-            f"call its .rechunk({split}) if such chunks fit in memory"
-        )
-
-
 def sample(x: Any) -> Any:
     """An array with x's dtype and rank, and at most one element. Anything else stays as it is."""
     return np.ones([min(n, 1) for n in x.shape], x.dtype) if isinstance(x, Array) else x
@@ -70,12 +62,3 @@ def sample(x: Any) -> Any:
 def outline(x: Array) -> Tensor:
     """An array with x's dtype and shape that takes no memory, for checks that read no data."""
     return np.broadcast_to(np.ones((), x.dtype), x.shape)
-
-
-def broadcast_shape(operation: str, *shapes: tuple[int, ...]) -> tuple[int, ...]:
-    try:
-        return np.broadcast_shapes(*shapes)
-    except ValueError:
-        raise ValidationError(
-            f"{operation}: shapes {' and '.join(map(str, shapes))} do not broadcast together"
-        ) from None

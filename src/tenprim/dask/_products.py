@@ -9,23 +9,30 @@ from dask.array import Array, zeros_like
 
 from tenprim._kernels.dtypes import computed_in
 from tenprim._kernels.products import SEMIRINGS
-from tenprim._ops.contract import matmul as in_memory
 from tenprim._ops.einsum import plans
-from tenprim._ops.einsum.expression import UNIT, from_interleaved, parse
+from tenprim._ops.einsum.expression import UNIT, parse
 from tenprim._ops.einsum.function import einsum as einsum_in_memory
 from tenprim._ops.einsum.steps import Step, schedule
 from tenprim._ops.map.functions import add
 from tenprim._ops.reduce import functions as fold
 from tenprim._runtime.arguments import distinct_axes, integer
-from tenprim.dask._arrays import broadcast_shape, is_number, lazy, sample
-from tenprim.dask._elementwise import astype, map_broadcast
+from tenprim.dask._arrays import is_number, lazy, sample
+from tenprim.dask._calls import Call
+from tenprim.dask._elementwise import map_broadcast
 from tenprim.dask._refusals import refuse_options
-from tenprim.dask._summaries import repeated
-from tenprim.dask._tasks import Axes, Operand, align, cast, map_chunks, merge_chunks, without_axes
+from tenprim.dask._summaries import merged_by
+from tenprim.dask._tasks import (
+    Axes,
+    Operand,
+    align,
+    cast,
+    converted,
+    map_chunks,
+    merge_chunks,
+    without_axes,
+)
 from tenprim.errors import ValidationError
 from tenprim.traits.tensor import DType, Tensor
-
-__all__ = ["einsum", "linear", "matmul", "tensordot"]
 
 
 def working_dtype(dtype: DType) -> DType:
@@ -40,7 +47,7 @@ def add_up(name: str, parts: Array, axes: Axes, algebra: Any) -> Array:
     function = (
         partial(fold.sum, dtype=parts.dtype) if addition == "sum" else getattr(fold, addition)
     )
-    return without_axes(merge_chunks(name, repeated(function).merge, parts, axes), axes)
+    return without_axes(merge_chunks(name, merged_by(function, function).merge, parts, axes), axes)
 
 
 def _add_bias(dtype: DType, y: Tensor, b: Any) -> Any:
@@ -50,7 +57,7 @@ def _add_bias(dtype: DType, y: Tensor, b: Any) -> Any:
 def finish_product(y: Array, b: Any, dtype: DType) -> Array:
     if b is not None:
         return map_broadcast("bias", partial(_add_bias, dtype), {"product": y, "b": b})
-    return y if y.dtype == dtype else astype(y, dtype)
+    return converted(y, dtype)
 
 
 def _multiply_chunks(
@@ -103,25 +110,12 @@ def _contract(
     return tensors[-1]
 
 
-def einsum(
-    spec: Any,
-    *operands: Any,
-    optimize: Any = True,
-    algebra: Any = None,
-    mask: Any = None,
-    subset: None = None,
-    memory_limit: None = None,
-    out: None = None,
-    dtype: Any = None,
-    order: str | None = "K",
-    casting: str | None = None,
-) -> Array:
-    """Sum products over labelled axes, in any of NumPy's forms. Any axis may be chunked."""
-    name = "einsum"
-    refuse_options(name, subset=subset, memory_limit=memory_limit, out=out)
-    refuse_options(name, order=None if order in ("K", "k") else order)
-    if not isinstance(spec, str):
-        spec, operands = from_interleaved((spec, *operands))
+def _einsum(call: Call) -> Array:
+    """It is checked on single elements, as inference would read the whole mask."""
+    name, options = call.name, dict(call.arguments)
+    spec, operands, mask = (options.pop(key) for key in ("spec", "operands", "mask"))
+    refuse_options(name, subset=options["subset"], memory_limit=options["memory_limit"])
+    refuse_options(name, order=None if options["order"] in ("K", "k") else options["order"])
     arrays = [lazy(x, name, f"operand {place}") for place, x in enumerate(operands)]
     expression = parse(spec, [x.shape for x in arrays])
     if mask is not None:
@@ -130,74 +124,38 @@ def einsum(
         if mask.shape != shape:
             raise ValidationError(f"{name}: mask has shape {mask.shape}; expected {shape}")
     samples = [x if is_number(x) else sample(a) for x, a in zip(operands, arrays, strict=True)]
-    options = {"optimize": optimize, "algebra": algebra, "dtype": dtype, "casting": casting}
-    result = einsum_in_memory(spec, *samples, mask=sample(mask), **options).dtype.newbyteorder("=")
-    arrays = [x if np.can_cast(x.dtype, result) else astype(x, result) for x in arrays]
-    product = _contract(name, spec, arrays, result, algebra, plans._frozen(optimize), mask)
-    return finish_product(product, None, result)
+    dtype = einsum_in_memory(spec, *samples, mask=sample(mask), **options).dtype.newbyteorder("=")
+    arrays = [x if np.can_cast(x.dtype, dtype) else converted(x, dtype) for x in arrays]
+    optimize = plans._frozen(options["optimize"])
+    return converted(
+        _contract(name, spec, arrays, dtype, options["algebra"], optimize, mask), dtype
+    )
 
 
-def _matmul_spec(name: str, a: Array, b: Array) -> str:
-    if not (a.ndim and b.ndim and a.shape[-1] == b.shape[max(b.ndim - 2, 0)]):
-        raise ValidationError(
-            f"{name}: the operands have shapes {a.shape} and {b.shape}; "
-            "expected (n,) or (..., m, n) with (n,) or (..., n, k)"
-        )
-    broadcast_shape(name, a.shape[:-2], b.shape[:-2])
+def _matrix_product(call: Call) -> Array:
+    """A third tensor is a bias."""
+    dtype, a, b = call.infer().dtype, call.array(0), call.array(1)
+    if call.arguments.get("dtype") is not None:
+        a, b = converted(a, dtype), converted(b, dtype)
     rows, columns = "i" * (a.ndim > 1), "k" * (b.ndim > 1)
-    return f"...{rows}j,...j{columns}->...{rows}{columns}"
+    spec = f"...{rows}j,...j{columns}->...{rows}{columns}"
+    product = _contract(call.name, spec, (a, b), dtype, call.arguments.get("algebra"))
+    return finish_product(product, [*call.tensors.values(), None][2], dtype)
 
 
-def matmul(
-    x1: Any, x2: Any, /, out: None = None, *, dtype: Any = None, algebra: Any = None
-) -> Array:
-    """x1 @ x2, with NumPy's rules for vectors and for broadcasting batches."""
-    name = "matmul"
-    refuse_options(name, out=out)
-    a, b = lazy(x1, name, "x1"), lazy(x2, name, "x2")
-    spec = _matmul_spec(name, a, b)
-    result = in_memory.matmul(sample(a), sample(b), dtype=dtype, algebra=algebra).dtype
-    if dtype is not None:
-        a, b = astype(a, result, copy=False), astype(b, result, copy=False)
-    return finish_product(_contract(name, spec, (a, b), result, algebra), None, result)
-
-
-def linear(x: Any, w: Any, b: Any = None, *, out: None = None) -> Array:
-    """x @ w + b. w is [in, out], and b broadcasts to the product's shape."""
-    name = "linear"
-    refuse_options(name, out=out)
-    x, w = lazy(x, name, "x"), lazy(w, name, "w")
-    spec = _matmul_spec(name, x, w)
-    bias = b = b if b is None or is_number(b) else lazy(b, name, "b")
-    if isinstance(b, Array):
-        bias = np.ones((), b.dtype)
-    dtype = in_memory.linear(sample(x), sample(w), bias).dtype
-    product = _contract(name, spec, (x, w), dtype, None)
-    if isinstance(b, Array) and broadcast_shape(name, product.shape, b.shape) != product.shape:
-        raise ValidationError(
-            f"{name}: b has shape {b.shape}, "
-            f"which does not broadcast to the product's, {product.shape}"
-        )
-    return finish_product(product, b, dtype)
-
-
-def tensordot(a: Any, b: Any, axes: Any = 2, *, algebra: Any = None, out: None = None) -> Array:
-    """Sum over the last `axes` axes of a and the first of b, or over a pair of lists of axes."""
-    name = "tensordot"
-    refuse_options(name, out=out)
-    a, b = lazy(a, name, "a"), lazy(b, name, "b")
-    dtype = plans.tensordot(sample(a), sample(b), axes, algebra=algebra).dtype
+def _paired_axes(call: Call) -> Array:
+    name, axes = call.name, call.arguments["axes"]
+    dtype, a, b = call.infer().dtype, call.array(0), call.array(1)
     if not isinstance(axes, Sequence) and not np.ndim(axes):
         count = integer(axes, name, "axes")
         axes = range(-count, 0), range(count)
     ours, theirs = (distinct_axes(axes[i], x.ndim, name, "axes") for i, x in enumerate((a, b)))
-    if [a.shape[i] for i in ours] != [b.shape[i] for i in theirs]:
-        raise ValidationError(
-            f"{name}: axes {ours} of shape {a.shape} do not match axes {theirs} of {b.shape}"
-        )
     # In this order of labels, the implicit output has a's free axes and then b's.
     first = [chr(0x100 + i) for i in range(a.ndim)]
     shared = {j: first[i] for i, j in zip(ours, theirs, strict=True)}
     second = [shared.get(j, chr(0x200 + j)) for j in range(b.ndim)]
     spec = f"{''.join(first)},{''.join(second)}"
-    return finish_product(_contract(name, spec, (a, b), dtype, algebra), None, dtype)
+    return converted(_contract(name, spec, (a, b), dtype, call.arguments["algebra"]), dtype)
+
+
+WAYS = {"einsum": _einsum, "matrix product": _matrix_product, "paired axes": _paired_axes}

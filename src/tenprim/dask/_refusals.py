@@ -1,30 +1,19 @@
-"""What has no chunked form, refused by name."""
+"""Arguments that a chunked call cannot take."""
 
-from collections.abc import Callable
-from typing import Any, NoReturn
+from collections.abc import Iterable
+from typing import Any
 
-from tenprim._ops.index import gather, masks, scatter
-from tenprim._ops.layout import joining, padding, repeating, triangles, views
+from dask.array import Array
+
 from tenprim.errors import UnsupportedError
 
-MOVES = (gather, masks, scatter, joining, padding, repeating, triangles, views)
-INSTEAD = {
-    **{name: "use dask.array to move data" for module in MOVES for name in module.__all__},
-    "ascontiguousarray": "a Dask array has no one layout",
-    "constant": "use .persist() to keep weights on the workers",
-    "einsum_plan": "pass a path to einsum as optimize",
-}
 
-
-def refusal(name: str) -> Callable[..., Any]:
-    """The package's `__getattr__`: a function that raises, for a name that only tenprim has."""
-    if name not in INSTEAD:
-        raise AttributeError(f"module 'tenprim.dask' has no attribute {name!r}")
-
-    def refuse(*arguments: Any, **options: Any) -> NoReturn:
-        raise UnsupportedError(f"{name}: tenprim.dask has no chunked form of it; {INSTEAD[name]}")
-
-    return refuse
+def require_whole(x: Array, axes: Iterable[int], operation: str, argument: str, why: str) -> None:
+    if split := {axis % x.ndim: -1 for axis in axes if x.numblocks[axis] > 1}:
+        raise UnsupportedError(
+            f"{operation}: {argument} is chunked along axes {tuple(split)}, but {why}; "
+            f"call its .rechunk({split}) if such chunks fit in memory"
+        )
 
 
 def refuse_options(operation: str, **options: Any) -> None:

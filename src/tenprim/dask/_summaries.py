@@ -52,12 +52,12 @@ def _finite_or(x: Tensor, other: Any) -> Any:
 
 
 def _fold(function: Function, x: Tensor, axes: Axes) -> Any:
-    return function(x, axes, keepdims=True)
+    return function(x, axis=axes, keepdims=True)
 
 
-def repeated(function: Function) -> Summary:
-    """For a reduction that can be applied to its own results."""
-    return Summary(partial(_fold, function), partial(_fold, function))
+def merged_by(merge: Function, function: Function) -> Summary:
+    """For a reduction whose results over chunks merge by another, or by itself."""
+    return Summary(partial(_fold, function), partial(_fold, merge))
 
 
 def _total(x: Tensor, axes: Axes) -> Tensor:
@@ -172,10 +172,11 @@ def _merge_exponentials(parts: Tensor, axes: Axes) -> Tensor:
     return records(peak=peak, excess=_finite_or(excess, 0))
 
 
-def _position(largest: bool, shape: Axes, x: Tensor, *starts: Tensor, axes: Axes) -> Tensor:
+def _position(
+    locate: Function, extreme: Function, shape: Axes, x: Tensor, *starts: Tensor, axes: Axes
+) -> Tensor:
     """`shape` is the whole array's along `axes`, and `starts` is the chunk's place in it."""
-    locate, extreme = (fold.argmax, fold.max) if largest else (fold.argmin, fold.min)
-    local = locate(x, axes[0] if len(axes) == 1 else None, keepdims=True)
+    local = locate(x, axis=axes[0] if len(axes) == 1 else None, keepdims=True)
     index = np.zeros_like(local)
     places = np.unravel_index(local.ravel(), [x.shape[axis] for axis in axes])
     for place, start, length in zip(places, starts, shape, strict=True):
@@ -183,16 +184,16 @@ def _position(largest: bool, shape: Axes, x: Tensor, *starts: Tensor, axes: Axes
     return records(value=extreme(x, axes, keepdims=True), index=index)
 
 
-def _merge_positions(largest: bool, parts: Tensor, axes: Axes) -> Tensor:
+def _merge_positions(extreme: Function, parts: Tensor, axes: Axes) -> Tensor:
     values = parts["value"]
-    best = (fold.max if largest else fold.min)(values, axes, keepdims=True)
+    best = extreme(values, axes, keepdims=True)
     wins = each.logical_or(each.equal(values, best), each.isnan(values))
     indices = each.where(wins, parts["index"], np.iinfo(np.int64).max)
     return records(value=best, index=fold.min(indices, axes, keepdims=True))
 
 
-def positions(largest: bool, shape: Axes) -> Summary:
-    return Summary(partial(_position, largest, shape), partial(_merge_positions, largest))
+def positions(locate: Function, extreme: Function, shape: Axes) -> Summary:
+    return Summary(partial(_position, locate, extreme, shape), partial(_merge_positions, extreme))
 
 
 TOTAL = Summary(_total, _merge_totals)

@@ -142,6 +142,16 @@ def cast(x: Tensor, dtype: Any) -> Any:
     return astype(x, dtype, copy=False)
 
 
+def map_alike(name: str, function: Function, dtype: Any, *arrays: Array) -> Array:
+    """Map over arrays that have the same chunks as each other and as the result."""
+    operands = [(x, range(x.ndim)) for x in arrays]
+    return map_chunks(name, function, operands, dict(enumerate(arrays[0].chunks)), dtype)
+
+
+def converted(x: Array, dtype: Any) -> Array:
+    return x if x.dtype == dtype else map_alike("astype", partial(cast, dtype=dtype), dtype, x)
+
+
 def records(**fields: Any) -> Tensor:
     """Arrays of one shape as one array, which Dask can join, measure and spill like any chunk."""
     dtype = np.dtype([(name, field.dtype) for name, field in fields.items()], align=True)

@@ -5,7 +5,6 @@ Halos come from the neighbouring chunks, and only windows at the array's ends ar
 """
 
 from collections.abc import Sequence
-from copy import deepcopy
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
@@ -14,27 +13,16 @@ import numpy as np
 from dask.array import Array, overlap
 from dask.array.overlap import ensure_minimum_chunksize
 
-from tenprim._ops.window import convolution, pooling
+from tenprim._ops.window import pooling
 from tenprim._ops.window.geometry import STEPS, Sweep, sweeps
-from tenprim._runtime.arguments import flag, hashable, integer
-from tenprim.dask._arrays import lazy, require_whole, select_chunks
+from tenprim._runtime.arguments import hashable, integer
+from tenprim.dask._arrays import select_chunks
+from tenprim.dask._calls import Call
 from tenprim.dask._products import add_up, finish_product, working_dtype
-from tenprim.dask._refusals import refuse_options
+from tenprim.dask._refusals import require_whole
 from tenprim.dask._tasks import Function, Operand, align, cast, map_chunks, per_chunk
 from tenprim.errors import UnsupportedError
 from tenprim.traits.tensor import DType, Tensor
-
-__all__ = [
-    "avg_pool1d",
-    "avg_pool2d",
-    "avg_pool3d",
-    "conv1d",
-    "conv2d",
-    "conv3d",
-    "max_pool1d",
-    "max_pool2d",
-    "max_pool3d",
-]
 
 # The part of a chunk and its halo that its windows cover, their padding, and their number.
 SHARE = np.dtype([(field, np.int64) for field in ("start", "stop", "before", "after", "outputs")])
@@ -100,29 +88,32 @@ def _on_share(function: Function, rank: int, *arguments: Any) -> Any:
     return function(x, *arguments[rank + 1 :], padding=padding)
 
 
-def _pool(
-    name: str, rank: int, data: Any, size: Any, padding: Any, out: None, **options: Any
-) -> Array:
-    refuse_options(name, out=out)
-    x = lazy(data, name, "x")
-    stride = size if options["stride"] is None else options["stride"]
-    steps = hashable((size, stride, padding, options.get("dilation", 1)), pooling.OPTIONS, name)
-    ceil_mode = flag(options["ceil_mode"], name, "ceil_mode")
-    axes = pooling.pooled_axes(name, rank, x.shape, steps, ceil_mode)
-    in_memory = getattr(pooling, name)
-    dtype = in_memory(np.ones((1,) * rank, x.dtype), 1).dtype
+def _pool(call: Call, rank: int) -> Array:
+    name, given = call.name, call.arguments
+    dtype, x, size = call.infer().dtype, call.array(0), given["kernel_size"]
+    stride = size if given["stride"] is None else given["stride"]
+    steps = hashable(
+        (size, stride, given["padding"], given.get("dilation", 1)), pooling.OPTIONS, name
+    )
+    axes = pooling.pooled_axes(name, rank, x.shape, steps, bool(given["ceil_mode"]))
     leading = dict(enumerate(x.chunks[:-rank]))
     x, shares, spatial = _with_halos(name, x, axes)
-    task = partial(_on_share, partial(in_memory, **deepcopy(options | {"kernel_size": size})), rank)
+    task = partial(_on_share, call.task(), rank)
     return map_chunks(name, task, [*shares, (x, (*leading, *spatial))], leading | spatial, dtype)
 
 
 def _convolve_chunk(
-    name: str, dtype: DType, grouped: bool, x: Tensor, w: Tensor, b: Tensor | None, **options: Any
+    function: Function,
+    dtype: DType,
+    grouped: bool,
+    x: Tensor,
+    w: Tensor,
+    b: Tensor | None,
+    **options: Any,
 ) -> Any:
     channel = x.ndim - w.ndim + 1
     groups = x.shape[channel] // w.shape[1] if grouped else 1
-    y = getattr(convolution, name)(x, cast(w, dtype), b, groups=groups, **options)
+    y = function(x, cast(w, dtype), b, groups=groups, **options)
     return y if grouped else np.expand_dims(y, channel)  # for the sum over chunks of channels
 
 
@@ -139,17 +130,13 @@ def _by_groups(name: str, x: Array, w: Array, b: Array | None, groups: int) -> l
     return [None if v is None else v.rechunk({0: sizes}, method="tasks") for v in (w, b)]
 
 
-def _convolve(
-    name: str, rank: int, x: Any, w: Any, b: Any, padding: Any, groups: int, **steps: Any
-) -> Array:
-    x, w = lazy(x, name, "x"), lazy(w, name, "w")
-    b = None if b is None else lazy(b, name, "b")
-    groups = integer(groups, name, "groups")
-    convolution.check_channels(name, rank, x.shape, w.shape, None if b is None else b.shape, groups)
-    options = hashable((steps["stride"], padding, steps["dilation"]), STEPS, name)
+def _convolve(call: Call, rank: int) -> Array:
+    name, given = call.name, call.arguments
+    dtype, (x, w, b) = call.infer().dtype, call.tensors.values()
+    groups = integer(given["groups"], name, "groups")
+    options = hashable((given["stride"], given["padding"], given["dilation"]), STEPS, name)
     axes = sweeps(name, x.shape[-rank:], w.shape[2:], *options)
     require_whole(w, range(2, w.ndim), name, "w", "a window needs all of its weights")
-    dtype = np.result_type(*[v.dtype for v in (x, w, b) if v is not None])
 
     x, shares, spatial = _with_halos(name, x, axes)
     images = ("image",) * (x.ndim - rank - 1)
@@ -173,8 +160,7 @@ def _convolve(
 
     split = len(channels.get("input", ())) > 1
     working = working_dtype(dtype) if split else dtype
-    steps = deepcopy(steps)  # the caller may change a list before the tasks run
-    task = partial(_on_share, partial(_convolve_chunk, name, working, grouped, **steps), rank)
+    task = partial(_on_share, partial(_convolve_chunk, call.task(), working, grouped), rank)
     operands = [*shares, inputs, weights, (None, ()) if split else bias]
     chunks = dict(zip(images, x.chunks, strict=False)) | channels | spatial
     y = map_chunks(name, task, operands, chunks, working)
@@ -184,63 +170,4 @@ def _convolve(
     return finish_product(y, None if b is None else b[(..., *[None] * rank)], dtype)
 
 
-def _named(function: Function, name: str) -> Function:
-    function.__name__ = function.__qualname__ = name
-    function.__module__ = "tenprim.dask"
-    return function
-
-
-def _of_rank(rank: int) -> tuple[Function, Function, Function]:
-    conv_name, max_name, avg_name = (f"{kind}{rank}d" for kind in ("conv", "max_pool", "avg_pool"))
-
-    def convolve(
-        x: Any,
-        w: Any,
-        b: Any = None,
-        *,
-        stride: Any = 1,
-        padding: Any = 0,
-        dilation: Any = 1,
-        groups: int = 1,
-        out: None = None,
-    ) -> Array:
-        """Correlate x, ([images,] channels, *space), with w, as PyTorch does."""
-        refuse_options(conv_name, out=out)
-        return _convolve(
-            conv_name, rank, x, w, b, padding, groups, stride=stride, dilation=dilation
-        )
-
-    def max_pool(
-        x: Any,
-        kernel_size: Any,
-        *,
-        stride: Any = None,
-        padding: Any = 0,
-        dilation: Any = 1,
-        ceil_mode: bool = False,
-        out: None = None,
-    ) -> Array:
-        """The largest value, or NaN, in each window over the last axes of x."""
-        options = {"stride": stride, "dilation": dilation, "ceil_mode": ceil_mode}
-        return _pool(max_name, rank, x, kernel_size, padding, out, **options)
-
-    def avg_pool(
-        x: Any,
-        kernel_size: Any,
-        *,
-        stride: Any = None,
-        padding: Any = 0,
-        ceil_mode: bool = False,
-        count_include_pad: bool = True,
-        out: None = None,
-    ) -> Array:
-        """The mean of each window over the last axes of x."""
-        options = {"stride": stride, "ceil_mode": ceil_mode, "count_include_pad": count_include_pad}
-        return _pool(avg_name, rank, x, kernel_size, padding, out, **options)
-
-    return _named(convolve, conv_name), _named(max_pool, max_name), _named(avg_pool, avg_name)
-
-
-conv1d, max_pool1d, avg_pool1d = _of_rank(1)
-conv2d, max_pool2d, avg_pool2d = _of_rank(2)
-conv3d, max_pool3d, avg_pool3d = _of_rank(3)
+WAYS = {"convolution": _convolve, "pool": _pool}

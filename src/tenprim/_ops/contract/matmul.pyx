@@ -206,7 +206,7 @@ def _finished_linear(x, w, b=None, *, out=None, epilogue):
 
 
 @row(
-    "products", tensors="x1 x2", samples=("x, y", "x, y[0]", "x[0], y"), chunks=("product", "matrices"),
+    "products", tensors="x1 x2", samples=("x, y", "x, y[0]", "x[0], y"), chunks=("matrix product",),
     infer=lambda x1, x2, dtype, algebra: infer(MATMUL, x1, x2, None, dtype, algebra),
     stands_for="numpy.matmul", raises=lambda algebra: algebra is not None,
     flops=lambda x1, result: _flops(x1, result), with_epilogue=_finished_matmul,
@@ -246,7 +246,7 @@ def matmul(
 
 
 @row(
-    "products", tensors="x w b", samples=("x, y, z[0]",), chunks=("product", "matrices and bias"),
+    "products", tensors="x w b", samples=("x, y, z[0]",), chunks=("matrix product",),
     infer=lambda x, w, b: infer(LINEAR, x, w, b, None, None),
     flops=_flops, with_epilogue=_finished_linear,
 )

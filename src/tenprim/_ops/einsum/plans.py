@@ -207,7 +207,7 @@ def _prepare_tensordot(a: Any, b: Any, axes: Any) -> tuple[Program, list[Tensor]
     _prepare_tensordot,
     tensors="a b",
     samples=("x, y, 1",),
-    chunks=("product", "axes"),
+    chunks=("paired axes",),
     stands_for="numpy.tensordot",
 )
 def tensordot(

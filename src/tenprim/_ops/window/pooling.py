@@ -286,7 +286,7 @@ def _row(kind: str, rank: int) -> Callable[[Declared], Declared]:
         return TypedFact(setup.dtype, setup.shape)
 
     samples = (f"x{rank}, 2",)
-    return row("windows", tensors="x", infer=infer, samples=samples, chunks=("pool", kind, rank))
+    return row("windows", tensors="x", infer=infer, samples=samples, chunks=("pool", rank))
 
 
 max_pool1d, max_pool2d, max_pool3d = [

@@ -1,0 +1,58 @@
+"""The ways to split a call among chunks, and the public function that a row's way gives."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any, ParamSpec
+
+from dask.array import Array
+
+from tenprim._ops.rows import ROWS, Function, Row, signature
+from tenprim.dask import _elementwise, _matrices, _norms, _products, _reductions, _windows
+from tenprim.dask._calls import Call
+from tenprim.dask._refusals import refuse_options
+from tenprim.errors import UnsupportedError
+
+Parameters = ParamSpec("Parameters")
+NOTE = "This form takes Dask arrays too, gives a lazy result, and takes no `out`."
+
+
+# Each takes the call, and then the rest of the row's `chunks`.
+WAYS: dict[str, Function] = {}
+for _family in (_elementwise, _matrices, _norms, _products, _reductions, _windows):
+    WAYS |= _family.WAYS
+
+
+def chunked(in_memory: Callable[Parameters, Any], module: str) -> Callable[Parameters, Array | Any]:
+    """The form of a public function for Dask arrays, which pickles as a name in `module`."""
+    row = ROWS[in_memory]
+    way, *details = row.chunks
+
+    def function(*arguments: Any, **keywords: Any) -> Any:
+        if way == "none":
+            raise UnsupportedError(
+                f"{row.name}: tenprim.dask has no chunked form of it; {details[0]}"
+            )
+        given = row.bind(*(row.respell(*arguments) if row.respell else arguments), **keywords)
+        refuse_options(row.name, out=given.get("out"))
+        return WAYS[way](Call(row, given), *details)
+
+    summary, _, rest = (inspect.getdoc(in_memory) or "").partition("\n\n")
+    function.__doc__ = f"{summary}\n\n{NOTE}\n\n{rest}".rstrip()
+    function.__name__ = function.__qualname__ = row.name
+    function.__module__ = module
+    lazy_signature = signature(in_memory).replace(return_annotation=inspect.Signature.empty)
+    vars(function)["__signature__"] = lazy_signature
+    return function
+
+
+def publish(module: str, rows: Iterable[Row]) -> tuple[dict[str, Function], list[str]]:
+    """The rows' functions under all of their names, and the names of those that can be chunked."""
+    made: dict[str, Function] = {}
+    offered: list[str] = []
+    for row in rows:
+        home = vars(sys.modules[row.function.__module__])
+        names = [name for name, value in home.items() if value is row.function]
+        made |= dict.fromkeys(names, chunked(row.function, module))
+        offered += names if row.chunks[0] != "none" else []
+    return made, sorted(offered)
