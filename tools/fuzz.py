@@ -1,26 +1,26 @@
-"""Call every function with seeded random arguments, most of them wrong.
+"""Call every function with seeded wrong arguments.
 
+Half of the calls are wholly random. The others, which get past the first checks, are the rows'
+samples with an argument or two swapped.
 A call must return, or raise one of tenprim's errors. Memory must stay flat.
 """
 
 import argparse
 import collections
-import inspect
 import random
 import resource
 import sys
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import tenprim as tp
 from tenprim._kernels.dtypes import ALL
-from tenprim._ops.rows import ROWS
+from tenprim._ops.rows import Row, signature
 
-SETTINGS = ("get_num_threads", "release_memory", "set_num_threads", "show_config", "fuse")
-TENSORS = {"out"}.union(*[row.tensor_names for row in ROWS.values()])
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+from support import samples
+
 MOST_GROWTH = 48 << 20  # bytes, after half of the calls have filled the caches
 # A size this huge is refused at once, where a merely large one would really be allocated.
 INTEGERS = (0, 0, 1, 1, 2, 2, 3, -1, -1, -2, 5, 70, -70, 2**62, -(2**63), 2**70)
@@ -58,6 +58,9 @@ def random_arrays(rng: np.random.Generator) -> list[np.ndarray]:
 class Arguments:
     def __init__(self, seed: int) -> None:
         self.rng, self.arrays = random.Random(seed), random_arrays(np.random.default_rng(seed))
+        self.named = [
+            samples.arrays(8, dtype, layout) for dtype in ALL for layout in samples.LAYOUTS
+        ]
 
     def value(self, is_option: bool) -> object:
         choose, draw = self.rng.choice, self.rng.random()
@@ -67,10 +70,10 @@ class Arguments:
             return [self.value(is_option) for _ in range(self.rng.randrange(4))]
         return choose(choose((INTEGERS, INTEGERS, INTEGERS, OTHERS, ALL)))
 
-    def for_parameters(self, parameters: list[inspect.Parameter]) -> tuple[list, dict]:
+    def at_random(self, row: Row) -> tuple[list, dict]:
         positional, named = [], {}
-        for parameter in parameters:
-            is_option = parameter.name not in TENSORS
+        for parameter in signature(row.function).parameters.values():
+            is_option = parameter.name not in {"out", *row.tensor_names}
             if parameter.kind is parameter.VAR_POSITIONAL:
                 positional += [self.value(is_option) for _ in range(self.rng.randrange(3))]
             elif parameter.default is parameter.empty:
@@ -79,14 +82,22 @@ class Arguments:
                 named[parameter.name] = self.value(is_option)
         return positional, named
 
-
-def functions() -> list[Callable[..., object]]:
-    found = [getattr(tp, name) for name in dir(tp) if name[0] != "_" and name not in SETTINGS]
-    return [
-        f
-        for f in found + [getattr(tp.linalg, n) for n in tp.linalg.__all__]
-        if inspect.isroutine(f)
-    ]
+    def swapped(self, sample: samples.Sample) -> tuple[list, dict]:
+        """A value may be added too. An array may give way to one of another dtype or shape."""
+        given, named = sample.arguments(self.rng.choice(self.named))
+        positional = list(given)
+        parameters = list(signature(sample.row.function).parameters.values())
+        by_name = [p.name for p in parameters[len(given) :] if p.default is not p.empty]
+        for place in self.rng.choices([*range(len(given)), *by_name], k=self.rng.choice((1, 1, 2))):
+            if isinstance(place, str):
+                named[place] = self.value(place not in {"out", *sample.row.tensor_names})
+            elif not isinstance(given[place], np.ndarray):
+                positional[place] = self.value(is_option=True)
+            elif self.rng.random() < 0.5:
+                positional[place] = self.value(is_option=False)
+            else:
+                positional[place] = self.rng.choice([*self.rng.choice(self.named).values()])
+        return positional, named
 
 
 def resident_bytes() -> int:
@@ -101,19 +112,22 @@ def main() -> int:
     options = cli.parse_args()
     arguments, outcomes, faults = Arguments(options.seed), collections.Counter(), {}
     fused = tp.fuse(lambda function, /, *positional, **named: function(*positional, **named))
-    targets = [
-        (f.__name__, form, list(inspect.signature(f).parameters.values()))
-        for f in functions()
-        for form in (f, f, f, partial(fused, f))
-    ]
+    # A method needs its instance.
+    targets = [sample for sample in samples.SAMPLES if sample.row.name != "__call__"]
     sizes = []
     for call in range(options.calls):
         if call % max(options.calls // 4, 1) == 0:
             sizes.append(resident_bytes())
-        name, function, parameters = arguments.rng.choice(targets)
-        positional, named = arguments.for_parameters(parameters)
+        sample = arguments.rng.choice(targets)
+        name, function = sample.row.name, sample.row.function
+        positional, named = (
+            arguments.swapped(sample) if call % 2 else arguments.at_random(sample.row)
+        )
         try:
-            function(*positional, **named)
+            if arguments.rng.random() < 0.25:
+                fused(function, *positional, **named)
+            else:
+                function(*positional, **named)
             outcomes["returned"] += 1
         except tp.TenprimError:
             outcomes["refused"] += 1

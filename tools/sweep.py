@@ -1,4 +1,4 @@
-"""Time every function, at three sizes and in every kind of dtype and layout, beside a peer.
+"""Time every row's samples, at three sizes and in every kind of dtype and layout, beside a peer.
 
 The peer is NumPy, PyTorch for what NumPy lacks, or SciPy for LAPACK. Needs the `benchmark` extra.
 """
@@ -10,18 +10,16 @@ import statistics
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from sweep_cases import TRAIT_ALLOWANCE, Case, cases
+from sweep_cases import TRAIT_ALLOWANCE, Case, Inputs, cases, samples
 
 import tenprim as tp
 
 SIDES = {"small": 8, "medium": 200, "large": 1000}
 DTYPES = ("bool", "int32", "float16", "float32", "float64", "complex128")
-LAYOUTS = ("contiguous", "transposed", "strided", "broadcast")
 FLOOR = 0.9
 ROUNDS = 4
 SPIN_SECONDS = 0.15  # for which OpenBLAS's idle threads keep the cores busy after a call
@@ -41,19 +39,6 @@ class Cell(NamedTuple):
         return self.theirs / self.ours
 
 
-def matrix(side: int, dtype: str, layout: str, seed: int) -> np.ndarray:
-    """Values that no function refuses, or with seed 3, of both signs. A broadcast repeats a row."""
-    rng = np.random.default_rng(seed)
-    shape = {"strided": (side, 2 * side), "broadcast": (1, side)}.get(layout, (side, side))
-    kind = np.dtype(dtype).kind
-    values = rng.integers(kind != "b", 2 if kind == "b" else 9, shape)
-    if kind in "fc":
-        values = rng.uniform(0.05, 0.95, shape) + (1j * rng.random(shape) if kind == "c" else 0)
-    x = (values * rng.choice([-1, 1], shape) if seed == 3 else values).astype(dtype)
-    views = {"transposed": x.T, "strided": x[:, ::2]}
-    return np.broadcast_to(x, (side, side)) if layout == "broadcast" else views.get(layout, x)
-
-
 def seconds(call: Callable[[], object]) -> float:
     """The best of a few batches, each of a third of a millisecond or more."""
     count, times = 1, []
@@ -69,7 +54,7 @@ def seconds(call: Callable[[], object]) -> float:
     return min(times)
 
 
-def runnable(case: Case, inputs: list[np.ndarray]) -> tuple[Callable[[], object], ...] | None:
+def runnable(case: Case, inputs: Inputs) -> tuple[Callable[[], object], ...] | None:
     """None if either side refuses the dtype."""
     try:
         calls = case.prepare(inputs)
@@ -101,8 +86,8 @@ def race(
 def measure(only: list[str]) -> Iterator[Cell]:
     chosen = [c for c in cases() if not only or {c.name.split("(")[0], c.family} & set(only)]
     chosen.sort(key=lambda case: case.family == "linalg")  # it wakes SciPy's BLAS
-    for (size, side), dtype, layout in itertools.product(SIDES.items(), DTYPES, LAYOUTS):
-        inputs = list(map(partial(matrix, side, dtype, layout), range(4)))
+    for (size, side), dtype, layout in itertools.product(SIDES.items(), DTYPES, samples.LAYOUTS):
+        inputs = Inputs(side, dtype, layout)
         calls = {case: runnable(case, inputs) for case in chosen if case.suits(size, dtype)}
         calls = {case: pair for case, pair in calls.items() if pair}
         for case, times in race(calls, size != "small").items():
