@@ -99,7 +99,7 @@ foreach name, source : kernel_sources
         name == 'factor' and isa != lean_set ? unroll : [],
         name in ['math', 'activations', 'folds'] and isa != 'baseline' ? interleave : [],
         '-DPyInit_@0@_loops=PyInit_@0@_@1@'.format(name, isa),
-        isa == lean_set ? lean : inline,
+        isa == lean_set and name != 'indexing' ? lean : inline,  # lean gathers would take three times as long
         isa == lean_set and name in leaner ? ['-O2', '-fpeel-loops', '-fvect-cost-model=dynamic'] : [],
       ],
       override_options: ['optimization=' + (sanitized ? '1' : '3')],
