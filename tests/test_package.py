@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+import runpy
 import subprocess
 import sys
 import tomllib
@@ -99,3 +100,36 @@ def test_the_oldest_tested_versions_are_the_declared_ones():
     assert floors == set(
         re.findall(r"\S+==\S+", (ROOT / "tools/oldest-constraints.txt").read_text())
     )
+
+
+def test_each_tuning_constant_is_set_once_and_used():
+    package = ROOT / "src" / "tenprim"
+    table = package / "_runtime" / "tuning.py"
+    nodes = ast.walk(ast.parse(table.read_text(encoding="utf-8")))
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    defined = [name.id for name in names if isinstance(name.ctx, ast.Store)]
+    used = {name.id for name in names if isinstance(name.ctx, ast.Load)}
+    for path in package.rglob("*.p[yx]*"):
+        if path.suffix != ".pyc" and path != table:
+            used.update(re.findall(r"\w+", path.read_text(encoding="utf-8")))
+    assert len(defined) == len(set(defined))
+    assert set(defined) <= used
+
+
+@pytest.mark.parametrize(
+    ("module", "text", "refused"),
+    [
+        ("_ops.layout.joining", "from tenprim._ops.index.indices cimport line_up", False),
+        ("_ops.index.gather", "from tenprim._ops.layout.views import flip", True),
+        ("_ops.index.gather", "from tenprim._ops import (\n    kernels,\n    layout,\n)", True),
+        ("_ops.copies", "from tenprim._ops.map.engine cimport run_map", False),
+        ("_ops.copies", "from tenprim._ops.map.dispatch cimport apply", True),
+        ("_ops.copies", "from tenprim._ops.tiling cimport *", True),
+        ("_ops.copies", "import tenprim", True),
+        ("_ops.unlisted.engine", "", True),
+        ("_runtime.team", "from tenprim import _ops", True),
+    ],
+)
+def test_the_import_check(module, text, refused):
+    faults_of = runpy.run_path(str(ROOT / "tools" / "check_imports.py"))["faults_of"]
+    assert any(faults_of(module, text)) == refused

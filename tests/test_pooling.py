@@ -22,7 +22,7 @@ def forced(method, slab_bytes=runs.SLAB_BYTES):
         patch.setattr(pooling_choice, "_runs_time", lambda *_: 0 if method == "runs" else math.inf)
         patch.setattr(pooling_choice, "LARGE_WINDOW", 0 if method == "reduction" else math.inf)
         patch.setattr(pooling, "_setup", pooling._setup.__wrapped__)
-        patch.setattr(runs, "SLAB_BYTES", slab_bytes)
+        patch.setattr(runs, "PASS_SLAB", slab_bytes)
         yield
 
 

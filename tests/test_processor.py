@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tenprim._runtime import isa, processor
+from tenprim._runtime import isa, team
 
 BUILD = Path(__file__).parents[1] / "src/tenprim/_kernels/meson.build"
 FLAGS = set(re.findall(r"'-m(\w+)'", BUILD.read_text()))
@@ -13,7 +13,7 @@ FLAGS = set(re.findall(r"'-m(\w+)'", BUILD.read_text()))
 
 @pytest.mark.parametrize("missing", sorted(FLAGS))
 def test_every_flag_of_the_build_is_checked(monkeypatch, missing):
-    monkeypatch.setattr(processor, "features", lambda: FLAGS - {missing})
+    monkeypatch.setattr(team, "processor_features", lambda: FLAGS - {missing})
     if "512" not in missing:
         assert isa.available() == ["baseline"]
     elif not isa.build.EMULATE_AVX512:
@@ -23,4 +23,4 @@ def test_every_flag_of_the_build_is_checked(monkeypatch, missing):
 @pytest.mark.skipif(not Path("/proc/cpuinfo").exists(), reason="reads Linux's /proc")
 def test_features_are_those_that_the_system_reports():
     reported = Path("/proc/cpuinfo").read_text().replace("bmi1", "bmi").split()
-    assert processor.features() == FLAGS.intersection(reported)
+    assert team.processor_features() == FLAGS.intersection(reported)

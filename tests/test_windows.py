@@ -296,6 +296,7 @@ def test_depthwise_windows(shape, window, layout, rng):
         ((1, 1, 1, 20_000), (2, 1, 1, 700), 1),
         ((2, 70, 40, 333), (5, 70, 3, 4), 1),
         ((2, 4, 90, 700), (7, 4, 1, 5), 3),
+        ((1, 3, 20, 300), (16, 3, 7, 7), 2),
     ],
 )
 def test_large_images_at_any_thread_count(x_shape, w_shape, stride, rng):

@@ -1,4 +1,4 @@
-"""Write one generated Cython module, or the folder of stubs: `generate.py NAME OUTPUT`."""
+"""Write one generated Cython file, or the folder of stubs: `generate.py NAME OUTPUT`."""
 
 import sys
 from pathlib import Path
@@ -8,7 +8,17 @@ sys.dont_write_bytecode = True
 sys.path.append(str(Path(__file__).resolve().parents[1] / "src" / "tenprim"))
 
 from _kernels import conversions, table
-from generators import coefficients, folds, functions, indexing, maps, products, stubs, windows
+from generators import (
+    coefficients,
+    declarations,
+    folds,
+    functions,
+    indexing,
+    maps,
+    products,
+    stubs,
+    windows,
+)
 
 
 def source(name: str) -> str:
@@ -17,6 +27,8 @@ def source(name: str) -> str:
     writers = {
         "casts": lambda: maps.module(conversions.kernels()),
         "coefficients": coefficients.module,
+        "dtypes": declarations.dtypes,
+        "tuning": declarations.tuning,
         "folds": folds.module,
         "products": products.module,
         "indexing": indexing.module,

@@ -34,13 +34,22 @@ foreach path, source : modules
   sources += source
   outputs += path.underscorify() + '.c'
 endforeach
+# Cython finds these as tenprim._runtime.dtypes and tenprim._runtime.tuning.
+declarations = []
+foreach name : ['dtypes', 'tuning']
+  declarations += custom_target(
+    output: name + '.pxd', build_subdir: 'generated/tenprim/_runtime', command: [generate, name, '@OUTPUT@'],
+    depend_files: [generator_inputs, '_runtime/tuning.py'],
+  )
+endforeach
 # The script itself finds which modules have changed.
 translated = custom_target(
   'modules',
   input: sources,
   output: outputs,
+  depends: declarations,
   command: [
-    translate, names, cython_options, '--shared=tenprim._cyutility',
+    translate, names, cython_options, '--shared=tenprim._cyutility', '-I', meson.current_build_dir() / 'generated',
     '-X', 'boundscheck=' + get_option('bounds_checks').to_string('True', 'False'),
   ],
   build_always_stale: true,

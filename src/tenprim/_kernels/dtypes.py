@@ -17,7 +17,7 @@ ALL = BOOL + INTEGERS + HALF + FLOATS + COMPLEX
 
 
 def item_size(dtype: str) -> int:
-    return 1 if dtype == "bool" else int(dtype.lstrip("acefilmnoptux")) // 8
+    return 1 if dtype == "bool" else int("".join(filter(str.isdigit, dtype))) // 8
 
 
 def real_part(dtype: str) -> str:
@@ -30,4 +30,4 @@ def unsigned(dtype: str) -> str:
 
 
 def computed_in(dtype: str) -> str:
-    return "float32" if dtype == "float16" else dtype
+    return "float32" if dtype in HALF else dtype

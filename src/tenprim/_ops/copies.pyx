@@ -11,12 +11,9 @@ from tenprim._ops.tiling cimport MAX_AXES
 from tenprim._runtime.arrays cimport coincide, dtype_code, is_clean, is_fortran, share_elements
 from tenprim._runtime.dtypes cimport code_of
 from tenprim._runtime.memory cimport new_array
+from tenprim._runtime.tuning cimport SHORT_BYTES, SMALL_MATRIX
 
 cnp.import_array()
-
-cdef enum:
-    SHORT_COPY = 360_000  # bytes read and written
-    SHORT_BLOCK = 4096  # elements
 
 
 cdef cnp.ndarray apart_from(cnp.ndarray out, cnp.ndarray source, str operation):
@@ -119,15 +116,17 @@ cdef inline void copy_small_matrix(cnp.ndarray target, cnp.ndarray source) noexc
 
 
 cpdef cnp.ndarray copy_as(cnp.ndarray source, int code, bint keep_order, str operation):
+    """Short copies go straight to a kernel, as setting up a job takes longer than the shortest do."""
     cdef cnp.ndarray result = empty_like(source, code, keep_order, operation)
     cdef const Conversion* chain = conversion(code_of(source), code, code)
     cdef char* data = cnp.PyArray_BYTES(source)
+    cdef Py_ssize_t moved = cnp.PyArray_NBYTES(source) + cnp.PyArray_NBYTES(result)
     cdef bint alike = is_clean(source) and is_clean(result) or is_fortran(source) and is_fortran(result)
     if not alike and storage_of(source) == code and is_clean(result) and (
-        0 < cnp.PyArray_NDIM(source) <= 2 and 0 < cnp.PyArray_SIZE(source) <= SHORT_BLOCK
+        0 < cnp.PyArray_NDIM(source) <= 2 and 0 < cnp.PyArray_SIZE(source) <= SMALL_MATRIX
     ):
         copy_small_matrix(result, source)
-    elif not alike or chain.steps > 1 or cnp.PyArray_NBYTES(source) + cnp.PyArray_NBYTES(result) > SHORT_COPY:
+    elif not alike or chain.steps > 1 or moved >= SHORT_BYTES:
         copy_into(result, source)
     elif chain.steps:
         chain.kernel[0](cnp.PyArray_SIZE(source), cnp.PyArray_BYTES(result), &data)

@@ -8,12 +8,9 @@ from cpython.mem cimport PyMem_Malloc
 from tenprim._kernels.abi.maps cimport ROWS_AHEAD, CopyKernel
 from tenprim._ops.tiling cimport distance
 from tenprim._runtime.dtypes cimport DTYPES, ITEM_SIZES
+from tenprim._runtime.tuning cimport FAR_ARRAY, LONG_CAST
 
 from tenprim._ops import kernels
-
-cdef enum:
-    LONG_ROW = 32  # elements that are worth a kernel call of their own
-    FAR_BYTES = 1 << 23  # of an array that is not likely to be in any cache
 
 vector_bytes = kernels.VECTOR_BYTES
 cdef CopyKernel[17] copiers
@@ -134,7 +131,7 @@ cdef inline Py_ssize_t usable_rows(const Box* box, const Operand* operand) noexc
         return 0
     if box.ndim < 2:
         return 1
-    return box.extent[1] if box.extent[0] >= LONG_ROW else 0
+    return box.extent[1] if box.extent[0] >= LONG_CAST else 0
 
 
 cdef inline void convert_rows(
@@ -164,7 +161,7 @@ cdef void stage(
         length = box.extent[0] if box.ndim else 1
         convert_rows(
             chain, 0, rows, length, spare, length * chain.size[1], <char*>source,
-            box.stride[1] if rows > 1 else 0, operand.length >= FAR_BYTES,
+            box.stride[1] if rows > 1 else 0, operand.length >= FAR_ARRAY,
         )
         buffer, spare = spare, buffer
     else:

@@ -3,8 +3,9 @@
 cimport numpy as cnp
 from libc.stdlib cimport labs
 
-from tenprim._runtime.dtypes cimport UNSUPPORTED, code_of, code_of_type
+from tenprim._runtime.dtypes cimport code_of_type
 from tenprim._runtime.recording cimport is_recorded
+from tenprim._runtime.tuning cimport OVERLAP_WORK
 
 import numpy as np
 
@@ -18,8 +19,6 @@ cdef extern from "Python.h":
     Py_ssize_t PyNumber_AsSsize_t(object, void* overflow_error) except? -1
 
 SUPPORTED = "bool, an integer, float16, float32, float64, complex64 or complex128"
-# Deciding overlap exactly is NP-hard; past this much work, two arrays count as overlapping.
-OVERLAP_WORK = 1_000_000
 
 
 cdef cnp.ndarray convert_array(object value, str operation, str argument):

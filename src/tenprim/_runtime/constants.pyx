@@ -5,13 +5,11 @@ cimport numpy as cnp
 from cpython.buffer cimport PyBuffer_FillInfo
 from cpython.ref cimport PyObject
 
+from tenprim._runtime.tuning cimport FORMS_PER_BYTE, SPARE_FORM_BYTES
+
 import numpy as np
 
 cnp.import_array()
-
-cdef enum:
-    FORMS_PER_BYTE = 4
-    SPARE_BYTES = 65536  # padding can make the form of a small constant many times its size
 
 
 @cython.auto_pickle(False)
@@ -27,7 +25,7 @@ cdef class ConstantBuffer:
         return self.forms.get(key)
 
     cpdef bint has_room_for(self, Py_ssize_t size):
-        return size <= FORMS_PER_BYTE * cnp.PyArray_NBYTES(self.storage) + SPARE_BYTES
+        return size <= FORMS_PER_BYTE * cnp.PyArray_NBYTES(self.storage) + SPARE_FORM_BYTES
 
     cpdef remember(self, object key, cnp.ndarray form):
         """Keep a form, and drop the oldest ones if that takes too much memory."""

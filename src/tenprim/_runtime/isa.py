@@ -2,7 +2,7 @@
 
 import os
 
-from tenprim._runtime import build, processor
+from tenprim._runtime import build, team
 from tenprim.errors import ValidationError
 
 VECTOR_BYTES = {"baseline": 16, "avx2": 32, "avx512": 64}
@@ -14,7 +14,7 @@ NEEDS = {"baseline": set(), "avx2": AVX2, "avx512": AVX2 if build.EMULATE_AVX512
 
 def available() -> list[str]:
     """The instruction sets that this build can run here, narrowest first."""
-    features = processor.features()
+    features = team.processor_features()
     return [name for name, needed in NEEDS.items() if needed <= features]
 
 

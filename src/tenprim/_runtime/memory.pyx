@@ -14,6 +14,7 @@ from posix.mman cimport MADV_DONTNEED, madvise
 from posix.stdlib cimport posix_memalign
 
 from tenprim._runtime.dtypes cimport ITEM_SIZES, TYPE_NUMBERS, code_of_type
+from tenprim._runtime.tuning cimport POOLED_RESULT
 
 import os
 
@@ -62,7 +63,6 @@ cdef extern from "numpy/arrayobject.h":
 
 cdef enum:
     MOST_BLOCKS = 128
-    POOLED_RESULT = 16384  # smaller results come from NumPy's own allocator, which is quicker
     LINE = 64
     PAGE = 4096
     HUGE_PAGE = 2 << 20

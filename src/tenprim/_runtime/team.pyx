@@ -1,9 +1,13 @@
-"""The parallel driver: the size of each call's OpenMP team, and how its members share the work."""
+"""What the processor offers, and the parallel driver: each call's team, and how it shares the work."""
 
 from cython.parallel cimport prange
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from tenprim._runtime.memory cimport return_scratch, take_scratch
+from tenprim._runtime.tuning cimport (
+    ASK_AGAIN, LATE, LONG_CALL, LONGEST_PAUSE, LOT, MEMBERS_TO_A_SHARE, SHARE_WHEN_ASLEEP, SHARE_WHEN_AWAKE,
+    SHORT_CALL, STILL_AWAKE,
+)
 
 cdef extern from "omp.h" nogil:
     enum:
@@ -46,20 +50,6 @@ cdef extern from * nogil:
         __ATOMIC_RELAXED
     Py_ssize_t __atomic_fetch_add(Py_ssize_t*, Py_ssize_t, int)
 
-# In nanoseconds of one thread's work.
-cdef enum:
-    SHARE_WHEN_AWAKE = 3000  # what pays for a thread that is still spinning
-    SHARE_WHEN_ASLEEP = 30000  # and for one that must be woken
-    STILL_AWAKE = 20000
-    LONG_CALL = 20000  # below this, a call on one thread keeps the GIL
-    LOT = 4000  # what a worker takes from the queue at once
-    LATE = 50000  # a member that starts after this probably had to wait for a core
-
-cdef enum:
-    LONGEST_PAUSE = 64
-    MEMBERS_TO_A_SHARE = 16  # so many cost about as much to gather as a thread's share is worth
-    ASK_AGAIN = 1_000_000_000  # nanoseconds after the system has refused a thread
-
 MOST_THREADS = MAX_THREADS
 cdef int process_limit = 1
 cdef bint shortens_spinning = False
@@ -71,6 +61,46 @@ cdef long long last_deal = 0
 cdef long long[2] delays = [0, 0]  # of the last two teams' latest members, if they were late
 cdef int pause = 1  # delays to wait before the next team; doubles while teams stay late
 cdef bint backward = False
+
+cdef extern from *:
+    """
+    #ifdef __x86_64__
+    #include <cpuid.h>
+    #define TP_HAS(feature) __builtin_cpu_supports(feature)
+    #define tp_cpuid __get_cpuid
+    #else
+    #define TP_HAS(feature) 0
+    #define tp_cpuid(...) 0
+    #endif
+    """
+    bint cpuid "tp_cpuid"(unsigned leaf, unsigned* eax, unsigned* ebx, unsigned* ecx, unsigned* edx)
+    # The compiler's -mavx2 allows these older instructions too.
+    const bint SSE3 '(TP_HAS("sse3") && TP_HAS("ssse3"))'
+    const bint SSE4 '(TP_HAS("sse4.1") && TP_HAS("sse4.2") && TP_HAS("popcnt"))'
+    const bint AVX 'TP_HAS("avx")'
+    const bint AVX2 'TP_HAS("avx2")'
+    const bint FMA 'TP_HAS("fma")'
+    const bint BMI 'TP_HAS("bmi")'
+    const bint BMI2 'TP_HAS("bmi2")'
+    const bint AVX512F 'TP_HAS("avx512f")'
+    const bint AVX512VL 'TP_HAS("avx512vl")'
+    const bint AVX512BW 'TP_HAS("avx512bw")'
+    const bint AVX512DQ 'TP_HAS("avx512dq")'
+
+
+cdef bint has_f16c() noexcept:
+    """Older compilers do not know its name, so its bit is read."""
+    cdef unsigned eax = 0, ebx = 0, ecx = 0, edx = 0
+    return AVX and cpuid(1, &eax, &ebx, &ecx, &edx) and ecx >> 29 & 1
+
+
+def processor_features():
+    """The compiler's -m flags whose code can run here, among those that the kernels are built with."""
+    usable = {
+        "avx2": SSE3 and SSE4 and AVX and AVX2, "fma": FMA, "f16c": has_f16c(), "bmi": BMI, "bmi2": BMI2,
+        "avx512f": AVX512F, "avx512vl": AVX512VL, "avx512bw": AVX512BW, "avx512dq": AVX512DQ,
+    }
+    return {name for name in usable if usable[name]}
 
 
 cdef long long now() noexcept nogil:
@@ -106,7 +136,7 @@ cdef int team_size(double nanoseconds) noexcept nogil:
     Waking a thread takes longer than a middling job, so those get a team only when they come close
     after one another. A job that would be over before its team arrived gets none.
     """
-    if nanoseconds < 2 * SHARE_WHEN_AWAKE or nanoseconds < expected_delay():
+    if nanoseconds < SHORT_CALL or nanoseconds < expected_delay():
         return 1
     cdef int limit = current_limit()
     cdef bint asleep = limit > 1 and now() - last_finish > STILL_AWAKE
@@ -254,7 +284,7 @@ cdef int run_rounds(
     else:
         with nogil:
             lead(plan, &team)
-    if nanoseconds >= 2 * SHARE_WHEN_AWAKE:
+    if nanoseconds >= SHORT_CALL:
         last_finish = now()
     if size:
         return_scratch(team.scratch)

@@ -9,7 +9,7 @@ import numpy as np
 
 from tenprim._kernels.dtypes import HALF, INEXACT
 from tenprim._kernels.table import OPERATIONS
-from tenprim._ops.blended import BlendedCall
+from tenprim._ops.strict import BlendedCall
 from tenprim._runtime.arguments import integers
 from tenprim._runtime.threads import thread_count
 from tenprim.cpu.contracts import instance

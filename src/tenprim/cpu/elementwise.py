@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tenprim._ops.map.strict import Strict
+from tenprim._ops.strict import Strict
 from tenprim.cpu.contracts import instance
 from tenprim.cpu.structural import CpuStructural
 from tenprim.errors import ArgumentTypeError, ValidationError

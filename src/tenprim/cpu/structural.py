@@ -8,7 +8,7 @@ import numpy as np
 from tenprim._ops.copies import copy_as, copy_into
 from tenprim._ops.layout import triangles, views
 from tenprim._ops.map.forms import astype
-from tenprim._ops.map.strict import separate_output
+from tenprim._ops.strict import separate_output
 from tenprim._runtime.arrays import as_array, dtype_code
 from tenprim.errors import ArgumentTypeError
 from tenprim.traits import Tensor, TensorStructural

@@ -6,20 +6,24 @@ from libc.stdint cimport int64_t
 
 from tenprim._kernels.abi.products cimport Matrices, Product
 from tenprim._ops.contract.engine cimport pack_whole, packed_bytes, run_plan
-from tenprim._ops.contract.plan cimport *
+from tenprim._ops.contract.plan cimport (
+    ADDEND, BATCH, COLUMNS, DEPTH, GROUPS, ROWS, A, B, C, Plan, choose_buffers, choose_tiles, of_bools,
+    panel_bytes,
+)
 from tenprim._ops.copies cimport copy_into
 from tenprim._ops.fused.epilogue cimport finishes_of
-from tenprim._ops.map.engine cimport MapJob, run_map
-from tenprim._ops.map.engine cimport start_job as start_copy
+from tenprim._ops.map.engine cimport MapJob, run_map, start_job as start_copy
 from tenprim._ops.reduce.dispatch cimport Method, reduction_named
 from tenprim._ops.reduce.engine cimport run_reduce
-from tenprim._ops.reduce.plan cimport OUT, SOURCE, ReduceJob
-from tenprim._ops.reduce.plan cimport start_job as start_reduction
+from tenprim._ops.reduce.plan cimport OUT, SOURCE, ReduceJob, start_job as start_reduction
 from tenprim._ops.staging cimport Operand, conversion, is_plain, operand_of
-from tenprim._ops.tiling cimport *
+from tenprim._ops.tiling cimport (
+    MAX_OPERANDS, Axis, Space, add_axis, distance, starts_with_stride, tile_volume, volume,
+)
 from tenprim._runtime.constants cimport ConstantBuffer, constant_buffer
-from tenprim._runtime.dtypes cimport *
+from tenprim._runtime.dtypes cimport BOOL, ITEM_SIZES, UINT8, parts_of, storage_of
 from tenprim._runtime.memory cimport new_array
+from tenprim._runtime.tuning cimport FEW_CELLS, FEW_WORDS, SCATTERED_FROM, SCATTERED_TO, UNPLANNED_BATCH
 
 import numpy as np
 
@@ -32,13 +36,6 @@ from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits import algebra as algebras
 
 cnp.import_array()
-
-cdef enum:
-    SMALL_PRODUCT = 200_000  # multiplications times the element's size
-    FEW_WORDS = 8192  # of packed bools, which take about as long as starting a team
-    FEW_CELLS = 16384  # of bools; more are worth a team even if each is settled by its first term
-    SCATTERED_FROM = 1 << 16  # bytes
-    SCATTERED_TO = 3 << 20
 
 ctypedef bint (*BoundedKernel)(const Product* product, int64_t budget) noexcept nogil
 cdef BoundedKernel multiply_bools = <BoundedKernel><size_t>kernels.address("bools", "multiply_within")
@@ -110,7 +107,7 @@ cdef void start_job(ContractJob* job, Semiring semiring, int code, cnp.ndarray a
     job.dots = semiring.dots[code]
     job.lanes = semiring.lanes[code]
     job.size = ITEM_SIZES[computed]
-    job.parts = 2 if computed >= COMPLEX64 else 1
+    job.parts = parts_of(computed)
 
 
 cdef void add_free_axis(ContractJob* job, Py_ssize_t extent, const Py_ssize_t* strides) noexcept nogil:
@@ -249,7 +246,7 @@ cdef bint run_if_small(ContractJob* job) noexcept:
         return cells <= FEW_CELLS // (4 if product.batch > 32 else 1) and multiply_bools(&product, FEW_WORDS)
     if product.depth > 32 or not (
         <double>product.batch * product.rows * product.depth * max(product.columns * job.size, 256)
-        <= SMALL_PRODUCT
+        <= UNPLANNED_BATCH
         and starts_with_stride(&job.groups[COLUMNS], B, job.size)
         and starts_with_stride(&job.groups[COLUMNS], C, job.size)
     ):

@@ -11,14 +11,18 @@ from libc.stdint cimport uint8_t
 
 from tenprim._kernels.abi.maps cimport Copy
 from tenprim._kernels.abi.products cimport Matrices, Product
-from tenprim._ops.contract.plan cimport *
+from tenprim._ops.contract.plan cimport (
+    ADDEND, BATCH, COLUMNS, DEPTH, GROUPS, ROWS, A, B, C, ContractJob, describe, panel_bytes,
+)
 from tenprim._ops.fused.epilogue cimport finish_box
-from tenprim._ops.staging cimport *
-from tenprim._ops.tiling cimport *
+from tenprim._ops.staging cimport (
+    Box, Operand, box_address, bytes_of, copy_matrix, is_plain, stage, unstage, vector_bytes,
+)
+from tenprim._ops.tiling cimport (
+    MAX_OPERANDS, Reach, Space, Tile, borrow, ceil_div, locate, round_up, span, volume,
+)
 from tenprim._runtime.team cimport Lead, Team, Work, Worker, claim, run_rounds, run_tasks, share
-
-cdef enum:
-    PACKED_TOGETHER = 16  # rows of b that are read side by side
+from tenprim._runtime.tuning cimport PACKED_TOGETHER
 
 cdef struct Workspace:
     char* buffers[MAX_OPERANDS]

@@ -3,16 +3,19 @@
 cimport numpy as cnp
 
 from tenprim._kernels.abi.products cimport Matrices, Product
-from tenprim._ops.contract.dispatch cimport *
-from tenprim._ops.contract.plan cimport A, ADDEND, B, C, ContractJob, panel_bytes
+from tenprim._ops.contract.dispatch cimport (
+    Semiring, add_free_axis, add_summed_axis, contract, semiring_of, start_job,
+)
+from tenprim._ops.contract.plan cimport ADDEND, A, B, C, ContractJob, panel_bytes
 from tenprim._ops.fused.epilogue cimport Epilogue
 from tenprim._ops.map.dispatch cimport Elementwise, apply
 from tenprim._ops.results cimport delivered, fact, meets_any, writable
-from tenprim._ops.shapes cimport *
+from tenprim._ops.shapes cimport Shape, as_tuple, broadcast_stride, broadcast_with, broadcasts_to
 from tenprim._ops.tiling cimport MAX_OPERANDS
-from tenprim._runtime.arrays cimport *
-from tenprim._runtime.dtypes cimport *
+from tenprim._runtime.arrays cimport dtype_code, is_clean, take_array
+from tenprim._runtime.dtypes cimport ITEM_SIZES, code_of
 from tenprim._runtime.memory cimport new_array
+from tenprim._runtime.tuning cimport UNPLANNED_B, UNPLANNED_MATRICES
 
 import numpy as np
 
@@ -25,10 +28,6 @@ from tenprim.traits.tensor import ArrayLike, DTypeLike, Tensor
 cnp.import_array()
 
 __all__ = ["linear", "matmul"]
-
-cdef enum:
-    SMALL_PRODUCT = 2_000_000  # multiplications times the element's size
-    SMALL_B = 32768  # bytes
 
 cdef Elementwise NUMBER_AS_BIAS = Elementwise("add", "linear", ("x @ w", "b"))
 cdef tuple MATMUL = ("matmul", "x1", "x2"), LINEAR = ("linear", "x", "w")
@@ -48,9 +47,9 @@ cdef cnp.ndarray small_product(
         return None
     cdef Py_ssize_t[2] shape = [cnp.PyArray_DIM(a, 0), cnp.PyArray_DIM(b, 1)]
     cdef Py_ssize_t depth = cnp.PyArray_DIM(a, 1), row_bytes = shape[1] * size
-    if depth != cnp.PyArray_DIM(b, 0) or depth > 256 or not 0 < depth * row_bytes <= SMALL_B:
+    if depth != cnp.PyArray_DIM(b, 0) or depth > 256 or not 0 < depth * row_bytes <= UNPLANNED_B:
         return None
-    if not 0 < <double>shape[0] * depth * max(row_bytes, 64) <= SMALL_PRODUCT:
+    if not 0 < <double>shape[0] * depth * max(row_bytes, 64) <= UNPLANNED_MATRICES:
         return None
     cdef Product product
     product.addend = product.mask = Matrices(NULL, 0, size, 0)

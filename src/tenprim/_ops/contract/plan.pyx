@@ -8,41 +8,25 @@ from libc.stdlib cimport labs
 
 from tenprim._kernels.abi.products cimport TILE_ROWS
 from tenprim._ops.staging cimport is_plain, vector_bytes
-from tenprim._ops.tiling cimport *
+from tenprim._ops.tiling cimport (
+    add_axis, ceil_div, cut_in_order, first_extent, locate, merge_axes, round_up, sort_axes, tile_count,
+    tile_volume, volume,
+)
 from tenprim._runtime.team cimport team_size
+from tenprim._runtime.tuning cimport (
+    BOOL_CELLS, BOOL_DEPTH, DOT_DEPTH, HELD_C, LANEWISE_DEPTH, LANEWISE_OUTPUTS, LONGEST_CHAIN, MOST_SPLITS,
+    NEAR, PACKING_ROWS, PHASE_NANOSECONDS, SMALL_BOOLS, SPLIT_BYTES, SPLIT_NANOSECONDS, SPLIT_OUTPUTS,
+    STREAMS, WIDEST_TILE,
+)
 
 from tenprim._ops import kernels
+from tenprim._runtime.tuning import PACKED_B, TILE_DEPTH
 
-cdef struct Blocking:
-    Py_ssize_t depth  # bytes of a row of a that one tile takes
-    Py_ssize_t packed  # bytes of b that stay in L2 while the rows pass
-
-cdef Blocking blocking = {
-    16: {"depth": 1024, "packed": 192 << 10},
-    32: {"depth": 1536, "packed": 288 << 10},
-    64: {"depth": 2048, "packed": 512 << 10},
-}[kernels.VECTOR_BYTES]
+cdef Py_ssize_t tile_depth = TILE_DEPTH[kernels.VECTOR_BYTES], packed_b = PACKED_B[kernels.VECTOR_BYTES]
 panel_bytes = kernels.module("products").PANEL_BYTES
 
 cdef enum:
-    NEAR = 32768  # bytes that can be read at any strides, as they stay in L1
-    DOT_DEPTH = 16384  # bytes
-    WIDEST_TILE = 8192  # bytes
     FEW_ROWS = 2 * TILE_ROWS  # too few to pay for packing b
-    STREAMS = 16  # rows of b that the prefetchers can follow at once
-    PACKING_ROWS = 24  # packing b takes as long as multiplying it by this many rows
-    HELD_C = 1 << 20  # bytes of c that a task may keep in a buffer
-    PHASE_NANOSECONDS = 150000
-    SPLIT_OUTPUTS = 16384
-    SPLIT_NANOSECONDS = 8000
-    SPLIT_BYTES = 2 << 20
-    MOST_SPLITS = 256
-    LONGEST_CHAIN = 64  # tiles of depth that are added one after another
-    LANEWISE_OUTPUTS = 64
-    LANEWISE_DEPTH = 128
-    BOOL_CELLS = 32768  # in a tile
-    SMALL_BOOLS = 16  # sides that leave too many lanes idle, and are cheap to copy whole
-    BOOL_DEPTH = 1024  # of a tile that is staged, and the least that is worth a split
 
 
 cdef void swap_sides(ContractJob* job, Plan* plan) noexcept nogil:
@@ -239,17 +223,17 @@ cdef Py_ssize_t cut_blocks(Plan* plan) noexcept nogil:
     if plan.by_dots:
         # A tile of a lone dot product must be long, or finding it would cost more than copying it.
         depth = cut(&groups[DEPTH], DOT_DEPTH // size, 64, 64 if m * n > 1 else 2048)
-        width = cut(&groups[COLUMNS], blocking.packed // 2 // (depth * size) if job.sparse else 16, 2, 16)
+        width = cut(&groups[COLUMNS], packed_b // 2 // (depth * size) if job.sparse else 16, 2, 16)
     elif m <= FEW_ROWS and not job.constant[B]:
         # b is read once, where it lies, so a tile is as few rows as keep the prefetchers happy.
-        depth = min(max(NEAR // (n * size), <Py_ssize_t>STREAMS), blocking.depth // size)
+        depth = min(max(NEAR // (n * size), <Py_ssize_t>STREAMS), tile_depth // size)
         if copy_cycles(job, B, COLUMNS):
             depth = 512 // size
         depth = cut(&groups[DEPTH], depth, 4, 16)
         width = cut(&groups[COLUMNS], min(WIDEST_TILE, 4 * NEAR // depth) // size, panel, panel)
     else:
-        depth = cut(&groups[DEPTH], blocking.depth * job.parts // size, 16, 64)
-        width = cut(&groups[COLUMNS], min(WIDEST_TILE, blocking.packed // depth) // size, panel, panel)
+        depth = cut(&groups[DEPTH], tile_depth * job.parts // size, 16, 64)
+        width = cut(&groups[COLUMNS], min(WIDEST_TILE, packed_b // depth) // size, panel, panel)
     height = cut(&groups[ROWS], max(NEAR // (max(depth, width) * size), 24), 12, 24)
     cut(&groups[BATCH], NEAR // (max(height * max(depth, width), depth * width) * size), 1, 8)
     return width

@@ -6,11 +6,9 @@ import numpy as np
 
 from tenprim._ops.reduce import functions as reductions
 from tenprim._runtime.arrays import as_array
+from tenprim._runtime.tuning import SPARSE_MASK
 from tenprim.errors import ArgumentTypeError, IndexRangeError, ValidationError
 from tenprim.traits.tensor import Tensor
-
-# Above this share of cells, whole tiles on the micro-kernel beat single dot products.
-SPARSE = 1 / 8
 
 
 def chosen_cells(mask: object, subset: object, shape: tuple[int, ...]) -> Tensor:
@@ -37,4 +35,4 @@ def chosen_cells(mask: object, subset: object, shape: tuple[int, ...]) -> Tensor
 
 
 def is_sparse(mask: Tensor) -> bool:
-    return bool(np.count_nonzero(mask) <= SPARSE * mask.size)
+    return bool(np.count_nonzero(mask) <= SPARSE_MASK * mask.size)

@@ -12,14 +12,13 @@ from tenprim._ops.einsum.program import Program, take_operands, working_code
 from tenprim._ops.einsum.steps import schedule
 from tenprim._ops.rows import Declared, Fusion, Row, row
 from tenprim._runtime.arguments import distinct_axes, integer, integers
+from tenprim._runtime.tuning import PROGRAMS_KEPT
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits import Algebra, Tensor
 from tenprim.traits.operators import TypedFact
 from tenprim.traits.tensor import ArrayLike
 
 __all__ = ["EinsumPlan", "einsum_plan", "tensordot"]
-
-PROGRAMS_KEPT = 512
 
 
 def _frozen(value: Any) -> Any:

@@ -1,6 +1,3 @@
-cimport numpy as cnp
-
-
 cdef class Program:
     cdef readonly object schedule
     cdef str name

@@ -3,17 +3,20 @@
 cimport cython
 cimport numpy as cnp
 
-from tenprim._ops.contract.dispatch cimport *
-from tenprim._ops.contract.plan cimport A, ADDEND, B, C, ContractJob, prefers_swap
+from tenprim._ops.contract.dispatch cimport (
+    Semiring, add_free_axis, add_summed_axis, contract, semiring_of, start_job,
+)
+from tenprim._ops.contract.plan cimport ADDEND, A, B, C, ContractJob, prefers_swap
 from tenprim._ops.copies cimport copy_as, copy_into
 from tenprim._ops.map.dispatch cimport Elementwise, apply, run_loop
 from tenprim._ops.reduce.dispatch cimport reduce
 from tenprim._ops.results cimport fact, meets_any, writable
 from tenprim._ops.shapes cimport Shape, as_tuple, shape_is
 from tenprim._ops.tiling cimport MAX_AXES, MAX_OPERANDS, distance
-from tenprim._runtime.arrays cimport *
-from tenprim._runtime.dtypes cimport *
+from tenprim._runtime.arrays cimport as_dtype, as_output, dtype_code, given_output, scalar_if_0d, take_array
+from tenprim._runtime.dtypes cimport code_of, computed_in
 from tenprim._runtime.memory cimport new_array, new_view
+from tenprim._runtime.tuning cimport WORTH_A_LAYOUT
 
 import numpy as np
 
@@ -26,7 +29,6 @@ cnp.import_array()
 
 cdef enum:
     MAX_LABELS = 3 * MAX_AXES
-    WORTH_A_LAYOUT = 20000  # flops
 
 cdef Elementwise WHERE = Elementwise("where", "einsum")
 cdef int[MAX_AXES] FORTRAN_ORDER = list(range(MAX_AXES))
@@ -182,8 +184,7 @@ cdef int result_code(list operands, object out, object dtype, str operation) exc
 
 cpdef int working_code(list operands, object out, object dtype, str operation) except -1:
     """The dtype of intermediates."""
-    cdef int code = result_code(operands, out, dtype, operation)
-    return FLOAT32 if code == FLOAT16 else code
+    return computed_in(result_code(operands, out, dtype, operation))
 
 
 cdef require_cast(object source, object target, object casting, str what):
@@ -260,7 +261,7 @@ cdef class Program:
         """The list of operands is used up."""
         cdef int stored = self.check(operands, out, dtype, casting)
         cdef Semiring semiring = semiring_of(algebra, self.name)
-        cdef int code = FLOAT32 if stored == FLOAT16 else stored
+        cdef int code = computed_in(stored)
         cdef Step step, last = <Step>self.steps[len(self.steps) - 1]
         cdef cnp.ndarray target = None, direct = None, chosen = None, result
         cdef str layout = "K" if order is QUICKEST else memory_order(order, operands)

@@ -9,17 +9,13 @@ from tenprim._kernels.abi.systems cimport (
 from tenprim._ops.factor.balance cimport Lines, are_all_nan, balance, rescale
 from tenprim._ops.factor.blas cimport enter, leave, limit_here, restore_here
 from tenprim._ops.factor.pivots cimport judge
-from tenprim._ops.staging cimport *
-from tenprim._ops.tiling cimport *
-from tenprim._runtime.dtypes cimport COMPLEX64, FLOAT32, ITEM_SIZES
+from tenprim._ops.staging cimport Box, box_address, bytes_of, empty_box, extend, stage, unstage, vector_bytes
+from tenprim._ops.tiling cimport (
+    Tile, ceil_div, cut_in_order, locate, merge_axes, round_up, tile_count, volume,
+)
+from tenprim._runtime.dtypes cimport ITEM_SIZES, has_single_parts, parts_of
 from tenprim._runtime.team cimport MAX_THREADS, Work, Worker, claim, current_limit, run_tasks, team_size
-
-cdef enum:
-    LANE_TILE = 16384  # bytes
-    SIDES_AT_ONCE = 1 << 18  # elements of b that LAPACK takes in one call, or a matrix's worth
-    INVERSION_BLOCK = 64
-    THREADED_LAPACK = 256  # rows from which LAPACK's own threads pay
-    SHARES = 4  # into which a lone matrix's right-hand sides are cut, if they are many
+from tenprim._runtime.tuning cimport INVERSION_BLOCK, LANE_TILE, SIDE_SHARES, SIDES_AT_ONCE, THREADED_LAPACK
 
 cdef struct Plan:
     const FactorJob* job
@@ -87,7 +83,7 @@ cdef Lines lines_of(
     const Plan* plan, const Workspace* space, char* data, Py_ssize_t matrix, bint columns
 ) noexcept nogil:
     """Of one of the matrices in the buffer of a, or of b."""
-    cdef int parts = 2 if plan.job.code >= COMPLEX64 else 1
+    cdef int parts = parts_of(plan.job.code)
     cdef Py_ssize_t width = plan.n if data == space.a else space.sides.size
     cdef Py_ssize_t column = parts * (plan.n if plan.job.lapack else space.batch.size)
     cdef Py_ssize_t row = parts if plan.job.lapack else column * width
@@ -147,7 +143,7 @@ cdef inline void write_identity(const Plan* plan, const Tile* sides, char* colum
     memset(columns, 0, plan.n * sides.size * plan.size)
     for j in range(sides.size):
         entry = columns + (j * plan.n + sides.start + j) * plan.size
-        if plan.job.code == FLOAT32 or plan.job.code == COMPLEX64:
+        if has_single_parts(plan.job.code):
             (<float*>entry)[0] = 1
         else:
             (<double*>entry)[0] = 1
@@ -225,7 +221,7 @@ cdef void work(Plan* plan, Worker* worker) noexcept nogil:
     space.spare = space.b + plan.b_bytes
     space.powers = <int*>(space.spare + plan.spare_bytes)
     space.work = <char*>space.powers + plan.power_bytes
-    cdef Py_ssize_t part = plan.size // 2 if job.code >= COMPLEX64 else plan.size
+    cdef Py_ssize_t part = plan.size // parts_of(job.code)
     cdef Py_ssize_t entry = plan.size if job.lapack else plan.size // part * vector_bytes
     space.factors = Factors(
         space.a, plan.n, entry, entry * plan.n if job.lapack else entry, entry // 2 * (part < plan.size),
@@ -256,7 +252,7 @@ cdef void work(Plan* plan, Worker* worker) noexcept nogil:
 
 cdef void make_plan(FactorJob* job, Plan* plan) noexcept nogil:
     cdef Py_ssize_t n = volume(&job.rows), size = ITEM_SIZES[job.code], sides = volume(&job.sides)
-    cdef Py_ssize_t parts = 2 if job.code >= COMPLEX64 else 1, lanes = vector_bytes * parts // size
+    cdef Py_ssize_t parts = parts_of(job.code), lanes = vector_bytes * parts // size
     cdef Py_ssize_t count = 1, widest = size, work_bytes = round_up(n * sizeof(int), 64)
     cdef Py_ssize_t least_share = 32 + 4096 // n
     cdef bint converts = False
@@ -272,7 +268,7 @@ cdef void make_plan(FactorJob* job, Plan* plan) noexcept nogil:
         plan.nanoseconds *= 4
         plan.shares_sides = volume(&job.batch) == 1 and n < THREADED_LAPACK and sides > least_share
     if plan.shares_sides:
-        sides = min(max(round_up(ceil_div(sides, SHARES), 4), least_share), SIDES_AT_ONCE // n)
+        sides = min(max(round_up(ceil_div(sides, SIDE_SHARES), 4), least_share), SIDES_AT_ONCE // n)
         sides = cut_in_order(&job.sides, sides, 4)
     elif not job.lapack:
         count = max(LANE_TILE // (n * (n + sides) * size) // lanes, 1) * lanes

@@ -6,14 +6,18 @@ from tenprim._kernels.abi.systems cimport (
     DETERMINANT, DETERMINANT_PARTS, INVERSE, PIVOT_TOO_LARGE, SOLUTION, SystemsKernel, Wanted,
 )
 from tenprim._ops.copies cimport copy_into
-from tenprim._ops.factor.engine cimport *
+from tenprim._ops.factor.engine cimport OUT, A, B, FactorJob, Lapack, run_factor
 from tenprim._ops.results cimport delivered, fact
-from tenprim._ops.shapes cimport *
+from tenprim._ops.shapes cimport Shape, broadcast_stride, broadcast_with, shape_of
 from tenprim._ops.staging cimport conversion, operand_of, vector_bytes
 from tenprim._ops.tiling cimport MAX_OPERANDS, add_axis, volume
-from tenprim._runtime.arrays cimport *
-from tenprim._runtime.dtypes cimport *
+from tenprim._runtime.arrays cimport dtype_code, take_array
+from tenprim._runtime.dtypes cimport (
+    DTYPES, FLOAT16, FLOAT64, ITEM_SIZES, code_of, computed_in, has_single_parts, is_inexact, parts_of,
+    storage_of,
+)
 from tenprim._runtime.memory cimport new_array
+from tenprim._runtime.tuning cimport FEW_SIDES, LANE_ENTRIES, LITTLE_WORK
 
 import math
 from typing import Literal, NamedTuple
@@ -46,9 +50,6 @@ SlogdetResult.__module__ = "tenprim.linalg"
 
 cdef enum:
     LARGEST = 46340  # the count of a matrix's entries must fit LAPACK's 32-bit integers
-    LITTLE_WORK = 28_000  # multiplications; idle lanes then cost less than holding LAPACK to one thread
-    FEW_SIDES = 48
-    LANE_WORK_BYTES = 1_300_000  # past about the size of L2, LAPACK catches up
 
 cdef SystemsKernel[DTYPES] lane_kernels
 for _dtype in INEXACT:
@@ -68,14 +69,14 @@ cdef cnp.ndarray square_matrices(object value, str operation):
 
 
 cdef int inexact(int code) noexcept:
-    return code if code >= FLOAT16 else <int>FLOAT64
+    return code if is_inexact(code) else <int>FLOAT64
 
 
 cdef bint suits_lanes(const FactorJob* job) noexcept:
     """Lanes pay once there are matrices enough to fill a fair part of a vector."""
     cdef Py_ssize_t n = volume(&job.rows), sides = volume(&job.sides)
-    cdef Py_ssize_t parts = 2 if job.code >= COMPLEX64 else 1
-    if <double>n * (n + sides) * parts * vector_bytes > LANE_WORK_BYTES * vector_bytes // 64:
+    cdef Py_ssize_t parts = parts_of(job.code)
+    if <double>n * (n + sides) * parts > LANE_ENTRIES:
         return False
     if n * n * (n + sides) * parts * parts <= LITTLE_WORK and sides <= FEW_SIDES:
         return True
@@ -120,10 +121,10 @@ cdef Py_ssize_t fill(
     cdef int code = code_of(result)
     job.wanted = wanted
     job.exact = exact
-    job.code = max(code, <int>FLOAT32)
-    job.extreme = 2.0 ** 40 if job.code in (FLOAT32, COMPLEX64) else 2.0 ** 200
+    job.code = computed_in(code)
+    job.extreme = 2.0 ** 40 if has_single_parts(job.code) else 2.0 ** 200
     if wanted <= INVERSE:  # dividing by a pivot that overflowed would give a wrong, finite answer
-        job.extreme = 2.0 ** 126 if job.code in (FLOAT32, COMPLEX64) else 2.0 ** 1022
+        job.extreme = 2.0 ** 126 if has_single_parts(job.code) else 2.0 ** 1022
     if not checks_range:
         job.extreme = math.inf
     job.operands[OUT] = operand_of(result, conversion(job.code, code, code))
@@ -138,7 +139,7 @@ cdef cnp.ndarray determinants(cnp.ndarray a, Wanted wanted, str operation, bint 
     shape.ndim = 0
     broadcast_with(&shape, a, cnp.PyArray_NDIM(a) - 1)
     shape.extent[shape.ndim - 1] = 1 if wanted == DETERMINANT else 2
-    cdef int code = max(inexact(code_of(a)), <int>FLOAT32)
+    cdef int code = computed_in(inexact(code_of(a)))
     cdef cnp.ndarray result = new_array(shape.ndim, shape.extent, NULL, code, operation)
     if cnp.PyArray_SIZE(a) == 0:
         copy_into(result, np.array([1, 0][: shape.extent[shape.ndim - 1]]))
@@ -278,7 +279,7 @@ cdef object solution(cnp.ndarray a, cnp.ndarray b, object on_singular, object ou
         # With no right-hand sides, a singular matrix is still an error.
         solve(a, np.zeros(cnp.PyArray_DIM(a, a.ndim - 1), ALL[code]), on_singular=on_singular)
     if singular == PIVOT_TOO_LARGE:
-        scales = rescue.row_scales(a, ALL[max(code, <int>FLOAT32)])
+        scales = rescue.row_scales(a, ALL[computed_in(code)])
         a = functions.multiply(a, scales)
         if wanted == SOLUTION:
             b = functions.multiply(b if core == 2 else b[:, None], scales)

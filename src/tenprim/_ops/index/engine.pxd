@@ -2,7 +2,7 @@ cimport numpy as cnp
 
 from tenprim._kernels.abi.moves cimport PLAIN_TERMS
 from tenprim._ops.index.indices cimport Indexing
-from tenprim._runtime.dtypes cimport FLOAT32
+from tenprim._runtime.dtypes cimport is_inexact
 
 cdef enum Action:
     GATHER
@@ -20,4 +20,4 @@ cdef bint move(
 
 cdef inline bint keeps_errors(Action action, const Indexing* indexing, int code) noexcept:
     """Whether a move compensates its sums, for which it takes as much memory as the target spans."""
-    return action == ADD and code >= FLOAT32 and indexing.terms > PLAIN_TERMS
+    return action == ADD and is_inexact(code) and indexing.terms > PLAIN_TERMS

@@ -13,11 +13,17 @@ from libc.string cimport memset
 from tenprim._kernels.abi.maps cimport Copy
 from tenprim._kernels.abi.moves cimport Moves, MovesKernel
 from tenprim._ops.shapes cimport broadcast_stride, size_of
-from tenprim._ops.staging cimport *
-from tenprim._ops.tiling cimport *
+from tenprim._ops.staging cimport (
+    Box, Operand, box_address, bytes_of, copy_matrix, empty_box, extend, operand_of,
+)
+from tenprim._ops.tiling cimport (
+    MAX_AXES, MAX_OPERANDS, Axis, Space, Tile, add_axis, ceil_div, cut_axis, cut_in_order, distance,
+    first_extent, locate, merge_axes, round_up, tile_count, volume,
+)
 from tenprim._runtime.dtypes cimport DTYPES, UINT8, code_of
 from tenprim._runtime.memory cimport new_array
 from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
+from tenprim._runtime.tuning cimport CACHED_MOVES, INDEX_PIECE, INDEX_TILE, SPLIT_RUN
 
 from tenprim._kernels.dtypes import ALL, real_part, unsigned
 from tenprim._ops import kernels
@@ -31,10 +37,6 @@ cdef enum:
     COPIES
 
 cdef enum:
-    TILE_BYTES = 65536
-    CACHED_BYTES = 1 << 18
-    PIECE_BYTES = 32768  # a run of twice this is cut up
-    SPLIT_RUN = 256  # bytes; threads that write closer together would share cache lines
     ERROR_SHIFT = 192  # keeps a sum and its error apart in the address bits that a processor compares
 
 cdef MovesKernel known_kernels[<int>ACTIONS][DTYPES]
@@ -159,8 +161,8 @@ cdef void work(Plan* plan, Worker* worker) noexcept nogil:
             moves.low = moves.extent * part // plan.ranges
             moves.high = moves.extent * (part + 1) // plan.ranges
         elif plan.pieces > 1:
-            start = part * PIECE_BYTES
-            moves.run = PIECE_BYTES if part + 1 < plan.pieces else plan.moves.run - start
+            start = part * INDEX_PIECE
+            moves.run = INDEX_PIECE if part + 1 < plan.pieces else plan.moves.run - start
             moves.dense += start
             moves.indexed += start
         move_tile(plan, &tile, &moves)
@@ -192,8 +194,8 @@ cdef void lay_out(Plan* plan, const Indexing* indexing, cnp.ndarray dense) noexc
         indexing.extent, 1, space.axes[1].stride[DENSE], space.axes[1].stride[INDEXED],
         0, indexing.extent, 0, NULL, set_aside, NULL,
     )
-    plan.nanoseconds = volume(space) * (0.4 + run / (30.0 if volume(space) * run > CACHED_BYTES else 70.0))
-    plan.pieces = max(run // PIECE_BYTES, 1)
+    plan.nanoseconds = volume(space) * (0.4 + run / (30.0 if volume(space) * run > CACHED_MOVES else 70.0))
+    plan.pieces = max(run // INDEX_PIECE, 1)
     plan.ranges = plan.targets = 1
     plan.takes_lines = False
     plan.errors = NULL
@@ -261,7 +263,7 @@ cdef bint move(
     if action == GATHER:
         plan.takes_lines = plan.space.ndim > 1 and not plan.space.axes[1].stride[INDICES]
         if threads > 1:
-            cut_in_order(&plan.space, max(TILE_BYTES // plan.moves.run, 1), 16)
+            cut_in_order(&plan.space, max(INDEX_TILE // plan.moves.run, 1), 16)
     elif threads > 1:
         share_scatter(&plan, ceil_div(threads, plan.targets))
     cdef Py_ssize_t tasks = tile_count(&plan.space) * plan.ranges * plan.pieces

@@ -4,9 +4,8 @@ cimport numpy as cnp
 
 from tenprim._ops.copies cimport copy_as
 from tenprim._ops.index.engine cimport GATHER, move
-from tenprim._ops.index.flat cimport as_one_axis
 from tenprim._ops.index.indices cimport (
-    ELEMENTS, SLICES, Indexing, as_indices, check_range, line_up, repays_a_copy,
+    ELEMENTS, SLICES, Indexing, as_indices, as_one_axis, check_range, line_up, repays_a_copy,
 )
 from tenprim._ops.results cimport delivered, fact
 from tenprim._ops.shapes cimport as_tuple, size_of

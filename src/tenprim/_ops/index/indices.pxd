@@ -25,3 +25,4 @@ cdef int line_up(
 ) except -1
 cdef bint is_sparse(Py_ssize_t size, double moves, Py_ssize_t indices) noexcept
 cdef bint repays_a_copy(cnp.ndarray array, const Indexing* indexing, bint only_copies) noexcept
+cdef tuple as_one_axis(cnp.ndarray x, int first, int last, cnp.ndarray indices, str operation)

@@ -1,31 +1,95 @@
-"""Checking indices, and lining arrays up for the index engine."""
+"""Checking indices, and lining them up with the array that they index, along one axis or several."""
 
 cimport numpy as cnp
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from libc.stdint cimport int64_t
 from libc.stdlib cimport labs
 
-from tenprim._ops.copies cimport readable
+from tenprim._ops.copies cimport copy_as, copy_into, readable
 from tenprim._ops.shapes cimport broadcast_stride, size_of
+from tenprim._ops.tiling cimport MAX_OPERANDS, Space, add_axis, ceil_div, merge_axes, volume
 from tenprim._runtime.arrays cimport is_clean, take_array
-from tenprim._runtime.dtypes cimport INT8, INT64, UINT64, code_of
-from tenprim._runtime.memory cimport new_array
+from tenprim._runtime.dtypes cimport INT64, UINT64, code_of, is_integer
+from tenprim._runtime.memory cimport new_array, new_view
+from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
+from tenprim._runtime.tuning cimport (
+    CACHED_SOURCE, FEW_INDICES, FEW_MOVES, FLAT_BLOCK, PER_CALL, PER_INDEX, PER_MOVE,
+)
+
+import math
 
 from tenprim._ops.reduce import functions as reductions
 from tenprim.errors import ArgumentTypeError, IndexRangeError, ValidationError
 
 cnp.import_array()
 
-cdef enum:
-    FEW_INDICES = 4096  # quicker to test one by one than to reduce
-    FEW_MOVES = 512
-    CACHED_BYTES = 1 << 20
+cdef struct Translation:
+    Space space  # with strides in steps of the one axis
+    Py_ssize_t origin  # where the first element lies along it
+    int64_t* indices
+    Py_ssize_t count
 
-# What it costs to work on the picked elements alone, in elements of a plain copy.
-cdef enum:
-    PER_MOVE = 3
-    PER_INDEX = 24
-    PER_CALL = 2048
+
+cdef void translate(const Translation* plan, Worker* worker) noexcept nogil:
+    cdef size_t length = volume(&plan.space), index, extent
+    cdef Py_ssize_t task, i, place
+    cdef int axis, last = plan.space.ndim - 1
+    while claim(worker, &task):
+        for i in range(task * FLAT_BLOCK, min((task + 1) * FLAT_BLOCK, plan.count)):
+            index, place = plan.indices[i] + length * (plan.indices[i] < 0), plan.origin
+            for axis in range(last):
+                extent = plan.space.axes[axis].extent
+                place += index % extent * plan.space.axes[axis].stride[0]
+                index //= extent
+            plan.indices[i] = place + index * plan.space.axes[last].stride[0]
+
+
+cdef tuple as_one_axis(cnp.ndarray x, int first, int last, cnp.ndarray indices, str operation):
+    """x with one axis for those from `first` up to `last`, and indices for the same elements along it.
+
+    If the axes do not merge, many indices get a copy, which owns its data. Few get a view that steps
+    through all the memory that the axes span, gaps included, so only what they pick may be touched.
+    """
+    cdef Translation plan
+    cdef Py_ssize_t[MAX_AXES] shape, strides
+    cdef Py_ssize_t[MAX_OPERANDS] stride = [0, 0, 0, 0]
+    cdef int ndim = cnp.PyArray_NDIM(x) + 1 - (last - first), i, own
+    plan.space.ndim = 0
+    for i in range(last - 1, first - 1, -1):
+        stride[0] = cnp.PyArray_STRIDE(x, i)
+        add_axis(&plan.space, cnp.PyArray_DIM(x, i), stride)
+    merge_axes(&plan.space)
+    for i in range(ndim):
+        own = i if i < first else i + last - first - 1
+        if i != first:
+            shape[i], strides[i] = cnp.PyArray_DIM(x, own), cnp.PyArray_STRIDE(x, own)
+    shape[first] = volume(&plan.space)
+    strides[first] = plan.space.axes[0].stride[0] if plan.space.ndim else cnp.PyArray_ITEMSIZE(x)
+    cdef Py_ssize_t size = cnp.PyArray_SIZE(x), count = cnp.PyArray_SIZE(indices), step = 0, reach
+    if plan.space.ndim <= 1 or size == 0:
+        return new_view(x, ndim, shape, strides), indices
+    if not is_sparse(size, <double>count * (size // shape[first]), count):
+        copy = new_array(ndim, shape, NULL, code_of(x), operation)
+        copy_into(copy.reshape((<object>x).shape), x)
+        return copy, indices
+
+    indices = copy_as(indices, INT64, False, operation)
+    check_range(indices, shape[first], operation)
+    for i in range(plan.space.ndim):
+        step = math.gcd(step, plan.space.axes[i].stride[0])
+    shape[first], strides[first], plan.origin = 1, step, 0
+    for i in range(plan.space.ndim):
+        plan.space.axes[i].stride[0] //= step
+        reach = plan.space.axes[i].stride[0] * (plan.space.axes[i].extent - 1)
+        shape[first] += abs(reach)
+        plan.origin -= min(reach, 0)
+    plan.indices, plan.count = <int64_t*>cnp.PyArray_DATA(indices), count
+    cdef double nanoseconds = 2.0 * count * plan.space.ndim
+    run_tasks(<Work>translate, &plan, ceil_div(count, FLAT_BLOCK), team_size(nanoseconds), nanoseconds, 0)
+    if plan.origin:
+        signs = [-1 if first <= i < last and cnp.PyArray_STRIDE(x, i) < 0 else 1 for i in range(last)]
+        x = x[tuple([slice(None, None, sign) for sign in signs])]
+    return new_view(x, ndim, shape, strides), indices
 
 
 cdef int check_range(cnp.ndarray indices, Py_ssize_t extent, str operation) except -1:
@@ -60,7 +124,7 @@ cdef cnp.ndarray take_integers(object value, str operation, str argument):
 cdef cnp.ndarray as_indices(object value, Py_ssize_t extent, str operation):
     """Aligned int64 values, which may yet be out of range."""
     cdef cnp.ndarray indices = take_integers(value, operation, "indices")
-    if not INT8 <= code_of(indices) <= UINT64 and cnp.PyArray_SIZE(indices):
+    if not is_integer(code_of(indices)) and cnp.PyArray_SIZE(indices):
         raise ArgumentTypeError(f"{operation}: indices has dtype {indices.dtype}; expected integers")
     if code_of(indices) == UINT64:  # the largest would turn negative
         check_range(indices, extent, operation)
@@ -130,5 +194,5 @@ cdef bint repays_a_copy(cnp.ndarray array, const Indexing* indexing, bint only_c
         return True
     # Whole slices are copied at any strides, but a transpose is quicker in blocks.
     return labs(cnp.PyArray_STRIDE(array, axis)) >= 64 and (
-        cnp.PyArray_ITEMSIZE(array) <= 4 or cnp.PyArray_NBYTES(array) > CACHED_BYTES
+        cnp.PyArray_ITEMSIZE(array) <= 4 or cnp.PyArray_NBYTES(array) > CACHED_SOURCE
     )

@@ -9,15 +9,15 @@ from libc.stdint cimport uint8_t
 
 from tenprim._kernels.abi.moves cimport CompressKernel, CountKernel, ListKernel
 from tenprim._ops.copies cimport copy_as
-from tenprim._ops.index.flat cimport as_one_axis
 from tenprim._ops.index.gather cimport gathered
-from tenprim._ops.index.indices cimport SLICES, is_sparse
+from tenprim._ops.index.indices cimport SLICES, as_one_axis, is_sparse
 from tenprim._ops.shapes cimport Shape, broadcast_stride, broadcasts_to, shape_of
 from tenprim._ops.tiling cimport MAX_AXES, Reach, borrow, ceil_div, round_up, span
 from tenprim._runtime.arrays cimport is_clean, take_array
 from tenprim._runtime.dtypes cimport BOOL, INT64, code_of
 from tenprim._runtime.memory cimport new_array, new_view
 from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
+from tenprim._runtime.tuning cimport MASK_BLOCK
 
 from tenprim._ops import kernels
 from tenprim._ops.rows import moving
@@ -30,7 +30,6 @@ __all__ = ["masked_select"]
 
 cdef enum:
     MOST_BLOCKS = 1024
-    LEAST_BLOCK = 16384  # elements
 
 cdef CountKernel count_flags = NULL
 cdef CompressKernel compress = NULL
@@ -89,7 +88,7 @@ cdef cnp.ndarray count_along(Plan* plan, cnp.ndarray mask, const Shape* shape, i
         mask = new_view(mask, last - first, &shape.extent[first], &strides[first])
         mask = copy_as(mask, BOOL, False, "masked_select")
     plan.mask, plan.data, plan.out, plan.size = cnp.PyArray_BYTES(mask), NULL, NULL, 0
-    plan.block = round_up(plan.length // MOST_BLOCKS + 1, LEAST_BLOCK)
+    plan.block = round_up(plan.length // MOST_BLOCKS + 1, MASK_BLOCK)
     plan.blocks = ceil_div(plan.length, plan.block)
     plan.threads = team_size(0.15 * plan.length)
     run_tasks(<Work>work, plan, plan.blocks, plan.threads, 0.03 * plan.length, 0)

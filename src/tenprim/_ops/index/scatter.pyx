@@ -8,9 +8,9 @@ from tenprim._ops.copies cimport copy_as, copy_into, is_readable, readable
 from tenprim._ops.index.engine cimport (
     ACTIONS, ADD, GATHER, KEEP_LARGER, KEEP_SMALLER, REPLACE, Action, keeps_errors, move,
 )
-from tenprim._ops.index.flat cimport as_one_axis
 from tenprim._ops.index.indices cimport (
-    ELEMENTS, SLICES, Indexing, Picking, as_indices, check_range, is_sparse, line_up, repays_a_copy,
+    ELEMENTS, SLICES, Indexing, Picking, as_indices, as_one_axis, check_range, is_sparse, line_up,
+    repays_a_copy,
 )
 from tenprim._ops.index.touched cimport may_be_crowded, redirect, room_for_touched
 from tenprim._ops.map.numbers cimport number_array
@@ -20,8 +20,11 @@ from tenprim._ops.shapes cimport (
 )
 from tenprim._ops.staging cimport operand_of
 from tenprim._runtime.arrays cimport as_output, axis_index, is_clean, share_elements, take_array
-from tenprim._runtime.dtypes cimport BOOL, COMPLEX64, DTYPES, FLOAT16, FLOAT32, INT8, INT64, UINT64, code_of
+from tenprim._runtime.dtypes cimport (
+    BOOL, INT64, code_of, computed_in, has_single_parts, is_complex, is_inexact, is_integer,
+)
 from tenprim._runtime.memory cimport new_array
+from tenprim._runtime.tuning cimport FEWEST_UPDATES
 
 from collections.abc import Sequence
 from typing import Literal
@@ -41,11 +44,7 @@ __all__ = ["put_along_axis", "scatter", "scatter_into"]
 
 Mode = Literal["replace", "add", "max", "min"]
 
-cdef enum:
-    FEWEST_UPDATES = 100_000  # that are worth private copies of the target
-
 cdef dict ACTIONS_BY_MODE = {"replace": REPLACE, "add": ADD, "max": KEEP_LARGER, "min": KEEP_SMALLER}
-cdef dict NARROWEST_CODES = {int: INT8, float: FLOAT16, complex: COMPLEX64}  # that hold a Python number
 cdef dict known_starts = {}
 
 
@@ -53,13 +52,13 @@ cdef Action action_of(object mode, cnp.ndarray like, str name) except ACTIONS:
     if not isinstance(mode, str) or mode not in ACTIONS_BY_MODE:
         raise ValidationError(f"{name}: mode is {mode!r}; expected 'replace', 'add', 'max' or 'min'")
     cdef Action action = ACTIONS_BY_MODE[mode]
-    if action > ADD and code_of(like) >= COMPLEX64:
+    if action > ADD and is_complex(code_of(like)):
         raise ArgumentTypeError(f"{name}: mode {mode!r} cannot take {like.dtype}, which has no order")
     return action
 
 
 cdef inline int working_code(cnp.ndarray like, Action action) noexcept:
-    return <int>FLOAT32 if code_of(like) == FLOAT16 and action != REPLACE else code_of(like)
+    return code_of(like) if action == REPLACE else computed_in(code_of(like))
 
 
 cdef int clear(cnp.ndarray x, Action action) except -1:
@@ -68,11 +67,11 @@ cdef int clear(cnp.ndarray x, Action action) except -1:
     key = code * ACTIONS + action
     if key not in known_starts:
         ends = [False, True] if code == BOOL else [-INFINITY, INFINITY]
-        if INT8 <= code <= UINT64:
+        if is_integer(code):
             ends = [np.iinfo(x.dtype).min, np.iinfo(x.dtype).max]
         start = ends[action == KEEP_SMALLER] if action > ADD else 0
-        if action == ADD and code >= FLOAT16:
-            start = complex(-0.0, -0.0) if code >= COMPLEX64 else -0.0
+        if action == ADD and is_inexact(code):
+            start = complex(-0.0, -0.0) if is_complex(code) else -0.0
         known_starts[key] = np.array(start, x.dtype)
     copy_into(x, <cnp.ndarray>known_starts[key])
     return 0
@@ -104,7 +103,7 @@ cdef int settle(dict excess, cnp.ndarray target, cnp.ndarray copies) except -1:
     """Add the terms that were set aside, so that a sum overflows only if its answer does."""
     cdef size_t address
     cdef double total
-    cdef bint single = code_of(target) in (FLOAT32, COMPLEX64)
+    cdef bint single = has_single_parts(code_of(target))
     cdef dict terms = {}
     for address, term in excess.items():
         if copies is not None and address - <size_t>cnp.PyArray_DATA(copies) < <size_t>copies.nbytes:
@@ -288,7 +287,10 @@ def scatter(
 cdef cnp.ndarray values_for(cnp.ndarray target, object values, str name):
     """A Python number takes the target's dtype, if that is of its kind or a wider one."""
     cdef int code = code_of(target)
-    if code >= NARROWEST_CODES.get(type(values), DTYPES):
+    kind = type(values)
+    if (kind is int and code != BOOL) or (kind is float and is_inexact(code)) or (
+        kind is complex and is_complex(code)
+    ):
         return number_array(name, "values", values, code)
     if type(values) in (list, tuple):
         values = as_values(values, target.dtype, name, "values")

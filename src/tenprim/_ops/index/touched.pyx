@@ -5,7 +5,7 @@ indices along those, in C order, make a line, and each line is hashed by itself.
 """
 
 cimport numpy as cnp
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint64_t, uint8_t
 from libc.string cimport memset
 
 from tenprim._kernels.abi.moves cimport PLAIN_TERMS

@@ -2,7 +2,6 @@ from libc.stdint cimport uint8_t
 
 from tenprim._ops.staging cimport Operand
 
-
 # One axis of a box that may reach past the ends of its source.
 cdef struct Span:
     Py_ssize_t start  # in the source

@@ -2,18 +2,19 @@
 
 cimport numpy as cnp
 
-from tenprim._ops.staging cimport *
-from tenprim._ops.tiling cimport *
+from tenprim._ops.staging cimport Box, box_address, bytes_of, copy_tile, empty_box, extend, operand_of
+from tenprim._ops.tiling cimport (
+    MAX_AXES, MAX_OPERANDS, Axis, Space, Tile, add_axis, cut_in_order, locate, merge_axes, sort_axes,
+    tile_count, tile_position,
+)
 from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
+from tenprim._runtime.tuning cimport BORDERED_TILE
 
 cnp.import_array()
 
 cdef enum:
     TARGET
     SOURCE
-
-cdef enum:
-    TILE_BYTES = 24576  # its borders are filled while it is in L1
 
 
 cdef inline void span_space(
@@ -126,6 +127,6 @@ def pad_into(cnp.ndarray result, cnp.ndarray x, before, cnp.ndarray padding):
     plan.target = operand_of(result, NULL)
     plan.source = operand_of(x, NULL)
     plan.padding = cnp.PyArray_BYTES(padding)
-    cut_in_order(&plan.space, TILE_BYTES // plan.target.size, 64)
+    cut_in_order(&plan.space, BORDERED_TILE // plan.target.size, 64)
     cdef double nanoseconds = plan.target.length / 50.0
     run_tasks(<Work>work, &plan, tile_count(&plan.space), team_size(nanoseconds), nanoseconds, 0)

@@ -1,16 +1,20 @@
 """concatenate and stack."""
 
 cimport numpy as cnp
+from libc.stdint cimport uint8_t
 
+from tenprim._kernels.abi.maps cimport Copy
 from tenprim._ops.copies cimport add_copied_axis, start_copy
-from tenprim._ops.layout.columns cimport join_columns
 from tenprim._ops.map.engine cimport MapJob, run_map
 from tenprim._ops.results cimport delivered, fact, is_transposed, result_for
 from tenprim._ops.shapes cimport Shape, shape_of
-from tenprim._ops.staging cimport operand_of
-from tenprim._ops.tiling cimport MAX_AXES
+from tenprim._ops.staging cimport copy_matrix, operand_of
+from tenprim._ops.tiling cimport MAX_AXES, Reach, borrow, ceil_div, span
 from tenprim._runtime.arrays cimport axis_index, dtype_code, is_clean, is_fortran, take_array
 from tenprim._runtime.dtypes cimport code_of, storage_of
+from tenprim._runtime.memory cimport return_scratch, take_scratch
+from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
+from tenprim._runtime.tuning cimport BAND_BYTES, BANDED_ROWS
 
 from collections.abc import Sequence
 
@@ -26,8 +30,77 @@ cnp.import_array()
 
 __all__ = ["concatenate", "stack"]
 
-cdef enum:
-    BANDED_ROWS = 16  # with fewer, each array is better copied by itself
+cdef struct Bands:
+    char* out
+    Copy* pieces  # each for the first band
+    Py_ssize_t count
+    Py_ssize_t rows
+    Py_ssize_t row_bytes
+    Py_ssize_t band
+    int size
+    bint weaves
+
+
+cdef void weave(const Bands* plan, Py_ssize_t first, Py_ssize_t rows, char* target) noexcept nogil:
+    """Single columns are lined up in a buffer, from which one transpose writes whole vectors."""
+    cdef char[BAND_BYTES] buffer
+    cdef Py_ssize_t i, pitch = rows * plan.size, step
+    cdef Copy copy
+    for i in range(plan.count):
+        step = plan.pieces[i].source_row
+        copy = Copy(&buffer[i * pitch], 0, plan.size, plan.pieces[i].source + first * step, 0, step, 1, rows)
+        copy_matrix(&copy, plan.size)
+    copy = Copy(target, plan.row_bytes, plan.size, &buffer[0], plan.size, pitch, rows, plan.count)
+    copy_matrix(&copy, plan.size)
+
+
+cdef void copy_bands(const Bands* plan, Worker* worker) noexcept nogil:
+    """Matrices go side by side, a band of rows at a time, so the result is written only once."""
+    cdef uint8_t[::1] out = borrow(plan.out, plan.rows * plan.row_bytes)
+    cdef Py_ssize_t task, first, rows, i
+    cdef char* target
+    cdef Copy piece
+    while claim(worker, &task):
+        first = task * plan.band
+        rows = min(plan.band, plan.rows - first)
+        target = span(out, first * plan.row_bytes, Reach(0, rows * plan.row_bytes))
+        if plan.weaves:
+            weave(plan, first, rows, target)
+            continue
+        for i in range(plan.count):
+            piece = plan.pieces[i]
+            piece.target = target
+            piece.source += first * piece.source_row
+            piece.rows = rows
+            target += piece.columns * plan.size
+            if piece.columns == 1:
+                piece = Copy(piece.target, 0, piece.target_row, piece.source, 0, piece.source_row, 1, rows)
+            copy_matrix(&piece, plan.size)
+
+
+cdef int join_columns(cnp.ndarray result, list arrays, Py_ssize_t rows) except -1:
+    """All are dense and of one dtype, and their memory is taken as so many rows. The result is not empty."""
+    cdef Bands plan
+    cdef cnp.ndarray x
+    cdef Py_ssize_t columns
+    plan.count = 0
+    plan.pieces = <Copy*>take_scratch(len(arrays) * sizeof(Copy))
+    plan.size = cnp.PyArray_ITEMSIZE(result)
+    plan.rows = rows
+    plan.row_bytes = cnp.PyArray_NBYTES(result) // rows
+    plan.band = max(BAND_BYTES // plan.row_bytes, 8)
+    for x in arrays:
+        columns = cnp.PyArray_SIZE(x) // rows
+        plan.pieces[plan.count] = Copy(
+            NULL, plan.row_bytes, plan.size, cnp.PyArray_BYTES(x), columns * plan.size, plan.size, 0, columns
+        )
+        plan.count += columns > 0
+    plan.weaves = plan.count * plan.size == plan.row_bytes and plan.band * plan.row_bytes <= BAND_BYTES
+    plan.out = cnp.PyArray_BYTES(result)
+    cdef double nanoseconds = cnp.PyArray_NBYTES(result) / 50.0
+    run_tasks(<Work>copy_bands, &plan, ceil_div(rows, plan.band), team_size(nanoseconds), nanoseconds, 0)
+    return_scratch(<char*>plan.pieces)
+    return 0
 
 
 cdef list take_arrays(object values, str name):

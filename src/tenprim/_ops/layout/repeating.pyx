@@ -10,7 +10,7 @@ from tenprim._ops.results cimport delivered, fact, is_transposed, result_for
 from tenprim._ops.shapes cimport Shape, broadcast_stride, set_shape, shape_of
 from tenprim._ops.tiling cimport MAX_AXES
 from tenprim._runtime.arrays cimport axis_index, take_array
-from tenprim._runtime.dtypes cimport UINT64, code_of
+from tenprim._runtime.dtypes cimport code_of, is_inexact
 
 from collections.abc import Sequence
 
@@ -105,7 +105,7 @@ cdef tuple check_repeat(a, repeats, axis):
     cdef Py_ssize_t length = cnp.PyArray_SIZE(array) if flat else cnp.PyArray_DIM(array, along)
     if type(repeats) is not int:
         given = take_integers(repeats, "repeat", "repeats")
-        if cnp.PyArray_SIZE(given) and code_of(given) > UINT64:
+        if cnp.PyArray_SIZE(given) and is_inexact(code_of(given)):
             raise ArgumentTypeError(f"repeat: repeats has dtype {given.dtype}; expected integers")
         if cnp.PyArray_NDIM(given) > 1 or cnp.PyArray_SIZE(given) not in (1, length):
             raise ValidationError(f"repeat: repeats is {given}; expected 1 or {length} counts")

@@ -15,6 +15,7 @@ from tenprim._ops.tiling cimport ceil_div, round_up
 from tenprim._runtime.arrays cimport is_clean
 from tenprim._runtime.dtypes cimport INT64, code_of
 from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
+from tenprim._runtime.tuning cimport COUNTS_BLOCK, REPEATED_SLAB, TASKS_PER_THREAD
 
 from tenprim._ops import kernels
 from tenprim._ops.reduce import functions as reductions
@@ -24,9 +25,6 @@ cnp.import_array()
 
 cdef enum:
     MOST_BLOCKS = 1024
-    LEAST_BLOCK = 1024  # counts, which a task goes through to find its start
-    SLAB_BYTES = 1 << 18  # stays in cache from its copy to its use
-    TASKS_PER_THREAD = 8  # equal parts of the result differ in work, as the counts do
 
 cdef RepeatKernel repeat_kernel = NULL
 
@@ -53,7 +51,7 @@ cdef Py_ssize_t add_up(Plan* plan, cnp.ndarray counts) except -1:
     """For clean int64 counts."""
     cdef Py_ssize_t length = cnp.PyArray_SIZE(counts), block
     plan.whole.counts, plan.whole.length = <int64_t*>cnp.PyArray_DATA(counts), length
-    plan.block = round_up(length // MOST_BLOCKS + 1, LEAST_BLOCK)
+    plan.block = round_up(length // MOST_BLOCKS + 1, COUNTS_BLOCK)
     run_tasks(<Work>add_blocks, plan, ceil_div(length, plan.block), team_size(0.4 * length), 0.4 * length, 0)
     plan.whole.total = plan.starts[0] = 0
     for block in range(ceil_div(length, plan.block)):
@@ -111,7 +109,7 @@ cdef inline cnp.ndarray cleaned(cnp.ndarray x, int code):
 cdef cnp.ndarray write_slabs(Plan* plan, room, x, counts, int axis):
     """`counts` has the shape of x's axes from `axis` on, or of some. Returns the rest of the flat `room`."""
     cdef Py_ssize_t half = len(x) // 2, size = x.size
-    if max(bytes_to_copy(x, code_of(x), x.itemsize), bytes_to_copy(counts, INT64, 8)) <= SLAB_BYTES:
+    if max(bytes_to_copy(x, code_of(x), x.itemsize), bytes_to_copy(counts, INT64, 8)) <= REPEATED_SLAB:
         counts = cleaned(counts, INT64)
         return room[write(plan, room, cleaned(x, code_of(x)), axis):] if add_up(plan, counts) else room
     if half:
@@ -127,10 +125,10 @@ cdef cnp.ndarray write_slabs(Plan* plan, room, x, counts, int axis):
 
 cdef cnp.ndarray checked_counts(Plan* plan, cnp.ndarray x, cnp.ndarray counts, int axis, Shape* shape):
     """Finds the shape. Counts that fit a slab come back clean, and added up."""
-    cdef Py_ssize_t total, slab = SLAB_BYTES // 8
+    cdef Py_ssize_t total, slab = REPEATED_SLAB // 8
     cdef cnp.ndarray given = counts
     try:
-        if bytes_to_copy(counts, INT64, 8) <= SLAB_BYTES:
+        if bytes_to_copy(counts, INT64, 8) <= REPEATED_SLAB:
             counts = cleaned(counts, INT64)
             total = add_up(plan, counts)
         else:

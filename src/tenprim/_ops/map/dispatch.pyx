@@ -9,13 +9,16 @@ from tenprim._ops.copies cimport apart_from, new_like, run_over
 from tenprim._ops.map.engine cimport MapJob, map_nanoseconds, start_job
 from tenprim._ops.map.numbers cimport holds, number_array, store_number
 from tenprim._ops.results cimport writable
-from tenprim._ops.shapes cimport *
+from tenprim._ops.shapes cimport Shape, broadcast_with
 from tenprim._ops.staging cimport Conversion, conversion, operand_of, repeat, run_steps
 from tenprim._ops.tiling cimport MAX_AXES, round_up
-from tenprim._runtime.arrays cimport *
-from tenprim._runtime.dtypes cimport *
+from tenprim._runtime.arrays cimport (
+    dtype_code, given_output, is_clean, is_fortran, scalar_if_0d, share_elements, take_array,
+)
+from tenprim._runtime.dtypes cimport ITEM_SIZES, code_of, is_integer, storage_of
 from tenprim._runtime.memory cimport new_array
 from tenprim._runtime.recording cimport Recorded, is_recorded
+from tenprim._runtime.tuning cimport MAP_BLOCK, SHORT_CALL
 
 import numpy as np
 
@@ -25,10 +28,6 @@ from tenprim._kernels.table import OPERATIONS
 from tenprim._ops.map import promotion
 
 cnp.import_array()
-
-cdef enum:
-    SHORT_CALL = 6000  # nanoseconds; a contiguous call too short for threads goes straight to its kernel
-    SHORT_BLOCK = 4096  # bytes, if any input needs a buffer
 
 
 @cython.final
@@ -155,9 +154,9 @@ cdef cnp.ndarray call_directly(
     Elementwise operation, Loop loop, PyObject** inputs, const int* codes, object out
 ):
     """The result of a short call on single values, and arrays of one shape and order; else None."""
-    cdef char[(MAX_OPERANDS + 1) * SHORT_BLOCK + 64] memory
+    cdef char[(MAX_OPERANDS + 1) * MAP_BLOCK + 64] memory
     cdef char* buffers = <char*>round_up(<size_t>&memory[0], 64)  # the result's, the inputs' and a spare
-    cdef char* spare = buffers + MAX_OPERANDS * SHORT_BLOCK
+    cdef char* spare = buffers + MAX_OPERANDS * MAP_BLOCK
     cdef char* blocks[MAX_OPERANDS - 1]
     cdef char* target
     cdef int[MAX_AXES] order
@@ -176,11 +175,11 @@ cdef cnp.ndarray call_directly(
         out, loop, operation.arity, inputs, codes, <cnp.ndarray>model, c_order
     ):
         return None
-    cdef Py_ssize_t block = size if loop.plain else min(size, SHORT_BLOCK // loop.widest)
+    cdef Py_ssize_t block = size if loop.plain else min(size, MAP_BLOCK // loop.widest)
     for i in range(operation.arity):
-        blocks[i] = buffers + (i + 1) * SHORT_BLOCK
+        blocks[i] = buffers + (i + 1) * MAP_BLOCK
         if inputs[i] != model and is_single(inputs[i], codes[i]):
-            block = min(block, SHORT_BLOCK // loop.widest)
+            block = min(block, MAP_BLOCK // loop.widest)
             fill_block(operation, loop, i, <object>inputs[i], codes[i], blocks[i], block)
     cdef cnp.ndarray result = <cnp.ndarray>out if out is not None else new_array(
         cnp.PyArray_NDIM(<cnp.ndarray>model), <Py_ssize_t*>cnp.PyArray_DIMS(<cnp.ndarray>model),
@@ -194,7 +193,7 @@ cdef cnp.ndarray call_directly(
             blocks[i] = cnp.PyArray_BYTES(<cnp.ndarray>inputs[i]) + done * ITEM_SIZES[codes[i]]
             if not loop.plain:
                 chain = conversion(codes[i], loop.dtypes[i + 1], loop.computed[i + 1])
-                blocks[i] = run_steps(chain, count, blocks[i], buffers + (i + 1) * SHORT_BLOCK, spare)
+                blocks[i] = run_steps(chain, count, blocks[i], buffers + (i + 1) * MAP_BLOCK, spare)
         if loop.guard and loop.guard(count, NULL, blocks + operation.arity - 1):
             return None
         target = cnp.PyArray_BYTES(result) + done * ITEM_SIZES[loop.dtypes[0]]
@@ -291,7 +290,7 @@ cpdef object apply(Elementwise operation, object a, object b, object c, object o
     values[2] = <PyObject*>c
     cdef Loop loop = operation.find_loop(codes, dtype)
     for i in range(operation.arity):
-        if codes[i] == PYTHON_INT and INT8 <= loop.dtypes[i + 1] <= UINT64:
+        if codes[i] == PYTHON_INT and is_integer(loop.dtypes[i + 1]):
             if not holds(loop.dtypes[i + 1], <object>values[i]) and operation.row.promotion == "compare":
                 return compare_beyond_range(operation, a, b, i, out)
     result = call_directly(operation, loop, values, codes, out)

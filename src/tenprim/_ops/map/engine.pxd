@@ -1,6 +1,7 @@
 from tenprim._kernels.abi.maps cimport MapKernel
 from tenprim._ops.staging cimport Conversion, Operand
 from tenprim._ops.tiling cimport MAX_OPERANDS, Space
+from tenprim._runtime.tuning cimport BEYOND_CACHE
 
 # An epilogue: the output becomes alpha times the kernel's result, plus beta times what it held.
 cdef struct Blend:
@@ -19,9 +20,6 @@ cdef struct MapJob:
     const Blend* blend
     double cost
     Conversion loading  # room for a conversion that is the job's own
-
-cdef enum:
-    BEYOND_CACHE = 48 << 20  # bytes of all operands; by the end, the result's start has left cache
 
 cdef bint crosses(const Space* space, int operand) noexcept nogil
 cdef void cut_crossed(Space* space, int count, int widest) noexcept nogil

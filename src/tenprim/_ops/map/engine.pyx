@@ -7,29 +7,23 @@ time. Tiles are square where layouts disagree, and span several rows where rows 
 
 from libc.string cimport memcpy
 
-from tenprim._kernels.abi.maps cimport StreamKernel
-from tenprim._ops.staging cimport *
-from tenprim._ops.tiling cimport *
+from tenprim._kernels.abi.maps cimport ROWS_AHEAD, StreamKernel
+from tenprim._ops.staging cimport (
+    Box, box_address, bytes_of, copy_tile, empty_box, extend, is_plain, prefetch, stage, unstage,
+)
+from tenprim._ops.tiling cimport (
+    MAX_AXES, Axis, Reach, Tile, ceil_div, cut_axis, cut_in_order, distance, first_extent, locate, merge_axes,
+    round_up, sort_axes, span, starts_with_stride, tile_count, tile_volume, volume,
+)
 from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
+from tenprim._runtime.tuning cimport (
+    CROSSED_RUN, CROSSED_TILE, LONG_RUN, MAP_BLOCK, MAP_DIRECT_TILE, MAP_RATE, MAP_STAGED_TILE, SHORT_BYTES,
+    SHORT_CALL,
+)
 
 from tenprim._ops import kernels
 
 cdef StreamKernel stream_bytes = <StreamKernel><size_t>kernels.address("movement", "stream_bytes")
-
-# In bytes of the widest operand.
-cdef enum:
-    DIRECT_TILE = 131072
-    STAGED_TILE = 8192  # all of a tile's buffers stay in L1
-    CROSSED_TILE = 65536
-    CROSSED_RUN = 256  # the least that a tile reads along each operand's own fastest axes
-    LONG_RUN = 256  # a row this long is worth a kernel call of its own
-    STREAMED_TILE = 4096
-    REPEATED_BLOCK = 4096  # copies of a single value, which serve a direct tile a part at a time
-
-cdef enum:
-    ROWS_AHEAD = 3
-    SHORT_COPY = 4000  # nanoseconds; such a copy needs no tiles
-    SHORT_RUN = 240_000  # bytes of a dense copy that takes as long
 
 cdef struct Plan:
     const MapJob* job
@@ -43,7 +37,7 @@ cdef struct Plan:
 
 
 cdef double map_nanoseconds(Py_ssize_t size, Py_ssize_t element_bytes, double cost) noexcept nogil:
-    return size * cost * element_bytes / 120
+    return size * cost * element_bytes / <double>MAP_RATE
 
 
 cdef bint crosses(const Space* space, int operand) noexcept nogil:
@@ -140,9 +134,9 @@ cdef void make_plan(MapJob* job, Plan* plan, int threads) noexcept nogil:
         cut_crossed(space, job.count, widest)
     else:
         direct &= space.ndim < 2 or first_extent(space) * widest >= LONG_RUN
-        most = STREAMED_TILE if plan.streams else STAGED_TILE
+        most = MAP_BLOCK if plan.streams else MAP_STAGED_TILE
         if not plan.streams and (direct or not (job.kernel or job.guard)):
-            most = DIRECT_TILE
+            most = MAP_DIRECT_TILE
         most //= widest
         if threads > 1:  # a whole number of tiles each
             most = round_up(ceil_div(volume(space), round_up(ceil_div(volume(space), most), threads)), 64)
@@ -150,7 +144,7 @@ cdef void make_plan(MapJob* job, Plan* plan, int threads) noexcept nogil:
 
     plan.job = job
     plan.refused = False
-    plan.block = REPEATED_BLOCK // widest if repeats and direct and not plan.streams else 0
+    plan.block = MAP_BLOCK // widest if repeats and direct and not plan.streams else 0
     plan.by_rows = space.ndim > 1 and space.axes[0].tile * widest >= LONG_RUN
     plan.buffer_bytes = 0
     for operand in range(job.guard_only, job.count):
@@ -300,7 +294,7 @@ cdef bint run_map(MapJob* job) except -1:
         sort_axes(&job.space, job.guard_only)
         merge_axes(&job.space)
     cdef Py_ssize_t size = job.operands[0].size, length = first_extent(&job.space) * size
-    if job.kernel or job.guard or job.space.ndim > 1 or length >= SHORT_RUN or not (
+    if job.kernel or job.guard or job.space.ndim > 1 or 2 * length >= SHORT_BYTES or not (
         starts_with_stride(&job.space, 0, size) and starts_with_stride(&job.space, 1, size)
     ):
         return plan_and_run(job)
@@ -317,7 +311,7 @@ cdef bint plan_and_run(MapJob* job) except -1:
         if not starts_with_stride(&job.space, operand, job.operands[operand].size):
             element_bytes += 8 * (job.space.axes[0].stride[operand] != 0)
     cdef double nanoseconds = map_nanoseconds(volume(&job.space), element_bytes, job.cost)
-    if nanoseconds < SHORT_COPY and not (job.kernel or job.guard):
+    if nanoseconds < SHORT_CALL and not (job.kernel or job.guard):
         copy_at_once(job)
         return True
     cdef int threads = team_size(nanoseconds)

@@ -8,7 +8,7 @@ from tenprim._ops.results cimport checked_output
 from tenprim._runtime.arrays cimport (
     as_dtype, coincide, dtype_code, given_output, scalar_if_0d, share_elements, take_array,
 )
-from tenprim._runtime.dtypes cimport FLOAT16, INT8, UINT64, code_of
+from tenprim._runtime.dtypes cimport code_of, is_inexact, is_integer
 from tenprim._runtime.recording cimport is_recorded
 
 from typing import Literal
@@ -77,7 +77,7 @@ def pow(
     if type(x2) in (int, float) and x2 in simple_powers and type(x1) is not int:
         if not is_recorded(x1):
             x1 = take_array(x1, "pow", "x1")
-        if operand_code(x1) >= FLOAT16:
+        if is_inexact(operand_code(x1)):
             return apply(<Elementwise>simple_powers[x2], x1, None, None, out, dtype)
     return apply(general_power, x1, x2, None, out, dtype)
 
@@ -162,7 +162,7 @@ def clip(
     low = a_min if min is None else min
     high = a_max if max is None else max
     array = a if is_recorded(a) else take_array(a, "clip", "a")
-    if INT8 <= operand_code(array) <= UINT64:
+    if is_integer(operand_code(array)):
         # As in NumPy, a Python integer past the dtype's range is no bound at all.
         limits = np.iinfo(array.dtype)
         if type(low) is int and low < limits.min:

@@ -4,7 +4,9 @@ from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_AsUnsignedLongLon
 from libc.string cimport memcpy
 
 from tenprim._ops.staging cimport conversion, run_steps
-from tenprim._runtime.dtypes cimport *
+from tenprim._runtime.dtypes cimport (
+    BOOL, COMPLEX128, FLOAT32, FLOAT64, ITEM_SIZES, UINT64, is_inexact, is_unsigned,
+)
 from tenprim._runtime.memory cimport new_array
 
 from tenprim import errors
@@ -33,7 +35,7 @@ cdef bint holds(int code, object integer) except -1:
     cdef long long value = PyLong_AsLongLongAndOverflow(integer, &beyond)
     if beyond:
         return code == UINT64 and beyond > 0 and integer.bit_length() <= bits
-    if code >= UINT8:
+    if is_unsigned(code):
         return value >= 0 and value >> (bits - 1) <= 1
     return -1 <= value >> (bits - 1) <= 0
 
@@ -54,7 +56,7 @@ cdef int store_number(str operation, str argument, object number, int code, char
         return 0
     if type(number) is complex:
         stored, wide[0], wide[1] = COMPLEX128, number.real, number.imag
-    elif code >= FLOAT16:
+    elif is_inexact(code):
         wide[0] = as_double(operation, argument, number)
     elif holds(code, number):
         stored, bits = UINT64, PyLong_AsUnsignedLongLongMask(number)

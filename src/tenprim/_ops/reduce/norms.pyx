@@ -7,13 +7,15 @@ from libc.float cimport DBL_MAX
 from tenprim._ops.copies cimport apart_from, copy_as, copy_into, empty_like
 from tenprim._ops.reduce.dispatch cimport Method, Reduction, axis_mask, reduction_named
 from tenprim._ops.reduce.engine cimport run_reduce
-from tenprim._ops.reduce.plan cimport *
+from tenprim._ops.reduce.plan cimport BIAS, OUT, SOURCE, WEIGHT, ReduceJob, start_job
 from tenprim._ops.results cimport fact, writable
 from tenprim._ops.shapes cimport Shape, broadcast_stride, shape_of
 from tenprim._ops.staging cimport conversion, operand_of
 from tenprim._ops.tiling cimport MAX_OPERANDS, add_axis, volume
-from tenprim._runtime.arrays cimport *
-from tenprim._runtime.dtypes cimport *
+from tenprim._runtime.arrays cimport (
+    axis_index, dtype_code, given_output, scalar_if_0d, share_elements, take_array,
+)
+from tenprim._runtime.dtypes cimport FLOAT32, FLOAT64, code_of, is_inexact, storage_of
 from tenprim._runtime.memory cimport new_array
 
 import numbers
@@ -78,7 +80,7 @@ cdef int promoted(cnp.ndarray x, tuple parameters, tuple values, str operation) 
         for array, value in zip(parameters, values) if array is not None
     ]
     cdef int code = dtype_code(np.result_type(x, *given), operation)
-    return code if code >= FLOAT16 else -1
+    return code if is_inexact(code) else -1
 
 
 cdef double checked_eps(object eps, str operation) except? -1:

@@ -6,15 +6,16 @@ from collections.abc import Callable
 from tenprim._ops import kernels
 from tenprim._ops.window import methods
 from tenprim._ops.window.methods import Axes
+from tenprim._runtime.tuning import (
+    DEEPEST_ROWS,
+    FEW_OUTPUTS,
+    FEW_POSITIONS,
+    SMALL_COPY,
+    TRANSPOSING,
+    WINOGRAD_ANEW,
+    WINOGRAD_KEPT,
+)
 from tenprim.traits.tensor import DType
-
-FEW_OUTPUTS = 3  # channels of a group; fewer would leave most of a vector of them idle
-# Output positions that pay for Winograd's larger weights, and for making them anew.
-WINOGRAD_KEPT, WINOGRAD_ANEW = 40, 600
-FEW_POSITIONS = 256  # too few to pay for packing the weights at all
-DEEPEST_ROWS = 4096  # terms of a sum; more would take too much room as lines
-TRANSPOSING = 20
-SMALL_COPY = 1 << 18  # elements
 
 
 def _waste(count: int, dtype: DType) -> float:

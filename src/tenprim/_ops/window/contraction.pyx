@@ -3,14 +3,16 @@
 cimport numpy as cnp
 
 from tenprim._kernels.abi.windows cimport Sweep
-from tenprim._ops.contract.dispatch cimport *
+from tenprim._ops.contract.dispatch cimport (
+    Semiring, add_free_axis, add_summed_axis, contract, semiring_of, start_job,
+)
 from tenprim._ops.contract.plan cimport ContractJob
 from tenprim._ops.copies cimport readable
 from tenprim._ops.tiling cimport MAX_OPERANDS
 from tenprim._ops.window.sweeps cimport needs, sweep_of
 from tenprim._runtime.arrays cimport dtype_code
 
-from tenprim._ops.window.channels import channels_are_last
+from tenprim._ops.window.engine import channels_are_last
 from tenprim._ops.window.images import padded
 
 cnp.import_array()

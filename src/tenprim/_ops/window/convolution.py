@@ -13,14 +13,15 @@ from tenprim._ops.fused.epilogue import Epilogue
 from tenprim._ops.results import delivered, direct_output
 from tenprim._ops.rows import Declared, of_rank, row
 from tenprim._ops.window import methods
-from tenprim._ops.window.channels import channels_are_last, new_images
 from tenprim._ops.window.choice import choose_method
+from tenprim._ops.window.engine import channels_are_last, new_images
 from tenprim._ops.window.filters import ZERO
 from tenprim._ops.window.geometry import STEPS, sweeps
 from tenprim._ops.window.images import chunks
 from tenprim._runtime.arguments import hashable, integer
 from tenprim._runtime.arrays import as_array
 from tenprim._runtime.constants import constant_buffer
+from tenprim._runtime.tuning import SMALL_IMAGES
 from tenprim.errors import ValidationError
 from tenprim.traits.operators import TypedFact
 from tenprim.traits.tensor import ArrayLike, DType, Tensor
@@ -29,7 +30,6 @@ __all__ = ["conv1d", "conv2d", "conv3d"]
 
 Shape = tuple[int, ...]
 NAMES = dict(enumerate(__all__, 1))  # by rank
-SMALL_IMAGES = 1 << 16  # elements; these need no chunks
 
 
 class Setup(NamedTuple):

@@ -19,11 +19,17 @@ from tenprim._kernels.abi.products cimport TILE_ROWS, Matrices, Product, Product
 from tenprim._kernels.abi.windows cimport FilterKernel, Sweep, WinogradKernel, WinogradTile
 from tenprim._ops.contract.plan cimport panel_bytes
 from tenprim._ops.fused.epilogue cimport Epilogue, Finishes, finish_box, finishes_of
-from tenprim._ops.staging cimport *
-from tenprim._ops.tiling cimport *
-from tenprim._ops.window.sweeps cimport *
+from tenprim._ops.staging cimport (
+    Box, Operand, box_address, bytes_of, copy_tile, empty_box, extend, operand_of, vector_bytes,
+)
+from tenprim._ops.tiling cimport (
+    MAX_OPERANDS, Axis, Reach, Space, Tile, add_axis, ceil_div, cut_in_order, distance, locate, merge_axes,
+    round_up, span, tile_count, tile_position, tile_volume, volume,
+)
+from tenprim._ops.window.sweeps cimport copy_under, in_buffer, repeat_offsets, sweep_of
 from tenprim._runtime.memory cimport return_scratch, take_scratch
 from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
+from tenprim._runtime.tuning cimport PADDED_IMAGE, WINDOW_CHAIN, WINOGRAD_POINTS
 
 from functools import cache
 
@@ -39,9 +45,6 @@ cdef enum:
 cdef enum:
     RANK = 4  # columns, rows, planes and images; a missing axis has length 1
     MOST_CELLS = 256
-    POINT_BYTES = 600_000
-    IMAGE_BYTES = 300_000
-    DEPTH = 512  # terms that are added in one chain
     HOLDS_TAPS = -1  # ends a panel that has taps in place of points; as a float it is NaN, which no point is
 
 cdef double[2] ZERO = [0, 0]
@@ -161,7 +164,7 @@ cdef inline void multiply(
     const Plan* plan, Product* product, Terms terms, char* weights, const char* bias, char* after
 ) noexcept nogil:
     """Go through the terms, and prefetch the weights that come `after`."""
-    cdef Py_ssize_t start = 0, chain = ceil_div(terms.count, ceil_div(terms.count, DEPTH))
+    cdef Py_ssize_t start = 0, chain = ceil_div(terms.count, ceil_div(terms.count, WINDOW_CHAIN))
     product.pace = min(ceil_div(plan.pitch, max(product.rows // TILE_ROWS, 1)), 128)
     product.addend = Matrices(<char*>bias, 0, plan.out.size, 0)
     while start < terms.count:
@@ -326,14 +329,14 @@ cdef void cut_cells(Plan* plan, int threads, bint channels_last) noexcept:
     cdef Py_ssize_t others = plan.groups * plan.panels, image
     cdef int i
     if plan.points > 1:
-        most = max(POINT_BYTES // (plan.points * plan.inputs.count * size), fewest)
+        most = max(WINOGRAD_POINTS // (plan.points * plan.inputs.count * size), fewest)
         most = min(most, 90 if plan.points == 16 else 192)
     if threads > 1:
         most = min(most, max(volume(&plan.cells) * others // (6 * threads), 2 * fewest))
     while True:
         cut_in_order(&plan.cells, most, TILE_ROWS)
         image = lay_out_image(plan, channels_last)
-        if image <= (IMAGE_BYTES if most > 2 * fewest else 32 * IMAGE_BYTES) or most == 1:
+        if image <= (PADDED_IMAGE if most > 2 * fewest else 32 * PADDED_IMAGE) or most == 1:
             break
         most = most * 3 // 4
     for i in range(RANK):

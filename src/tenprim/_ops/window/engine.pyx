@@ -8,24 +8,32 @@ the input under its tile into a padded buffer.
 cimport cython
 cimport numpy as cnp
 from libc.stdint cimport uint8_t
+from libc.stdlib cimport labs
 
 from tenprim._kernels.abi.windows cimport SquareKernel, Stencil, StencilKernel, Sweep
 from tenprim._ops.copies cimport copy_into, is_readable, readable
 from tenprim._ops.fused.epilogue cimport Epilogue, Finishes, finish_box, finishes_of
 from tenprim._ops.layout.borders cimport Span
 from tenprim._ops.shapes cimport broadcast_stride
-from tenprim._ops.staging cimport *
-from tenprim._ops.tiling cimport *
-from tenprim._ops.window.sweeps cimport *
+from tenprim._ops.staging cimport (
+    Box, Operand, box_address, bytes_of, empty_box, extend, operand_of, vector_bytes,
+)
+from tenprim._ops.tiling cimport (
+    MAX_AXES, MAX_OPERANDS, Axis, Reach, Space, Tile, add_axis, ceil_div, cut_axis, cut_in_order, locate,
+    merge_axes, round_up, span, tile_count, tile_position, tile_volume,
+)
+from tenprim._ops.window.sweeps cimport copy_under, in_buffer, needs, repeat_offsets, span_under, sweep_of
 from tenprim._runtime.arrays cimport dtype_code
-from tenprim._runtime.memory cimport return_scratch, take_scratch
+from tenprim._runtime.memory cimport new_array, return_scratch, take_scratch
 from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
+from tenprim._runtime.tuning cimport (
+    FAR_STRIDE, MANY_TAPS, SHORT_SIDE, STENCIL_BUFFER, STENCIL_NANOSECONDS, STENCIL_SQUARE, STENCIL_TILE,
+)
 
 import numpy as np
 
 from tenprim._kernels.dtypes import ALL
 from tenprim._ops import kernels
-from tenprim._ops.window.channels import new_images
 from tenprim.errors import AllocationError
 
 cnp.import_array()
@@ -38,13 +46,6 @@ cdef enum:
 
 cdef enum:
     RANK = 5  # channels, then up to four swept axes, fastest first; a missing one has length 1
-    TILE_BYTES = 32768
-    BUFFER_BYTES = 1 << 21  # about what L2 holds; only a window that needs more gets more
-    TILE_NANOSECONDS = 200_000  # longer tasks would leave threads idle
-    SHORT_SIDE = 32  # of a tile; a shorter one would spend its time on copying
-    MANY_TAPS = 48  # along channels, these pay for a narrow copy whose pixels do not share cache sets
-    FAR_STRIDE = 512  # windows so far apart are copied one at a time
-    SQUARE_BYTES = 16384  # of outputs
 
 cdef struct Plan:
     StencilKernel kernel
@@ -62,6 +63,32 @@ cdef struct Plan:
     Operand source
     const char* padding
     Py_ssize_t worker_bytes
+
+
+def channels_are_last(cnp.ndarray x not None, int axis=1):
+    """Whether the channels, which `axis` is unless it is negative, lie closer than any later axis does."""
+    cdef bint last = False
+    cdef int later
+    if axis < 0:
+        return False
+    for later in range(axis + 1, cnp.PyArray_NDIM(x)):
+        if cnp.PyArray_DIM(x, later) > 1:
+            if labs(cnp.PyArray_STRIDE(x, later)) <= labs(cnp.PyArray_STRIDE(x, axis)):
+                return False
+            last = True
+    return last and cnp.PyArray_DIM(x, axis) > 1
+
+
+def new_images(tuple shape, dtype, bint last, str name, int axis=1):
+    cdef Py_ssize_t[MAX_AXES] lengths
+    cdef int[MAX_AXES] order
+    cdef int ndim = len(shape), i
+    for i in range(ndim):
+        lengths[i] = shape[i]
+        order[i] = ndim - i if last and i < ndim - axis else ndim - 1 - i
+    if last:
+        order[0] = axis
+    return new_array(ndim, lengths, order, dtype_code(dtype, name), name)
 
 
 cdef inline double cost(Py_ssize_t length, double taps) noexcept:
@@ -212,7 +239,7 @@ cdef void sweep_planes_too(Plan* plan) noexcept:
 cdef void cut_squares(Plan* plan) noexcept:
     """A tile's inputs stay in L1 from one strip to the next, while the next tile's are prefetched."""
     cdef Axis* axes = &plan.outputs.axes[0]
-    cdef Py_ssize_t room = SQUARE_BYTES // plan.out.size, rows
+    cdef Py_ssize_t room = STENCIL_SQUARE // plan.out.size, rows
     cdef int along = plan.along, i
     for i in range(RANK):
         plan.copies[i] = Sweep(1, 1, 1, 1, 0, 0)
@@ -233,7 +260,7 @@ cdef void cut_squares(Plan* plan) noexcept:
 
 cdef void grow_tile(Plan* plan, double taps) noexcept:
     """Grow it axis by axis while its input fits, but always well past the window's own reach."""
-    cdef Py_ssize_t size = plan.out.size, room = TILE_BYTES // size, taken = 1, most
+    cdef Py_ssize_t size = plan.out.size, room = STENCIL_TILE // size, taken = 1, most
     cdef Sweep* sweep
     cdef int i
     for i in range(RANK):
@@ -264,8 +291,8 @@ cdef int lay_out_buffer(Plan* plan, double taps) except -1:
             plan.copies[i] = in_buffer(&plan.sweeps[i], axes[i].tile, size)
             size *= plan.copies[i].length
             longest = i if i and axes[i].tile > axes[longest].tile else longest
-        fits = size <= max(<double>BUFFER_BYTES, 16 * taps * plan.copies[1].step)
-        brief = cost(tile_volume(&plan.outputs) * plan.out.size, taps) <= TILE_NANOSECONDS
+        fits = size <= max(<double>STENCIL_BUFFER, 16 * taps * plan.copies[1].step)
+        brief = cost(tile_volume(&plan.outputs) * plan.out.size, taps) <= STENCIL_NANOSECONDS
         if axes[longest].tile == 1 or (fits and (brief or axes[longest].tile <= SHORT_SIDE)):
             break
         cut_axis(&axes[longest], (axes[longest].tile + 1) // 2, 16 if longest == 1 else 1)

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tenprim._ops.layout.borders import pad_into
-from tenprim._ops.window.channels import new_images
+from tenprim._ops.window.engine import new_images
 from tenprim._ops.window.geometry import Sweep
+from tenprim._runtime.tuning import IMAGE_CHUNK
 from tenprim.traits.tensor import Tensor
-
-CHUNK_BYTES = 4 << 20
 
 
 def chunks(
@@ -17,10 +16,10 @@ def chunks(
 ) -> Iterator[tuple[Tensor, Tensor, tuple[Sweep, ...]]]:
     """A few images at a time, or bands of one, so that copies of them stay small."""
     image_bytes = max(x[:1].size, out[:1].size, 1) * max(out.itemsize, 4)
-    count, first = max(CHUNK_BYTES // image_bytes, 1), axes[0]
+    count, first = max(IMAGE_CHUNK // image_bytes, 1), axes[0]
     count = -(-len(x) // -(-len(x) // count))
     halo = min(first.reach, first.length) // first.stride
-    band = max(first.outputs * CHUNK_BYTES // image_bytes, 8 * halo, 2) // 2 * 2
+    band = max(first.outputs * IMAGE_CHUNK // image_bytes, 8 * halo, 2) // 2 * 2
     for start in range(0, len(x), count):
         images, results = x[start : start + count], out[start : start + count]
         if band >= first.outputs:

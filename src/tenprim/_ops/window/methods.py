@@ -12,18 +12,16 @@ from tenprim._ops.copies import copy_as, copy_into, is_usable, usable
 from tenprim._ops.fused.epilogue import Epilogue
 from tenprim._ops.map.forms import ascontiguousarray
 from tenprim._ops.window import contraction, dense, planar
-from tenprim._ops.window.channels import channels_are_last, new_images
-from tenprim._ops.window.engine import Slider
+from tenprim._ops.window.engine import Slider, channels_are_last, new_images
 from tenprim._ops.window.filters import are_finite, point_panels, side_by_side, tap_panels
 from tenprim._ops.window.geometry import Sweep, runs_along_channels
 from tenprim._runtime.arrays import dtype_code
 from tenprim._runtime.constants import constant_form
+from tenprim._runtime.tuning import LARGE_FILTER, WIDE_PADDING
 from tenprim.traits.tensor import DType, Tensor
 
 Axes = tuple[Sweep, ...]
 Run = Callable[[Tensor, Tensor, Axes], None]  # fills results, from images
-WIDE_PADDING = 8  # rows; skipping these pays for a look at the weights
-LARGE_WINDOW = 80  # taps
 
 
 class Filters(NamedTuple):
@@ -103,7 +101,7 @@ def _has_wide_padding(axes: Axes) -> bool:
 
 def slides_along_channels(groups: int, last: bool, axes: Axes, dtype: DType) -> bool:
     """Skipping taps of a large window pays for transposing whole vectors of channels."""
-    large = math.prod([a.window for a in axes]) >= LARGE_WINDOW and _has_wide_padding(axes)
+    large = math.prod([a.window for a in axes]) >= LARGE_FILTER and _has_wide_padding(axes)
     whole = groups * dtype.itemsize >= 2 * kernels.VECTOR_BYTES
     return runs_along_channels(groups, last or (large and whole), axes, dtype)
 

@@ -11,40 +11,18 @@ from tenprim._kernels.abi.runs cimport Join, JoinKernel
 from tenprim._kernels.abi.windows cimport Sweep
 from tenprim._ops.layout.borders cimport Span, copy_padded
 from tenprim._ops.staging cimport (
-    Box,
-    Operand,
-    box_address,
-    bytes_of,
-    conversion,
-    convert,
-    copy_tile,
-    empty_box,
-    extend,
-    is_plain,
-    operand_of,
-    unstage,
-    vector_bytes,
+    Box, Operand, box_address, bytes_of, conversion, convert, copy_tile, empty_box, extend, is_plain,
+    operand_of, unstage, vector_bytes,
 )
 from tenprim._ops.tiling cimport (
-    MAX_AXES,
-    MAX_OPERANDS,
-    Space,
-    Tile,
-    add_axis,
-    ceil_div,
-    cut_in_order,
-    distance,
-    locate,
-    merge_axes,
-    round_up,
-    sort_axes,
-    tile_count,
-    volume,
+    MAX_AXES, MAX_OPERANDS, Space, Tile, add_axis, ceil_div, cut_in_order, distance, locate, merge_axes,
+    round_up, sort_axes, tile_count, volume,
 )
 from tenprim._ops.window.sweeps cimport needs, span_under, sweep_of
 from tenprim._runtime.arrays cimport dtype_code
 from tenprim._runtime.dtypes cimport ITEM_SIZES, storage_of
 from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
+from tenprim._runtime.tuning cimport PASS_FAR_TILE, PASS_HALOS, PASS_LIMIT, PASS_STRIP, PASS_TILE
 
 import numpy as np
 
@@ -65,11 +43,6 @@ cdef enum:  # the axes that lie closer in the source than the pooled one, itself
 
 cdef enum:
     MOST_TAPS = 128
-    TILE_BYTES = 14336  # two such buffers stay in L1
-    FAR_BYTES = 196608  # or at least in L2
-    STRIP_BYTES = 512  # of a row of the source, which make it worth fetching
-    MOST_BYTES = 1 << 20  # past which a tile is no longer than what it shares with the next
-    HALOS = 6  # otherwise it is this many times as long
 
 # Joins shorter runs, and single elements, into runs of `width` taps.
 cdef struct Level:
@@ -194,11 +167,11 @@ cdef Py_ssize_t cut(Plan* plan, int threads) noexcept:
     cdef const Sweep* sweep = &plan.sweep
     cdef Space* groups = plan.groups
     cdef Py_ssize_t size = max(plan.source.conversion.widest, plan.out.conversion.widest)
-    cdef Py_ssize_t reach = needs(sweep, 1), halo = (reach - 1) // sweep.stride, room = TILE_BYTES // size
-    cdef Py_ssize_t line = needs(sweep, min(HALOS * halo + 1, volume(&groups[POOLED]))) * size
-    cdef Py_ssize_t strip = min(max(FAR_BYTES // line, 64 // size), STRIP_BYTES // size)
-    cdef Py_ssize_t inner = cut_in_order(&groups[INNER], max(TILE_BYTES // line, strip), 128 // size)
-    cdef Py_ssize_t outputs = min(HALOS * halo, max(MOST_BYTES // (inner * size * sweep.stride), halo))
+    cdef Py_ssize_t reach = needs(sweep, 1), halo = (reach - 1) // sweep.stride, room = PASS_TILE // size
+    cdef Py_ssize_t line = needs(sweep, min(PASS_HALOS * halo + 1, volume(&groups[POOLED]))) * size
+    cdef Py_ssize_t strip = min(max(PASS_FAR_TILE // line, 64 // size), PASS_STRIP // size)
+    cdef Py_ssize_t inner = cut_in_order(&groups[INNER], max(PASS_TILE // line, strip), 128 // size)
+    cdef Py_ssize_t outputs = min(PASS_HALOS * halo, max(PASS_LIMIT // (inner * size * sweep.stride), halo))
     cdef Py_ssize_t shares = ceil_div(threads, tile_count(&groups[INNER]) * volume(&groups[OUTER]))
     outputs = min(outputs, max(ceil_div(volume(&groups[POOLED]), shares), halo // 2))
     outputs = cut_in_order(&groups[POOLED], max(outputs, (room // inner - reach) // sweep.stride, 0) + 1, 1)

@@ -11,14 +11,20 @@ from libc.stdint cimport uint8_t
 
 from tenprim._kernels.abi.maps cimport Copy
 from tenprim._kernels.abi.products cimport Matrices, Product, ProductKernel
+from tenprim._kernels.abi.windows cimport Sweep
 from tenprim._ops.contract.dispatch cimport Semiring, semiring_of
 from tenprim._ops.contract.plan cimport panel_bytes
 from tenprim._ops.fused.epilogue cimport Epilogue, Finishes, finish_box, finishes_of
-from tenprim._ops.staging cimport *
-from tenprim._ops.tiling cimport *
-from tenprim._ops.window.sweeps cimport *
+from tenprim._ops.staging cimport (
+    Box, Operand, box_address, bytes_of, copy_matrix, empty_box, extend, operand_of,
+)
+from tenprim._ops.tiling cimport (
+    Axis, Reach, Space, Tile, ceil_div, cut_axis, locate, round_up, span, tile_count, tile_position,
+)
+from tenprim._ops.window.sweeps cimport copy_under, needs, sweep_of
 from tenprim._runtime.dtypes cimport code_of
 from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
+from tenprim._runtime.tuning cimport PLANAR_TILE, PLANAR_WIDTH, WINDOW_CHAIN
 
 cnp.import_array()
 
@@ -34,12 +40,6 @@ cdef enum:
     GROUP
     IMAGE
     RANK
-
-cdef enum:
-    WIDEST = 1024  # bytes of a line
-    LINES_BYTES = 200_000
-    RESULT_BYTES = 200_000  # an epilogue finds these in L2
-    CHAIN = 512  # terms that are added one after another
 
 cdef double[2] ZERO = [0, 0]
 
@@ -84,7 +84,8 @@ cdef void multiply_band(
     const uint8_t[::1] weights,
 ) noexcept nogil:
     cdef Py_ssize_t size = plan.out.size, depth = plan.sweeps[DOWN].window * plan.row_lines, start = 0, step
-    cdef Py_ssize_t chain = ceil_div(depth, ceil_div(depth, CHAIN)), matrix = plan.channels * depth * size
+    cdef Py_ssize_t chain = ceil_div(depth, ceil_div(depth, WINDOW_CHAIN))
+    cdef Py_ssize_t matrix = plan.channels * depth * size
     cdef Product product
     cdef Box box
     empty_box(&box)
@@ -171,18 +172,20 @@ cdef void join_rows(Plan* plan) noexcept:
 cdef void cut_bands(Plan* plan, int threads) noexcept:
     cdef Axis* axes = &plan.space.axes[0]
     cdef const Sweep* down = &plan.sweeps[DOWN]
-    cdef Py_ssize_t size = plan.out.size, panel = panel_bytes // size, rows
+    cdef Py_ssize_t size = plan.out.size, panel = panel_bytes // size, rows, each
     cdef int i
     for i in range(RANK):
         cut_axis(&axes[i], 1, 1)
-    cdef Py_ssize_t width = min(WIDEST, LINES_BYTES // (3 * down.window * plan.row_lines)) // size
+    cdef Py_ssize_t width = min(PLANAR_WIDTH, PLANAR_TILE // (3 * down.window * plan.row_lines)) // size
     cut_axis(&axes[ACROSS], max(width, panel), panel)
     plan.pitch = round_up(axes[ACROSS].tile * size, 64)
     plan.pitch += 64 * (plan.pitch % 512 == 0)  # keeps lines off each other's cache sets
-    rows = (LINES_BYTES // (plan.row_lines * plan.pitch) - down.window) // down.stride + 1
-    rows = min(max(rows, 2 * down.window // down.stride), RESULT_BYTES // (plan.channels * plan.pitch))
+    rows = (PLANAR_TILE // (plan.row_lines * plan.pitch) - down.window) // down.stride + 1
+    rows = min(max(rows, 2 * down.window // down.stride), PLANAR_TILE // (plan.channels * plan.pitch))
     if threads > 1:
-        rows = min(rows, max(tile_count(&plan.space) // (6 * threads), down.window))
+        # A band shorter than the window copies mostly what others do too, but beats an idle thread.
+        each = ceil_div(tile_count(&plan.space), threads)
+        rows = min(rows, max(tile_count(&plan.space) // (6 * threads), min(down.window, each)))
     cut_axis(&axes[DOWN], max(rows, 1), 1)
     plan.lines_bytes = needs(down, axes[DOWN].tile) * plan.row_lines * plan.pitch
     plan.worker_bytes = round_up(plan.lines_bytes + (plan.bias != NULL) * plan.channels * plan.pitch, 128)

@@ -11,8 +11,7 @@ from tenprim._ops.map import functions as elementwise
 from tenprim._ops.reduce import functions as reductions
 from tenprim._ops.results import delivered
 from tenprim._ops.rows import Declared, of_rank, row
-from tenprim._ops.window.channels import channels_are_last, new_images
-from tenprim._ops.window.engine import Slider
+from tenprim._ops.window.engine import Slider, channels_are_last, new_images
 from tenprim._ops.window.geometry import Sweep, per_axis, sweeps, windows_of
 from tenprim._ops.window.pooling_choice import Method, choose, trimmed
 from tenprim._ops.window.runs import Runs, shrinkage

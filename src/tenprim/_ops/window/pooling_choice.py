@@ -1,8 +1,7 @@
 """Which method pools a call soonest.
 
 A "stencil" reads every tap of every window, and so does a "reduction", which takes large windows as
-axes to reduce. "runs" share the work of windows that overlap. Times are in nanoseconds on one core,
-fitted to float32 with AVX2, and only their ratios matter.
+axes to reduce. "runs" share the work of windows that overlap.
 """
 
 import math
@@ -14,14 +13,10 @@ from tenprim._kernels.dtypes import computed_in
 from tenprim._ops import kernels
 from tenprim._ops.window import runs
 from tenprim._ops.window.geometry import Sweep, runs_along_channels
+from tenprim._runtime.tuning import GATHERED_TAP, LARGE_WINDOW, PASS_START, RUN_TAP, STENCIL_TAP
 from tenprim.traits.tensor import DType
 
 Axes = tuple[Sweep, ...]
-LARGE_WINDOW = 48  # taps; with no padding, the reduce engine takes these
-STENCIL_TAP = 0.33  # for a vector, if its lanes lie side by side
-GATHERED_TAP = 1.2
-RUN_TAP = 0.23
-PASS_START = 3000
 
 
 class Method(NamedTuple):

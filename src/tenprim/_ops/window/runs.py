@@ -11,17 +11,18 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from tenprim._ops.window.channels import channels_are_last, new_images
+from tenprim._ops.window.engine import channels_are_last, new_images
 from tenprim._ops.window.geometry import Sweep
 from tenprim._ops.window.passes import Pass
+from tenprim._runtime.tuning import (
+    LEVEL_TAPS,
+    MOST_RUNS,
+    MOST_STRIDED_RUNS,
+    PASS_SLAB,
+    PASS_TAPS,
+    PICK_TAPS,
+)
 from tenprim.traits.tensor import DType, Tensor
-
-MOST_RUNS = 8  # that a level joins at every position
-MOST_STRIDED_RUNS = 32  # in a last level that skips positions; bounds a chain of additions
-LEVEL_TAPS = 2.5  # what it costs to store a level
-PASS_TAPS = 6  # and to copy a pass's input
-PICK_TAPS = 2  # and to pick one element out of a vector
-SLAB_BYTES = 8 << 20  # of results between passes, which then stay in the last cache
 
 
 class Level(NamedTuple):
@@ -133,7 +134,7 @@ class Runs:
         """Unless little is held between passes, or the halves would share most of their input."""
         place, axis, *_ = self.steps[0]
         between = max(x.size // axis.length * out.shape[place], out.size) * self.dtype.itemsize
-        if len(self.passes) == 1 or between <= SLAB_BYTES:
+        if len(self.passes) == 1 or between <= PASS_SLAB:
             return False
         outer = next((i for i in range(last_outer + 1) if x.shape[i] > 1), None)
         if outer is None and (out.shape[place] - 1) * axis.stride < 2 * axis.reach:

@@ -1,15 +1,16 @@
-"""output = alpha * op(inputs) + beta * output, for shapes that were settled ahead."""
+"""Calls under the traits' contracts, which settle shapes and dtypes where the functions adapt them."""
 
 cimport cython
 cimport numpy as cnp
 
 from tenprim._kernels.abi.maps cimport MapKernel
-from tenprim._ops.map.dispatch cimport Elementwise, Loop, run_loop
+from tenprim._ops.map.dispatch cimport Elementwise, Loop, apply, run_loop
 from tenprim._ops.map.engine cimport Blend
 from tenprim._ops.reduce.dispatch cimport Reduction, reduce, reduction_named
+from tenprim._ops.results cimport checked_output, meets_any
 from tenprim._ops.shapes cimport shape_is
 from tenprim._runtime.arrays cimport as_output, take_array
-from tenprim._runtime.dtypes cimport *
+from tenprim._runtime.dtypes cimport BOOL, DTYPES, FLOAT16, code_of, computed_in, is_complex, real_part
 from tenprim._runtime.team cimport limit_this_thread
 
 import numbers
@@ -27,6 +28,74 @@ for _dtype in INEXACT:
     blenders[ALL.index(_dtype)] = <MapKernel><size_t>kernels.address("blends", f"blend_{_dtype}")
 
 
+cpdef cnp.ndarray separate_output(str method, object out, tuple shape, list inputs):
+    """`out`, once it is known to have this shape, the inputs' dtype, and memory of its own."""
+    cdef cnp.ndarray target = checked_output(out, shape, -1, method)
+    if code_of(target) != code_of(<cnp.ndarray?>inputs[0]):
+        raise ArgumentTypeError(f"{method}: out has dtype {target.dtype}; expected {inputs[0].dtype}")
+    if meets_any(target, inputs):
+        raise ValidationError(f"{method}: out overlaps an input; expected separate memory")
+    return target
+
+
+@cython.final
+cdef class Strict:
+    """A row of the table. Byte order is a matter of layout, so it does not tell dtypes apart."""
+
+    cdef str method
+    cdef readonly tuple arguments
+    cdef Elementwise operation
+    cdef bint takes_bools
+    cdef int first_value  # inputs before it are conditions
+
+    def __init__(self, str method, str row, tuple arguments):
+        self.method = method
+        self.arguments = arguments
+        self.operation = Elementwise(row, method, arguments)
+        self.takes_bools = "bool" in self.operation.row.dtypes
+        self.first_value = self.operation.row.promotion == "choice"
+
+    cdef list of_one_dtype(self, object values):
+        cdef tuple names = self.arguments
+        cdef int first = self.first_value, i
+        cdef list inputs = [take_array(values[i], self.method, <str>names[i]) for i in range(len(names))]
+        for i in range(first + 1, len(inputs)):
+            if code_of(<cnp.ndarray>inputs[i]) != code_of(<cnp.ndarray>inputs[first]):
+                raise ArgumentTypeError(
+                    f"{self.method}: {names[i]} has dtype {inputs[i].dtype}; "
+                    f"expected {inputs[first].dtype}, as {names[first]} has"
+                )
+        if first and code_of(<cnp.ndarray>inputs[0]) != BOOL:
+            raise ArgumentTypeError(f"{self.method}: {names[0]} has dtype {inputs[0].dtype}; expected bool")
+        if not self.takes_bools and code_of(<cnp.ndarray>inputs[0]) == BOOL:
+            raise ArgumentTypeError(f"{self.method}: {names[0]} has dtype bool; expected numbers")
+        return inputs
+
+    cdef cnp.ndarray widest(self, list inputs):
+        """An input with the one shape of those that are not 0-d."""
+        cdef cnp.ndarray model = inputs[0], x
+        for x in inputs:
+            if cnp.PyArray_NDIM(model) == 0:
+                model = x
+            elif cnp.PyArray_NDIM(x) and not cnp.PyArray_SAMESHAPE(x, model):
+                shapes = " and ".join([f"{name} {y.shape}" for name, y in zip(self.arguments, inputs)])
+                raise ValidationError(f"{self.method}: the shapes are {shapes}; expected one shape, or 0-d")
+        return model
+
+    cdef object run(self, list inputs, object out):
+        inputs += [None, None]
+        return apply(self.operation, inputs[0], inputs[1], inputs[2], out, None)
+
+    def __call__(self, *values):
+        cdef list inputs = self.of_one_dtype(values)
+        self.widest(inputs)
+        return cnp.PyArray_FROM_O(self.run(inputs, None))
+
+    def write(self, values, out):
+        cdef list inputs = self.of_one_dtype(values)
+        self.run(inputs, separate_output(self.method, out, (<object>self.widest(inputs)).shape, inputs))
+
+
 cdef int read_factor(object value, str argument, int code, double* parts) except -1:
     if type(value) is float or type(value) is int:
         parts[0] = value
@@ -38,7 +107,7 @@ cdef int read_factor(object value, str argument, int code, double* parts) except
         raise ArgumentTypeError(f"execute: {argument} is {value!r}; expected a number")
     parts[0] = value.real
     parts[1] = value.imag
-    if parts[1] != 0 and code < COMPLEX64:
+    if parts[1] != 0 and not is_complex(code):
         raise ArgumentTypeError(f"execute: {argument} is {value}; a {ALL[code]} output needs a real one")
     return 0
 
@@ -89,7 +158,7 @@ cdef class BlendedCall:
                     f"expected one of {', '.join(self.dtypes)}"
                 )
             if code != code_of(target) and not (
-                self.reduction is not None and code - COMPLEX64 == code_of(target) - FLOAT32 >= 0
+                self.reduction is not None and real_part(code) == code_of(target)
             ):
                 raise ArgumentTypeError(
                     f"execute: inputs[{place}] has dtype {ALL[code]} and output has {target.dtype}; "
@@ -102,7 +171,7 @@ cdef class BlendedCall:
         cdef list arrays = self.checked(inputs, target)
         cdef int code = code_of(target)
         # float16 is rounded only once, on its way into the output.
-        cdef int[2] codes = [max(code, <int>FLOAT32), max(code, <int>FLOAT32)]
+        cdef int[2] codes = [computed_in(code), computed_in(code)]
         cdef Loop loop
         cdef Blend blend
         read_factor(alpha, "alpha", code, &blend.factors[0])

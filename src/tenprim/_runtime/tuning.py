@@ -1,0 +1,164 @@
+"""Every size and threshold that was chosen for speed, with its reason.
+
+Python imports these, and the build declares the integers to Cython under the same module name.
+Sizes are in bytes and times in nanoseconds on one thread, unless a line says otherwise. A kernel's
+own unrolling, and the lengths of fixed arrays, stay beside their code.
+"""
+
+# PART 1. These change only the time that a call takes.
+
+# The caches that a core can count on, on the smaller of today's processors.
+L1 = 32 << 10
+L2 = 512 << 10
+LAST_CACHE = 32 << 20
+BEYOND_CACHE = LAST_CACHE * 3 // 2  # of all operands; by the end, the result's start has left cache
+FAR_ARRAY = LAST_CACHE // 4  # is not likely to be in any cache, so staging prefetches it
+
+# Threads
+SHARE_WHEN_AWAKE = 3000  # the work that pays for a thread that is still spinning
+SHARE_WHEN_ASLEEP = 10 * SHARE_WHEN_AWAKE  # and for one that must be woken
+SHORT_CALL = 2 * SHARE_WHEN_AWAKE  # gets no team, so it needs no tiles either
+STILL_AWAKE = 20_000  # how long an idle thread spins
+LONG_CALL = 20_000  # below this, a call on one thread keeps the GIL
+LOT = 4000  # the work that a worker takes from the queue at once
+LATE = 50_000  # a member that starts after this probably had to wait for a core
+LONGEST_PAUSE = 64  # such delays, after which a team is tried again
+MEMBERS_TO_A_SHARE = 16  # so many cost about as much to gather as a thread's share is worth
+ASK_AGAIN = 1_000_000_000  # this long after the system has refused a thread
+
+# Memory
+POOLED_RESULT = 16 << 10  # smaller results come from NumPy's own allocator, which is quicker
+FORMS_PER_BYTE = 4  # of a constant: room for its packed forms
+SPARE_FORM_BYTES = 64 << 10  # padding can make the form of a small constant many times its size
+OVERLAP_WORK = 1_000_000  # steps, past which two arrays count as overlapping; deciding is NP-hard
+PROGRAMS_KEPT = 512  # einsum's plans: more than a program's inner loop uses
+
+# Map. A tile is measured in its widest operand.
+MAP_RATE = 120  # bytes read or written in a nanosecond
+SHORT_BYTES = SHORT_CALL * MAP_RATE  # read and written by a short call
+SMALL_MATRIX = L1 // 8  # elements, which can be copied at any strides within L1
+MAP_DIRECT_TILE = L2 // 4  # needs no buffers, so it is long enough to hide the cost of finding it
+MAP_STAGED_TILE = L1 // 4  # the buffers of four operands stay in L1
+MAP_BLOCK = L1 // 8  # a buffer that leaves most of L1 to the operands that stream past it
+CROSSED_TILE = L2 // 8  # where layouts disagree, every operand and its buffer stay in L2
+CROSSED_RUN = 256  # the least that such a tile reads along each operand's own fastest axes
+LONG_RUN = 256  # a row this long is worth a kernel call of its own
+LONG_CAST = 32  # and so many elements are worth a cast of their own
+
+# Layout
+BORDERED_TILE = L1 * 3 // 4  # its borders are filled while it is in L1
+BAND_BYTES = L1 // 2  # of joined rows, which stay in L1 until every array has added its part
+BANDED_ROWS = 16  # with fewer, each array is better copied by itself
+COUNTS_BLOCK = 1024  # of an uneven repeat's counts, which a task goes through to find its start
+REPEATED_SLAB = L2 // 2  # stays in cache from its copy to its use
+TASKS_PER_THREAD = 8  # equal parts of its result differ in work, as the counts do
+
+# Index
+INDEX_TILE = L2 // 8  # a few microseconds of moves
+INDEX_PIECE = INDEX_TILE // 2  # a run of twice this is cut up
+CACHED_MOVES = L2 // 2  # source and target both fit L2, and moves take under half the time
+CACHED_SOURCE = 2 * L2  # a larger array is slow to pick from at any strides
+SPLIT_RUN = 256  # threads that write closer together would share cache lines
+FLAT_BLOCK = 2048  # flat indices to translate in a task, which makes a few microseconds
+MASK_BLOCK = 16384  # flags to a task, likewise
+FEW_INDICES = 4096  # are quicker to test one by one than to reduce
+FEW_MOVES = 512  # take less time than setting up a copy
+
+# Contract
+PACKED_B = {16: L2 * 3 // 8, 32: L2 * 9 // 16, 64: L2}  # stays in L2; wide vectors come with more
+WIDEST_TILE = L1 // 4  # a row of c that stays in L1 beside the rows of a and b
+HELD_C = 2 * L2  # of c that a task may keep in a buffer
+PACKED_TOGETHER = 16  # rows of b that are read side by side, as the prefetchers can follow them
+PACKING_ROWS = 24  # packing b takes as long as multiplying it by this many rows
+PHASE_NANOSECONDS = 150_000  # each thread's work that pays for a barrier between tiles of depth
+FEW_WORDS = 8192  # of packed bools, which take about as long as starting a team
+FEW_CELLS = 16384  # of bools; more are worth a team even if each is settled by its first term
+BOOL_CELLS = L1  # in a tile, whose results then stay in L1
+BOOL_DEPTH = 1024  # terms of a tile that is staged, and the least that is worth a split
+SMALL_BOOLS = 16  # sides that leave too many lanes idle, and are cheap to copy whole
+
+# Factor
+LANE_TILE = L1 // 2  # staged matrices stay in L1 until they are solved
+
+# Window
+STENCIL_TILE = L1  # of outputs, whose inputs are reread from L1 or L2
+STENCIL_SQUARE = L1 // 2  # of outputs, where a tile is transposed on its way in and out
+STENCIL_BUFFER = 4 * L2  # for a tile's padded inputs; only a window that needs more gets more
+STENCIL_NANOSECONDS = 200_000  # longer tasks would leave threads idle
+SHORT_SIDE = 32  # outputs; a tile with a shorter side would spend its time on copying
+FAR_STRIDE = 512  # elements; windows so far apart are copied one at a time
+PASS_TILE = L1 * 7 // 16  # a pooling pass's two buffers stay in L1
+PASS_FAR_TILE = L2 * 3 // 8  # or at least in L2
+PASS_STRIP = 512  # of a row of the source, which make it worth fetching
+PASS_HALOS = 6  # a tile is this many times as long as what it shares with the next
+PASS_LIMIT = 2 * L2  # unless that passes this, and would leave the caches
+PASS_SLAB = LAST_CACHE // 4  # of results between passes, which then stay in the last cache
+PLANAR_WIDTH = 1024  # of a line, so that the lines of a few rows fit their buffer
+PLANAR_TILE = L2 * 3 // 8  # of lines, and of results, which an epilogue then finds in L2
+WINOGRAD_POINTS = L2 * 9 // 8  # of a task's points: about L2, as each block reads all weights
+PADDED_IMAGE = WINOGRAD_POINTS // 2  # of a task's padded inputs, which pass through L2 as well
+
+# PART 2. These fix the order of a sum, or choose between methods that round differently. A change
+# here changes the last bits of results, so none is derived from part 1, or from the thread count.
+
+# Scatter
+FEWEST_UPDATES = 100_000  # that are worth private copies of the target
+PER_MOVE, PER_INDEX, PER_CALL = 3, 24, 2048  # costs of sparse work, in elements of a plain copy
+
+# Contract
+TILE_DEPTH = {
+    16: 1024,
+    32: 1536,
+    64: 2048,
+}  # of a row of a, by vector size: hides the cost of storing c
+NEAR = 32 << 10  # can be read at any strides, as it stays in L1
+DOT_DEPTH = 16 << 10  # of a dot product's tile, whose one row of a stays in L1
+STREAMS = 16  # rows of b that the prefetchers can follow at once
+LANEWISE_OUTPUTS = 64  # of a product; no more leave the micro-kernel's tile mostly empty
+LANEWISE_DEPTH = 128  # terms that such a product adds in one chain
+LONGEST_CHAIN = 64  # tiles of depth that are added one after another, which bounds the error
+SPLIT_OUTPUTS = 16384  # are too few to share out, so their sums are split
+SPLIT_NANOSECONDS = 8000  # the work that pays for one more partial sum
+SPLIT_BYTES = 2 << 20  # of all partial sums, which stay in cache until they are added
+MOST_SPLITS = 256  # a few tasks for each of 64 threads
+SCATTERED_FROM = 64 << 10  # a smaller b stays in cache however it is read
+SCATTERED_TO = 3 << 20  # and a copy of a larger one would not stay there
+# Products that go straight to a kernel, in multiplications times the size of an element.
+UNPLANNED_BATCH = 200_000  # at any strides, planning would take longer than it saves
+UNPLANNED_MATRICES = 2_000_000  # and two clean matrices need no packing
+UNPLANNED_B = 32 << 10  # while b stays in L1
+WORTH_A_LAYOUT = 20_000  # flops of an einsum step that pay for choosing its result's layout
+SPARSE_MASK = 1 / 8  # above this share of cells, whole tiles beat single dot products
+
+# Factor
+LANE_ENTRIES = 20312  # real numbers of a system; past this, its lanes leave L2 and LAPACK wins
+LITTLE_WORK = 28_000  # multiplications; idle lanes then cost less than holding LAPACK to one thread
+FEW_SIDES = 48  # right-hand sides; LAPACK fills its vectors with more
+THREADED_LAPACK = 256  # rows from which LAPACK's own threads pay
+SIDES_AT_ONCE = 1 << 18  # elements of b that LAPACK takes in one call, which bounds the scratch
+SIDE_SHARES = 4  # into which a lone matrix's right-hand sides are cut; each worker factors it anew
+INVERSION_BLOCK = 64  # columns of workspace, which let LAPACK invert in blocks
+EARLY_SUSPECTS = 4  # small pivots that are tested as they come, at two triangular solves each
+
+# Convolution
+WINDOW_CHAIN = 512  # terms that are added one after another, which bounds the error
+FEW_OUTPUTS = 3  # channels of a group; fewer would leave most of a vector of them idle
+FEW_POSITIONS = 256  # outputs of a channel: too few to pay for packing the weights at all
+WINOGRAD_KEPT, WINOGRAD_ANEW = 40, 600  # that pay for its larger weights, and for making them anew
+DEEPEST_ROWS = 4096  # terms of a sum; more would take too much room as lines
+TRANSPOSING = 20  # a vector takes as long as this many multiply-adds
+SMALL_COPY = 1 << 18  # elements of padding, which cost little beside any call
+SMALL_IMAGES = 1 << 16  # elements; these need no chunks
+IMAGE_CHUNK = 4 << 20  # of images that are copied at once, and then stay in the last cache
+WIDE_PADDING = 8  # rows; skipping these pays for a look at the weights
+LARGE_FILTER = 80  # taps; with wide padding, these pay for skipping it
+MANY_TAPS = 48  # along channels, these pay for a narrow copy whose pixels do not share cache sets
+
+# Pooling. Times were fitted to float32 with AVX2, and only their ratios matter.
+LARGE_WINDOW = 48  # taps; with no padding, the reduce engine takes these
+STENCIL_TAP, GATHERED_TAP = 0.33, 1.2  # for a vector whose lanes lie side by side, or apart
+RUN_TAP, PASS_START = 0.23, 3000  # for a vector of runs, and to set up each pass
+LEVEL_TAPS = 2.5  # what it costs to store a level of runs
+PASS_TAPS, PICK_TAPS = 6, 2  # and to copy a pass's input, and to pick one element out of a vector
+MOST_RUNS = 8  # that a level joins at every position; more cost more than another level
+MOST_STRIDED_RUNS = 32  # in a last level that skips positions; bounds a chain of additions
