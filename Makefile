@@ -66,7 +66,7 @@ COMMITS ?= main^!
 BENCH ?= .
 
 manual: .venv/built
-	.venv/bin/python -m pip install --quiet "mkdocs>=1.6,<2"
+	.venv/bin/python -m pip install --quiet "mkdocs>=1.6,<2" "mkdocstrings-python>=2,<3" pygments ruff
 	.venv/bin/mkdocs build
 
 dashboard: .venv-asv/ready

@@ -6,6 +6,28 @@ theme:
   name: readthedocs
   highlightjs: false
 hooks: [tools/manual.py]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            extensions: [tools/manual.py:LiveFunctions]
+            # Importing every compiled module would load kernels that this processor may lack.
+            allow_inspection: false
+            docstring_style: numpy
+            docstring_options: {warn_missing_types: false}
+            docstring_section_style: list
+            filters: ["!^_", "^__call__$"]
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_if_no_docstring: true
+            show_root_heading: true
+            show_source: false
+markdown_extensions:
+  - pymdownx.superfences
+  - toc: {permalink: true}
 validation:
   omitted_files: warn
   anchors: warn
@@ -23,4 +45,3 @@ nav:
   - performance.md
   - architecture.md
   - development.md
-  - reference.md
