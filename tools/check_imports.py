@@ -18,11 +18,12 @@ MAY_IMPORT = {
     "_fuse": {"_ops", "_kernels", "_runtime", "cpu", "errors", "graph", "linalg", "traits"},
     "dask": {"_fuse", "_ops", "_kernels", "_runtime", "cpu", "errors", "graph", "linalg", "traits"},
 }
-# Each part of _ops may import only those before it. The map engine makes copies, which the rest of
-# its family needs, so it has a place of its own.
+# Each part of _ops may import only those before it. Two modules come ahead of their families: the
+# map engine, which makes everyone's copies, and fused regions, which reductions read.
 OPS_ORDER = (
     "kernels", "integers", "rows", "tiling", "shapes", "staging", "map.engine", "copies", "results",
-    "map", "fused", "reduce", "strict", "index", "layout", "contract", "einsum", "factor", "window",
+    "map", "fused.region", "reduce", "strict", "index", "layout", "fused", "contract", "einsum",
+    "factor", "window",
 )  # fmt: skip
 MAY_CIMPORT_ALL = ("_kernels.", "_ops.fused.", "_ops.reduce.")
 IMPORT = re.compile(

@@ -1,8 +1,7 @@
 """The index engine: moves elements to or from the places that indices choose.
 
-A call enters at `gather` or `scatter`. `indices` checks the indices and lines the arrays up, and
-`flat` handles those that count through several axes. `engine` then moves runs of elements, with
-each thread in its own part of the target. `touched` finds the places that a few updates of a large
-target meet. `masks` counts a mask's flags and copies what they pick, or turns a sparse one into a
-gather.
+A call enters at `gather` or `scatter`. `indices` checks the indices and lines the arrays up, along
+one axis or several. `engine` then moves runs of elements, with each thread in its own part of the
+target. `touched` finds the places that a few updates of a large target meet. `masks` counts a
+mask's flags and copies what they pick, or turns a sparse one into a gather.
 """
