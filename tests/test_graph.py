@@ -128,7 +128,7 @@ def test_dead_nodes_go_unless_they_can_raise():
         model.run(np.arange(4))
 
 
-def test_epilogues_take_what_as_linalg_binop_offers(rng):
+def test_epilogues_take_any_elementwise_steps(rng):
     x, w, b = (random(rng, shape, "float32") for shape in ((50, 40), (40, 70), 70))
 
     def plan(op, other=b, outputs=1):
@@ -138,10 +138,10 @@ def test_epilogues_take_what_as_linalg_binop_offers(rng):
 
         return steps(optimised(build, x))
 
-    assert plan(graph.Add()) == ["matmul with epilogue add_relu"]
+    assert plan(graph.Add()) == ["matmul with epilogue add, relu"]
     assert plan(graph.Sub()) == ["matmul with epilogue subtract, relu"]
     assert plan(graph.Max(), x[:, :1]) == ["matmul with epilogue maximum, relu"]
-    assert plan(graph.Div()) == ["matmul", "region [truncating_divide, relu]"]
+    assert plan(graph.Div()) == ["matmul with epilogue truncating_divide, relu"]
     for options in (
         {"other": b.astype(float)},
         {"other": np.ones((2, 1, 1), "f4") * 3},
@@ -150,7 +150,7 @@ def test_epilogues_take_what_as_linalg_binop_offers(rng):
         assert plan(graph.Add(), **options) == ["matmul", "region [add, relu]"]
 
 
-def test_regions_repeat_only_cheap_work(rng):
+def test_regions_of_one_shape_share_their_work(rng):
     def plan(row):
         def build(g, x):
             shared = g.add(Map(row), x)
@@ -158,8 +158,8 @@ def test_regions_repeat_only_cheap_work(rng):
 
         return steps(optimised(build, rng.random(50) + 1))
 
-    assert plan("negative") == ["sum of region [negative, floor]", "region [negative, sin]"]
-    assert plan("acosh") == ["region [acosh]", "sum of region [floor]", "region [sin]"]
+    assert plan("negative") == ["sum of region [negative, floor, sin]", "result 1", "result 0"]
+    assert plan("acosh") == ["sum of region [acosh, floor, sin]", "result 1", "result 0"]
 
 
 def test_a_dead_buffer_is_reused_unless_a_view_of_it_lives(rng):

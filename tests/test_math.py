@@ -20,7 +20,8 @@ VALIDATION_SETS = sorted(
 
 
 def test_every_row_has_a_reference():
-    assert {row.name for row in MATH + ACTIVATIONS} == {*accuracy.REFERENCES, "relu"}
+    names = {row.name for row in MATH + ACTIVATIONS}.union(accuracy.POWERS)
+    assert names == {*accuracy.REFERENCES, "relu"}
 
 
 @pytest.mark.parametrize(
@@ -145,3 +146,12 @@ def test_gelu_refuses_an_unknown_approximation():
 def test_the_coefficients_are_what_their_script_gives():
     script = runpy.run_path(str(Path(__file__).parents[1] / "tools" / "fit_coefficients.py"))
     assert script["tables"]() == json.loads(script["OUTPUT"].read_text())
+
+
+@pytest.mark.parametrize(("name", "exponent"), accuracy.POWERS.items())
+@pytest.mark.parametrize("dtype", HALF + FLOATS)
+def test_small_whole_powers_multiply(name, exponent, dtype):
+    (x,) = accuracy.sample(name, dtype, 3000, seed=2)
+    assert_identical(tp.pow(x, exponent), function(name)(x))
+    assert_identical(tp.fuse(lambda x: x**exponent)(x), function(name)(x))
+    assert tp.pow(x, exponent, dtype=complex).dtype == complex

@@ -9,6 +9,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "src" / "tenprim"))
 
 from _kernels import conversions, table
 from generators import (
+    chains,
     coefficients,
     declarations,
     folds,
@@ -26,6 +27,7 @@ def source(name: str) -> str:
         return maps.module(k for operation in table.FAMILIES[name] for k in operation.kernels())
     writers = {
         "casts": lambda: maps.module(conversions.kernels()),
+        "chain_actions": chains.module,
         "coefficients": coefficients.module,
         "dtypes": declarations.dtypes,
         "tuning": declarations.tuning,

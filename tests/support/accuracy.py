@@ -70,10 +70,12 @@ ACTIVATIONS = {
     "gelu": lambda x: gate(x, normal_mass(x) * (x > -50)),
     "gelu_tanh": gelu_tanh,
 }
+POWERS = {"cube": 3, "fourth_power": 4, "inverse_square": -2, "inverse_cube": -3}
 UNARY = {
     **{name: getattr(np, name) for name in NUMPY_NAMES.split()},
     "log1p": log1p,
     "rsqrt": lambda x: 1 / np.sqrt(x),
+    **{name: lambda x, y=exponent: np.power(x, y) for name, exponent in POWERS.items()},
     "erf": in_mpmath(mpmath.erf, special.erf),
     **ACTIVATIONS,
 }

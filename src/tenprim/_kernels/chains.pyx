@@ -1,117 +1,70 @@
-"""Runs of plain arithmetic in a fused region, whose running value stays in vector registers.
+"""Runs of steps in a fused region, whose running value stays in vector registers.
 
-Each step is one IEEE operation, so the bits are those of the table's kernels.
+All of a chain's values have elements of one size, so it counts in bytes. steps.py lists the actions.
 """
 
-from tenprim._kernels.chain_steps cimport *
-from tenprim._kernels.blocks cimport read, write
+from chain_actions cimport STORE, act
+
+from tenprim._kernels.abi.chains cimport GROUP, ChainStep, Register
 from tenprim._kernels.simd cimport *
 
 cdef enum:
-    GROUP = REGISTERS // 2  # vectors that take each step together
-    PIECE = 256  # bytes
-    PIECES = 1 + 3 * (VECTOR_BYTES == 64)  # that cover a group
-    AHEAD = 3072
+    GROUP_BYTES = GROUP * VECTOR_BYTES
 
 
-cdef inline void apply_uniform(vreal* x, int vectors, Action action, vreal y) noexcept nogil:
-    cdef int j
-    if action == MULTIPLY:
-        for j in range(vectors):
-            x[j] = x[j] * y
-    elif action == ADD:
-        for j in range(vectors):
-            x[j] = x[j] + y
-    else:
-        for j in range(vectors):
-            x[j] = x[j] - y
+cdef inline vu8 load_part(const char* p, Py_ssize_t length) noexcept nogil:
+    return load_first(U8, p, length) if length % 4 else reinterpret(U8, load_first(U32, p, length // 4))
 
 
-cdef inline void run_group(
-    vreal like, int vectors, const ChainStep* step, char** registers, Py_ssize_t at, Py_ssize_t left
-) noexcept nogil:
-    cdef vreal[GROUP] x
-    cdef char* p
-    cdef unsigned int piece
-    cdef int j
-    for j in range(vectors):
-        x[j] = like
+cdef void run_part(const ChainStep* step, const Register* registers, Py_ssize_t length) noexcept nogil:
+    """Less than one vector, through padded copies."""
+    cdef vu8 x = U8, y, z
+    cdef Register[2] copies = [Register(<char*>&y, 0), Register(<char*>&z, 0)]
+    cdef ChainStep padded = ChainStep(0, 0, 1)
+    cdef size_t at = 0
     while True:
-        p = registers[step.operand] + at
-        for piece in range(step.first_piece, step.stop_piece if vectors == GROUP else 0):
-            for j in range(PIECE // 64):
-                prefetch(registers[1 + piece // PIECES] + at + AHEAD + piece % PIECES * PIECE + 64 * j)
-        if step.uniform:
-            apply_uniform(x, vectors, step.action, broadcast(like, p - at))
-        elif step.action == LOAD:
-            for j in range(vectors):
-                x[j] = read(like, p + j * VECTOR_BYTES, left)
-        elif step.action == ADD:
-            for j in range(vectors):
-                x[j] = x[j] + read(like, p + j * VECTOR_BYTES, left)
-        elif step.action == MULTIPLY:
-            for j in range(vectors):
-                x[j] = x[j] * read(like, p + j * VECTOR_BYTES, left)
-        elif step.action == SUBTRACT:
-            for j in range(vectors):
-                x[j] = x[j] - read(like, p + j * VECTOR_BYTES, left)
-        elif step.action == SUBTRACT_FROM:
-            for j in range(vectors):
-                x[j] = read(like, p + j * VECTOR_BYTES, left) - x[j]
-        elif step.action == DIVIDE:
-            for j in range(vectors):
-                x[j] = x[j] / read(like, p + j * VECTOR_BYTES, left)
-        elif step.action == DIVIDE_INTO:
-            for j in range(vectors):
-                x[j] = read(like, p + j * VECTOR_BYTES, left) / x[j]
-        elif step.action == SQUARE:
-            for j in range(vectors):
-                x[j] = x[j] * x[j]
-        elif step.action == NEGATE:
-            for j in range(vectors):
-                x[j] = -x[j]
+        padded.action = step.action
+        if step.action <= STORE:
+            store_first(x, registers[step.operand].data, length)
         else:
-            for j in range(vectors):
-                write(x[j], p + j * VECTOR_BYTES, left)
-            if step.action == FINISH:
-                return
+            y = load_part(registers[step.operand].data, length)
+            z = y if step.other == step.operand else load_part(registers[step.other].data, length)
+        if not act(&padded, copies, 0, 1, &x, &at):
+            return
         step += 1
 
 
-cdef inline void run(vreal like, Py_ssize_t n, const ChainStep* steps, char** registers) noexcept nogil:
-    cdef Py_ssize_t at = 0, size = lane_bytes(like), length = n * size
-    while at + GROUP * VECTOR_BYTES <= length:
-        run_group(like, GROUP, steps, registers, at, lanes(like))
-        at += GROUP * VECTOR_BYTES
-    if GROUP > 8 and at + 8 * VECTOR_BYTES <= length:
-        run_group(like, 8, steps, registers, at, lanes(like))
-        at += 8 * VECTOR_BYTES
-    while at + 4 * VECTOR_BYTES <= length:
-        run_group(like, 4, steps, registers, at, lanes(like))
-        at += 4 * VECTOR_BYTES
-    while at < length:
-        run_group(like, 1, steps, registers, at, (length - at) // size)
-        at += VECTOR_BYTES
+cdef void run_chain(
+    Py_ssize_t length, const ChainStep* steps, const Register* registers, int streams, char** places
+) noexcept nogil:
+    """No vector lies past the end, so those of a short group overlap. They agree at every step."""
+    cdef Py_ssize_t start = 0, size, stop
+    cdef const ChainStep* step
+    cdef vu8[GROUP] x
+    cdef size_t[GROUP] at
+    cdef int stream, j
+    if length < VECTOR_BYTES:
+        run_part(steps, registers, length)
+        return
+    for j in range(GROUP):
+        x[j] = U8
+    while start < length:
+        size = min(length - start, <Py_ssize_t>GROUP_BYTES)
+        if 0 < length - start - size < VECTOR_BYTES:  # the last group needs a whole vector
+            size -= VECTOR_BYTES
+        stop = length - GROUP_BYTES - VECTOR_BYTES if length % GROUP_BYTES else length - GROUP_BYTES
+        for j in range(GROUP):
+            at[j] = min(j * VECTOR_BYTES, size - VECTOR_BYTES) if j else 0
+        while True:
+            for stream in range(streams):
+                for j in range(GROUP_BYTES // 64):
+                    prefetch(places[stream] + start + 64 * j)
+            step = steps
+            while act(step, registers, start, GROUP, x, at):
+                step += 1
+            start += size
+            if start > stop:
+                break
 
 
-cdef void chain_float32(Py_ssize_t n, const ChainStep* steps, char** registers) noexcept nogil:
-    run(F32, n, steps, registers)
-
-
-cdef void chain_float64(Py_ssize_t n, const ChainStep* steps, char** registers) noexcept nogil:
-    run(F64, n, steps, registers)
-
-
-ADDRESSES = {"float32": <size_t>chain_float32, "float64": <size_t>chain_float64}
-# The actions of a row of the table, with the running value as its first input and then as its second.
-ACTIONS = {
-    "add": (ADD, ADD),
-    "multiply": (MULTIPLY, MULTIPLY),
-    "subtract": (SUBTRACT, SUBTRACT_FROM),
-    "divide": (DIVIDE, DIVIDE_INTO),
-    "truncating_divide": (DIVIDE, DIVIDE_INTO),
-    "square": (SQUARE,),
-    "negative": (NEGATE,),
-}
-MOVES = LOAD, STORE, FINISH
-PIECES_OF_A_GROUP = PIECES
+ADDRESSES = {"run_chain": <size_t>run_chain}

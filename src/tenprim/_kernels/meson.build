@@ -19,6 +19,9 @@ interleave = gcc ? ['-fschedule-insns', '-fsched-pressure'] : []
 # Nor does it unroll a whole 4 x 4 factorisation.
 unroll = gcc ? ['--param=max-completely-peeled-insns=800', '--param=max-completely-peel-times=8'] : []
 
+# And it would load a chain's operands ahead of the branches that choose a step, and run out of registers.
+unhoisted = gcc ? ['-fno-code-hoisting'] : []
+
 # Kernels count on their helpers being inlined, so that constant arguments fold away. With a
 # sanitizer's checks in them too, that would take an hour to compile.
 sanitized = get_option('b_sanitize') != 'none'
@@ -34,6 +37,9 @@ coefficients = custom_target(
   output: 'coefficients.pxd',
   command: [generate, 'coefficients', '@OUTPUT@'],
   depend_files: [generator_inputs, 'coefficients.json'],
+)
+chain_actions = custom_target(
+  output: 'chain_actions.pxd', command: [generate, 'chain_actions', '@OUTPUT@'], depend_files: generator_inputs,
 )
 # Those that take longest to compile come first, so that no core is left with one at the end.
 kernel_sources = {}
@@ -60,7 +66,7 @@ translated = custom_target(
   'kernels',
   input: sources,
   output: outputs,
-  depends: coefficients,
+  depends: [coefficients, chain_actions],
   command: [translate, names, cython_options, '-I', '@OUTDIR@', '-X', 'boundscheck=False'],
   build_always_stale: true,
   console: true,
@@ -97,9 +103,10 @@ foreach name, source : kernel_sources
       c_args: [
         flags,
         name == 'factor' and isa != lean_set ? unroll : [],
+        name == 'chains' ? unhoisted : [],
         name in ['math', 'activations', 'folds'] and isa != 'baseline' ? interleave : [],
         '-DPyInit_@0@_loops=PyInit_@0@_@1@'.format(name, isa),
-        isa == lean_set and name != 'indexing' ? lean : inline,  # lean gathers would take three times as long
+        isa == lean_set and name not in ['indexing', 'chains'] ? lean : inline,  # lean, those are much slower
         isa == lean_set and name in leaner ? ['-O2', '-fpeel-loops', '-fvect-cost-model=dynamic'] : [],
       ],
       override_options: ['optimization=' + (sanitized ? '1' : '3')],

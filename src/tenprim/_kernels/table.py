@@ -45,6 +45,12 @@ def rounding(name: str, summary: str) -> Operation:
     )
 
 
+def whole_power(name: str, exponent: int, cost: float) -> Operation:
+    formulas = (Formula(f"arithmetic.{name}", FLOATS),)
+    summary = f"x ** {exponent}."
+    return Operation(name, X, summary, formulas, cost=cost, generated=False, stands_for="")
+
+
 def ordering(name: str, symbol: str, for_bools: str) -> Operation:
     formulas = (Formula(f"logic.{for_bools}", BOOL), Formula(f"logic.{name}", REALS))
     return Operation(name, PAIR, f"`x1 {symbol} x2`.", formulas, "compare")
@@ -133,6 +139,10 @@ ARITHMETIC = (
         Formula("arithmetic.reciprocal", INTEGERS, guard=ZERO_DIVISOR),
         Formula("arithmetic.reciprocal", FLOATS), vector("complex_arithmetic.reciprocal", COMPLEX)),
         cost=2),
+    whole_power("cube", 3, 1),
+    whole_power("fourth_power", 4, 1),
+    whole_power("inverse_square", -2, 2),
+    whole_power("inverse_cube", -3, 4),
     rounding("ceil", "The least whole number that is not below x."),
     rounding("floor", "The greatest whole number that is not above x."),
     rounding("trunc", "x without its fraction."),

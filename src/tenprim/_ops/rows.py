@@ -61,7 +61,6 @@ class Row:
     with_epilogue: Function | None = None
     may_be_view: bool | Function = False  # the result may share the memory of the only tensor
     widened_by_out: bool = False  # an `out` of another dtype changes the arithmetic
-    stops_early: bool | Function = False  # it may not read every value
     # Turns the positional arguments of another calling form into those that `tensors` describes.
     respell: Function | None = None
 

@@ -19,8 +19,8 @@ PASSES: tuple[tuple[str, Callable[[Dataflow], None]], ...] = (
     ("declutter: constants that rules made", declutter.fold_constants),
     ("declutter: shared subexpressions", declutter.share_subexpressions),
     ("declutter: dead nodes", declutter.drop_dead_nodes),
-    ("codegen: epilogues", absorb_epilogues),
     ("codegen: operators' forms", choose_forms),
     ("codegen: regions", fuse_regions),
+    ("codegen: epilogues", absorb_epilogues),
     ("codegen: dead buffers", reuse_dead_buffers),
 )

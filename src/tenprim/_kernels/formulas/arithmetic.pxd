@@ -41,6 +41,23 @@ cdef inline number square(number x) noexcept nogil:
     return x * x
 
 
+# Each of these powers rounds three times at most, and leaves the range only if its result does.
+cdef inline real cube(real x) noexcept nogil:
+    return x * x * x
+
+
+cdef inline real fourth_power(real x) noexcept nogil:
+    return square(square(x))
+
+
+cdef inline real inverse_square(real x) noexcept nogil:
+    return square(<real>1 / x)
+
+
+cdef inline real inverse_cube(real x) noexcept nogil:
+    return <real>1 / x / (x * x)
+
+
 cdef inline number reciprocal(number x) noexcept nogil:
     if number in real:
         return <number>1 / x

@@ -1,13 +1,9 @@
-from collections.abc import Iterable
-from typing import Any
+from tenprim._ops.fused.program import Program
+from tenprim.traits.tensor import Tensor
 
-from numpy.typing import NDArray
-
-STEP_LIMIT: int
+REGISTER_LIMIT: int
 
 class Epilogue:
-    def __init__(
-        self, steps: tuple[tuple[int, int | None], ...], operands: Iterable[NDArray[Any]]
-    ) -> None: ...
-    def bind(self, result: NDArray[Any]) -> None: ...
-    def finish(self, part: NDArray[Any]) -> None: ...
+    def __init__(self, program: Program, inputs: list[Tensor | None]) -> None: ...
+    def bind(self, result: Tensor) -> None: ...
+    def finish(self, part: Tensor) -> None: ...

@@ -1,46 +1,23 @@
-"""From rows of the table to a list of kernel calls on numbered registers."""
+"""From rows of the table to chains and kernel calls on numbered registers."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from tenprim import errors
+from tenprim._kernels import steps
 from tenprim._kernels.dtypes import ALL, FLOATS, item_size
 from tenprim._kernels.table import OPERATIONS
 from tenprim._ops import kernels
 from tenprim._ops.map import promotion
 
 SIZES = [item_size(dtype) for dtype in ALL]
-FEW_CALLS = 24  # in a longer region, reordering could keep too many blocks alive
+FEW_CALLS = 48  # in a longer region, reordering could keep too many blocks alive
+DEEPEST_TEST = 8  # of logic between comparisons and the `where` that they decide
 Refusal = Callable[[], Exception]
-
-
-class Call(NamedTuple):
-    kernel: int
-    out: int
-    inputs: tuple[int, ...]
-    chain: tuple[tuple[int, int], ...] = ()  # actions and their operands, for a chain's kernel
-
-
-class Listing(NamedTuple):
-    instructions: list[Call]
-    refusals: dict[int, Refusal]  # by the instruction that is a guard
-    arrays: int
-    values: int
-    registers: int
-    widest: int
-    result: int
-
-
-@cache
-def resolve(row: str, codes: tuple[int, ...], requested: int) -> promotion.Resolution:
-    return promotion.resolve(OPERATIONS[row], row, list(codes), requested)
-
-
-@cache
-def _conversion(source: int, via: int, target: int) -> list[tuple[int, int]]:
-    return kernels.conversion_steps(source, via, target, "")
+Step = tuple[int, int, int]  # as a ChainStep
 
 
 class Value(NamedTuple):
@@ -50,22 +27,70 @@ class Value(NamedTuple):
     code: int
 
 
+class Call(NamedTuple):
+    kernel: int
+    out: int
+    inputs: tuple[int, ...]
+    actions: tuple[int, ...] = ()  # that do the same in a chain
+
+
+class Instruction(NamedTuple):
+    """A kernel's call, or a chain whose elements have `size` bytes."""
+
+    kernel: int = 0
+    out: int = 0
+    inputs: tuple[int, ...] = ()
+    chain: tuple[Step, ...] = ()
+    size: int = 0
+
+
+class Listing(NamedTuple):
+    """Registers are numbered: the results, arrays, single values, temporaries."""
+
+    instructions: list[Instruction]
+    refusals: dict[int, Refusal]  # by the instruction that is a guard
+    results: Sequence[Value]
+    arrays: int
+    values: int
+    registers: int
+    widest: int
+    # What each value after the inputs is made from. A result's layout follows from that.
+    lineage: list[tuple[int, ...]]
+
+
+@cache
+def resolve(row: str, codes: tuple[int, ...], requested: int) -> promotion.Resolution:
+    return promotion.resolve(OPERATIONS[row], row, list(codes), requested)
+
+
+@cache
+def _actions(row: str, *computed: int) -> tuple[int, ...]:
+    return steps.actions_of(OPERATIONS[row].kernel(tuple([ALL[code] for code in computed])))
+
+
+@cache
+def _conversion(source: int, via: int, target: int) -> list[tuple[int, int]]:
+    return kernels.conversion_steps(source, via, target, "")
+
+
 class Assembler:
     """Each operation rounds to its own dtype, so results have the bits of separate calls."""
 
     def __init__(self, arrays: Sequence[int], values: Sequence[int]) -> None:
-        self.counts = len(arrays), len(values)
-        self.inputs = [Value(place, code) for place, code in enumerate((*arrays, *values), 1)]
-        self.sizes = [0, *[SIZES[value.code] for value in self.inputs]]
-        self.calls: list[Call] = []
+        self.arrays = len(arrays)
+        self.inputs = [Value(place, code) for place, code in enumerate((*arrays, *values))]
+        self.sizes = [SIZES[value.code] for value in self.inputs]
+        self.calls: dict[int, Call] = {}  # by the value that each makes
         self.guards: dict[int, Refusal] = {}
-        self.arithmetic: dict[int, tuple[str, str]] = {}  # the row and dtype, if a chain can do it
+        self.tests: set[int] = set()  # the bools that a chain can make
         self.converted: dict[tuple[Value, int, int], Value] = {}
+        self.widened: dict[tuple[int, int], int | None] = {}
 
-    def _emit(self, kernel: int, size: int, *inputs: int) -> int:
-        self.calls.append(Call(kernel, len(self.sizes), inputs))
+    def _emit(self, kernel: int, size: int, *inputs: int, actions: tuple[int, ...] = ()) -> int:
+        number = len(self.sizes)
+        self.calls[number] = Call(kernel, number, inputs, actions)
         self.sizes.append(size)
-        return len(self.sizes) - 1
+        return number
 
     def cast(self, value: Value, via: int, target: int) -> Value:
         if value.code == via == target:
@@ -77,8 +102,25 @@ class Assembler:
             self.converted[value, via, target] = Value(number, target)
         return self.converted[value, via, target]
 
+    def _widen(self, test: int, size: int, depth: int = 0) -> int | None:
+        """The same truth values in `size` bytes each, if they come from comparing such numbers."""
+        if self.sizes[test] == size:
+            return test
+        if test in self.tests and depth < DEEPEST_TEST and (test, size) not in self.widened:
+            call = self.calls[test]
+            inputs = [x for n in call.inputs if (x := self._widen(n, size, depth + 1)) is not None]
+            whole = len(inputs) == len(call.inputs)
+            wide = self._emit(0, size, *inputs, actions=call.actions) if whole else None
+            self.widened[test, size] = wide
+        return self.widened.get((test, size))
+
     def apply(self, row: str, operands: Sequence[Value], requested: int) -> Value:
         loop = resolve(row, tuple([value.code for value in operands]), requested)
+        if (
+            row == "clip" and ALL[code := loop.dtypes[0]] in FLOATS
+        ):  # as steps that a chain can take
+            x, low, high = [self.cast(value, code, code) for value in operands]
+            return self.apply("minimum", [high, self.apply("maximum", [low, x], -1)], -1)
         inputs = [
             value.number for value in map(self.cast, operands, loop.dtypes[1:], loop.computed[1:])
         ]
@@ -90,73 +132,117 @@ class Assembler:
             self.guards[self._emit(loop.guard, 1, inputs[-1])] = partial(
                 getattr(errors, formula.guard.error), message
             )
-        number = self._emit(loop.kernel, SIZES[loop.computed[0]], *inputs)
-        if row in kernels.module("chains").ACTIONS and ALL[loop.computed[0]] in FLOATS:
-            self.arithmetic[number] = row, ALL[loop.computed[0]]
+        size, actions = SIZES[loop.computed[0]], _actions(row, *loop.computed[1:])
+        if row == "where" and actions and (wide := self._widen(inputs[0], size)) is not None:
+            inputs[0] = wide
+        number = self._emit(loop.kernel, size, *inputs, actions=actions)
+        if actions and ALL[loop.computed[0]] == "bool":
+            self.tests.add(number)
         return self.cast(Value(number, loop.computed[0]), loop.dtypes[0], loop.dtypes[0])
 
-    def _share_registers(self, result: int, last_uses: dict[int, int]) -> dict[int, int]:
-        fixed = count = len(self.inputs) + 1
-        registers = {number: number for number in range(fixed)} | {result: 0}
+    def _chained_size(self, call: Call) -> int:
+        """0 for a call that no chain can make."""
+        size = self.sizes[call.out]
+        return size if call.actions and all(self.sizes[n] == size for n in call.inputs) else 0
+
+    def _needed(self, results: Sequence[int]) -> list[Call]:
+        needed = {*results, *self.guards}
+        for call in reversed(self.calls.values()):
+            if call.out in needed:
+                needed.update(call.inputs)
+        return [call for call in self.calls.values() if call.out in needed]
+
+    def _schedule(self, calls: list[Call], sizes: dict[int, int]) -> list[Call]:
+        """An order with few chains, in which a step takes up the value of the one before."""
+        ordered: list[Call] = []
+        waiting = {call.out: call for call in calls}
+        running, size = -1, 0
+        while waiting:
+            ready = [call for call in waiting.values() if waiting.keys().isdisjoint(call.inputs)]
+            alike = [call for call in ready if sizes[call.out] == size]
+            call = next((c for c in alike if size and running in c.inputs), (alike or ready)[0])
+            ordered.append(waiting.pop(call.out))
+            running, size = call.out, sizes[call.out]
+        return ordered
+
+    def _share_registers(
+        self, calls: list[Call], results: Sequence[int], stored: set[int]
+    ) -> dict[int, int]:
+        registers = {n: place for place, n in enumerate((*results, *range(len(self.inputs))))}
+        fixed = count = len(registers)
+        last_uses = {number: call for call in calls for number in call.inputs}
         free: list[int] = []
-        for i, call in enumerate(self.calls):
-            dead = [n for n in dict.fromkeys(call.inputs) if last_uses[n] == i and n >= fixed]
+        for call in calls:
+            dead = [
+                n for n in set(call.inputs) if last_uses[n] is call and registers.get(n, 0) >= fixed
+            ]
             # A kernel may write over an input only element for element.
             free += [registers[n] for n in dead if self.sizes[n] == self.sizes[call.out]]
-            if call.out != result:
+            if call.out in stored and call.out not in registers:
                 registers[call.out] = free.pop() if free else count
                 count = max(count, registers[call.out] + 1)
             free += [registers[n] for n in dead if self.sizes[n] != self.sizes[call.out]]
-            if call.out not in last_uses and call.out != result:
-                free.append(registers[call.out])
         return registers
 
-    def _chain(self, places: list[int], last_uses: dict[int, int]) -> Iterator[tuple[int, int]]:
-        """A value that only the next call uses is never stored."""
-        chains = kernels.module("chains")
-        load, store, finish = chains.MOVES
+    def _chain(self, calls: list[Call], registers: dict[int, int]) -> Iterator[Step]:
         running = -1
-        for i in places:
-            call = self.calls[i]
-            if running in call.inputs:
-                side = call.inputs.index(running)
-            else:  # a single value is better as the operand, which need not be loaded
-                side = int(
-                    len(call.inputs) > 1 and 0 < call.inputs[0] - self.counts[0] <= self.counts[1]
-                )
-                yield load, call.inputs[side]
-            if call.inputs == (running, running):
-                yield store, running
-            yield chains.ACTIONS[self.arithmetic[call.out][0]][side], call.inputs[-1 - side]
+        for call in calls:
+            if running not in call.inputs:
+                running = call.inputs[0]
+                yield steps.LOAD, registers[running], registers[running]
+            side = call.inputs.index(running)
+            others = [registers[n] for place, n in enumerate(call.inputs) if place != side]
+            # A step with no operand names one that is safe to read.
+            others = others or [registers[calls[0].inputs[0]]]
+            yield call.actions[side], others[0], others[-1]
             running = call.out
-            if i == places[-1]:
-                yield finish, running
-            elif last_uses.get(running) != i + 1:
-                yield store, running
+            if running in registers:
+                move = steps.FINISH if call is calls[-1] else steps.STORE
+                yield move, registers[running], registers[running]
 
-    def finish(self, result: Value) -> Listing:
-        if not self.calls or self.calls[-1].out != result.number:
-            result = self.apply("positive", [result], -1)
-        calls = self.calls
-        if len(calls) <= FEW_CALLS:  # chains join up if what needs only the inputs goes first
-            calls.sort(key=lambda c: c.out in self.arithmetic or max(c.inputs) > len(self.inputs))
-        last_uses = {number: i for i, call in enumerate(calls) for number in call.inputs}
-        registers = self._share_registers(result.number, last_uses)
+    def _copy(self, value: Value) -> int:
+        return self.apply("positive", [value], -1).number
+
+    def finish(self, values: Sequence[Value]) -> Listing:
+        """The first result is written last, so it may lie over an input."""
+        results: list[int] = []
+        for value in values:
+            is_own = value.number in self.calls and value.number not in results
+            results.append(value.number if is_own else self._copy(value))
+        if any(results[0] in call.inputs for call in self._needed(results)):
+            results[0] = self._copy(values[0])
+        calls = [call for call in self._needed(results) if call.out != results[0]]
+        sizes = {call.out: self._chained_size(call) for call in self.calls.values()}
+        calls = self._schedule(calls, sizes) if len(calls) <= FEW_CALLS else calls
+        calls.append(self.calls[results[0]])
+
+        # A value that only the next step of its chain uses is never stored.
+        uses = Counter(number for call in calls for number in call.inputs)
+        stored = {*results, *uses} - {
+            call.out
+            for call, after in pairwise(calls)
+            if sizes[call.out] == sizes[after.out] > 0
+            and uses[call.out] == after.inputs.count(call.out) == 1
+        }.difference(results)
+        registers = self._share_registers(calls, results, stored)
         instructions, refusals = [], {}
-        dtypes = [self.arithmetic.get(call.out, ("", ""))[1] for call in calls]
-        for dtype, group in groupby(range(len(calls)), dtypes.__getitem__):
-            places = list(group)
-            if dtype:
-                steps = tuple(
-                    (action, registers[n]) for action, n in self._chain(places, last_uses)
-                )
-                instructions.append(Call(kernels.address("chains", dtype), 0, (), steps))
+        for size, group in groupby(calls, lambda call: sizes[call.out]):
+            if size:
+                chain = tuple(self._chain(list(group), registers))
+                instructions.append(Instruction(chain=chain, size=size))
                 continue
-            for kernel, out, inputs, _ in map(calls.__getitem__, places):
+            for kernel, out, inputs, _ in group:
                 if out in self.guards:
                     refusals[len(instructions)] = self.guards[out]
-                instructions.append(
-                    Call(kernel, registers[out], tuple([registers[n] for n in inputs]))
-                )
-        count = max(registers.values()) + 1
-        return Listing(instructions, refusals, *self.counts, count, max(self.sizes), result.code)
+                operands = tuple([registers[n] for n in inputs])
+                instructions.append(Instruction(kernel, registers.get(out, 0), operands))
+        return Listing(
+            instructions,
+            refusals,
+            values,
+            self.arrays,
+            len(self.inputs) - self.arrays,
+            max(registers.values()) + 1,
+            max(self.sizes),
+            [call.inputs for call in self.calls.values()],
+        )

@@ -1,22 +1,21 @@
 cimport cython
 cimport numpy as cnp
 
-from tenprim._ops.fused.region cimport Code, Region
-from tenprim._ops.shapes cimport Shape
+from tenprim._ops.fused.binding cimport Layout
+from tenprim._ops.fused.region cimport MOST_ARRAYS, Code, Region
 
 
 @cython.final
 cdef class Program:
     cdef Code code
-    cdef Shape shape
-    cdef Py_ssize_t size
-    cdef int result
+    cdef readonly object listing
+    cdef tuple requests
+    cdef int[MOST_ARRAYS] dtypes  # of the results
+    cdef int[MOST_ARRAYS] feeds  # the result that each reduction takes
     cdef double cost
-    cdef dict refusals
 
-    cdef cnp.ndarray run_directly(self, list arrays, const int* places)
-    cdef int bind(
-        self, Region* region, list arrays, const int* places, cnp.ndarray result, int* order
-    ) except -1
-    cdef int release(self, Region* region) except -1
-    cdef cnp.ndarray run(self, list arrays, const int* places, cnp.ndarray target)
+    cdef int reduce(self, Region* region, Layout* layout, list results) except -1
+    cdef object run(self, list arrays, const int* places, cnp.ndarray target)
+
+
+cdef const int* in_order() noexcept

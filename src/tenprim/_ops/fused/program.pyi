@@ -1,14 +1,16 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from numpy.typing import NDArray
-
 from tenprim._ops.fused.listing import Listing
+from tenprim._ops.reduce.dispatch import Request
 
 ARRAY_LIMIT: int
-INPUT_LIMIT: int
+VALUE_LIMIT: int
+REDUCTION_LIMIT: int
 
 class Program:
-    def __init__(self, listing: Listing, shape: tuple[int, ...], cost: float) -> None: ...
-    def __call__(self, *arrays: NDArray[Any]) -> NDArray[Any]: ...
-    def feed(self, reduction: Callable[[Any], Any], arrays: Sequence[NDArray[Any]]) -> Any: ...
+    listing: Listing
+    def __init__(
+        self, listing: Listing, cost: float, reductions: Sequence[tuple[Request, int]] = ...
+    ) -> None: ...
+    def __call__(self, *arrays: Any) -> Any: ...

@@ -1,299 +1,267 @@
-"""A fused region's code, and the driver that runs it over every element."""
+"""A fused region's code, and the drivers that run it into arrays and into reductions."""
 
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport uint8_t
 
+from tenprim._kernels.abi.chains cimport ChainStep
 from tenprim._kernels.abi.maps cimport MapKernel
-from tenprim._kernels.chain_steps cimport ADD, SUBTRACT, ChainStep
-from tenprim._ops.fused.region cimport *
+from tenprim._ops.fused.binding cimport arrange, bind_array, bind_inputs, order_results
+from tenprim._ops.fused.region cimport MOST_VALUES, Instruction, evaluate, reserve, scratch_of
 from tenprim._ops.map.engine cimport BEYOND_CACHE, crosses, cut_crossed
-from tenprim._ops.shapes cimport broadcast_stride, memory_order
-from tenprim._ops.staging cimport *
-from tenprim._ops.tiling cimport *
-from tenprim._runtime.arrays cimport is_clean
-from tenprim._runtime.dtypes cimport *
-from tenprim._runtime.memory cimport new_array, new_view, return_scratch, take_scratch
+from tenprim._ops.reduce.dispatch cimport Request, aim
+from tenprim._ops.reduce.engine cimport run_reduce
+from tenprim._ops.reduce.plan cimport MOST_MEMBERS, OUT, SOURCE, ReduceJob, start_job
+from tenprim._ops.shapes cimport Shape, memory_order
+from tenprim._ops.staging cimport Box, Operand, bytes_of, conversion, empty_box, extend, is_plain
+from tenprim._ops.tiling cimport (
+    MAX_AXES, MAX_OPERANDS, Reach, Space, Tile, add_axis, ceil_div, cut_in_order, locate, round_up, span,
+    tile_count, tile_volume,
+)
+from tenprim._runtime.dtypes cimport ITEM_SIZES
+from tenprim._runtime.memory cimport new_array, return_scratch, take_scratch
 from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
-
-from tenprim._ops import kernels
-from tenprim.errors import ValidationError
 
 cnp.import_array()
 
 cdef enum:
     L1_BYTES = 32768  # for the blocks of all registers
     BLOCK_BYTES = 2048
-    DIRECT_TILE = 65536
-    STAGED_TILE = 16384
-    FEW_REGISTERS = 48
-    MOST_INPUTS = 256
+    TASK_BYTES = 65536
+    STAGED_BYTES = 8192  # of each array, so that a few of them stay in L1
+    SHORT_RUN = 6000  # nanoseconds; too short for threads, so it needs no tiles
 
-ARRAY_LIMIT, INPUT_LIMIT = MOST_ARRAYS - 1, MOST_INPUTS
-cdef int[MOST_INPUTS] IN_ORDER = list(range(MOST_INPUTS))
+ARRAY_LIMIT, VALUE_LIMIT, REDUCTION_LIMIT = MOST_ARRAYS, MOST_VALUES, MOST_MEMBERS
+cdef int[MOST_ARRAYS + MOST_VALUES] IN_ORDER = list(range(MOST_ARRAYS + MOST_VALUES))
 
 
+cdef const int* in_order() noexcept:
+    """The places of inputs that are listed by themselves."""
+    return IN_ORDER
+
+
+# A space's strides are the first result's, those of an array that crosses it, and the imagined ones.
 cdef struct Plan:
     Region* region
-    const Space* space
+    Space space
 
 
 cdef void work(const Plan* plan, Worker* worker) noexcept nogil:
     cdef Region* region = plan.region
-    cdef const Space* space = plan.space
-    cdef uint8_t[::1] out = bytes_of(&region.leaves[0].operand)
+    cdef const Operand* result = &region.leaves[0].operand
+    cdef uint8_t[::1] out = bytes_of(result)
     cdef Py_ssize_t task, step
     cdef Tile tile
     cdef Box box
     while claim(worker, &task):
-        locate(space, task, &tile)
-        span(out, tile.offset[0], Reach(0, region.leaves[0].operand.size))
+        locate(&plan.space, task, &tile)
+        span(out, result.origin + tile.offset[0], Reach(0, result.size))
         empty_box(&box)
-        extend(&box, space, &tile, 2, &step)
-        evaluate(region, worker.number, &box, NULL)
+        extend(&box, &plan.space, &tile, 2, &step)
+        evaluate(region, scratch_of(region, worker.number), &box)
+
+
+cdef int run_at_once(Region* region) except -1:
+    cdef Box box
+    cdef int axis
+    box.ndim, box.offset = region.ndim, 0
+    for axis in range(region.ndim):
+        box.extent[axis], box.stride[axis] = region.extent[axis], region.imagined[axis]
+    reserve(region, 1, STAGED_BYTES // region.code.widest)
+    evaluate(region, scratch_of(region, 0), &box)
+    return 0
+
+
+cdef bint should_stream(const Region* region) noexcept:
+    cdef const Operand* result = &region.leaves[0].operand
+    cdef Py_ssize_t total = result.length
+    cdef int i
+    for i in range(1, region.code.arrays):
+        total += region.leaves[i].operand.length
+        if region.leaves[i].operand.start == result.start:
+            return False
+    return (
+        total >= BEYOND_CACHE and result.length == region.size * result.size >= BEYOND_CACHE // 4
+        and region.code.results == 1 and is_plain(result) and result.origin == 0
+    )
 
 
 cdef int drive(Region* region) except -1:
-    """A space's strides are the result's, those of an input that crosses it, and the imagined ones."""
     cdef const Code* code = region.code
+    cdef double nanoseconds = region.size * region.cost
+    if nanoseconds < SHORT_RUN:
+        return run_at_once(region)
     cdef Py_ssize_t[MAX_OPERANDS] strides = [0, 0, 0, 0]
-    cdef Py_ssize_t size = region.leaves[0].operand.size, total = 0, most
-    cdef bint crossed = False, direct = region.ndim < 2 or region.extent[0] * code.widest >= LONG_ROW
-    cdef const Leaf* leaf
-    cdef Space space
-    cdef Plan plan = Plan(region, &space)
-    cdef int i, axis
-    space.ndim = 0
+    cdef Py_ssize_t staged = STAGED_BYTES // code.widest, most = TASK_BYTES // code.widest
+    cdef int threads = team_size(nanoseconds), i, axis
+    cdef bint crossed = False
+    cdef Plan plan
+    cdef Space* space = &plan.space
+    plan.region, space.ndim = region, 0
     for axis in range(region.ndim):
         strides[0], strides[2] = region.leaves[0].stride[axis], region.imagined[axis]
-        add_axis(&space, region.extent[axis], strides)
-    for i in range(code.arrays):
-        leaf = &region.leaves[i]
-        total += leaf.operand.length
-        direct &= region.ndim == 0 or leaf.stride[0] == 0 or (
-            leaf.stride[0] == leaf.operand.size and is_plain(&leaf.operand)
-        )
-        if i and leaf.operand.start == region.leaves[0].operand.start:
-            total = -(1LL << 62)
-        for axis in range(0 if crossed else region.ndim):
-            space.axes[axis].stride[1] = leaf.stride[axis]
-        crossed = crossed or region.ndim > 1 and crosses(&space, 1)
-
-    cdef double nanoseconds = volume(&space) * region.cost
-    cdef int threads = team_size(nanoseconds)
+        add_axis(space, region.extent[axis], strides)
+    for i in range(1, code.arrays if region.ndim > 1 else 0):
+        for axis in range(region.ndim):
+            space.axes[axis].stride[1] = region.leaves[i].stride[axis]
+        crossed = crosses(space, 1)
+        if crossed:
+            break
     if crossed:
-        cut_crossed(&space, 2, code.widest)
-    else:
-        most = (DIRECT_TILE if direct else STAGED_TILE) // code.widest
-        cut_in_order(&space, round_up(min(most, ceil_div(volume(&space), threads)), 64), 64)
-    region.streams = direct and not crossed and (
-        total >= BEYOND_CACHE and volume(&space) * size >= BEYOND_CACHE // 4
-    )
-    threads = min(threads, tile_count(&space))
-    reserve(region, threads, tile_volume(&space))
-    return run_tasks(<Work>work, &plan, tile_count(&space), threads, nanoseconds, 0)
+        cut_crossed(space, 2, code.widest)
+        staged = tile_volume(space)
+    else:  # a whole number of tiles for each thread
+        most = ceil_div(region.size, round_up(ceil_div(region.size, most), threads))
+        cut_in_order(space, round_up(most, 64), 64)
+        region.streams = should_stream(region)
+    threads = min(threads, tile_count(space))
+    reserve(region, threads, staged)
+    return run_tasks(<Work>work, &plan, tile_count(space), threads, nanoseconds, 0)
+
+
+cdef cnp.ndarray new_reduced(const Layout* layout, Request request, Py_ssize_t* strides):
+    """Its axes lie as the first result's do. `strides` gets one for each of the region's that is kept."""
+    cdef Shape shape
+    cdef int[MAX_AXES] places, order
+    cdef int axis, count = 0
+    shape.ndim = 0
+    for axis in range(layout.shape.ndim):
+        places[axis] = -1
+        if request.keepdims or not request.mask >> axis & 1:
+            shape.extent[shape.ndim] = 1 if request.mask >> axis & 1 else layout.shape.extent[axis]
+            places[axis] = shape.ndim
+            shape.ndim += 1
+    for axis in range(layout.shape.ndim):
+        order[count] = places[layout.orders[0][axis]]
+        count += order[count] >= 0
+    cdef cnp.ndarray result = new_array(shape.ndim, shape.extent, order, request.method.result, "fuse")
+    for axis in range(layout.shape.ndim):
+        strides[axis] = 0 if request.mask >> axis & 1 else cnp.PyArray_STRIDE(result, places[axis])
+    return result
 
 
 @cython.final
 cdef class Program:
-    """Its inputs are arrays that broadcast to its shape, and then single values."""
+    """Its inputs are arrays that broadcast together, and then single values.
 
-    def __init__(self, listing, tuple shape, double cost):
-        """`cost` counts the work on an element, in additions."""
-        cdef Py_ssize_t count = len(listing.instructions)
+    Its results are the listing's that no reduction takes, which come first there, and then the
+    reductions'. They come in a list if there are several.
+    """
+
+    def __init__(self, listing, double cost, reductions=()):
+        """`cost` counts the work on an element, in additions. A reduction names the result that it takes."""
+        cdef Code* code = &self.code
         cdef Py_ssize_t steps = sum([len(x.chain) for x in listing.instructions])
-        self.code.length = count
-        cdef size_t length = count * sizeof(Instruction) + steps * sizeof(ChainStep)
-        self.code.instructions = <Instruction*>PyMem_Malloc(length)
-        if not self.code.instructions:
+        code.length = len(listing.instructions)
+        code.instructions = <Instruction*>PyMem_Malloc(
+            code.length * sizeof(Instruction) + steps * sizeof(ChainStep)
+        )
+        if not code.instructions:
             raise MemoryError
-        # A chain that is all of the code spreads its prefetches more evenly than the driver could.
-        self.code.prefetches = count == 1 and steps > 0
-        pieces = self.code.prefetches and listing.arrays * kernels.module("chains").PIECES_OF_A_GROUP
-        cdef Instruction* instruction = self.code.instructions
-        cdef ChainStep* step = <ChainStep*>(instruction + count)
-        for kernel, out, inputs, chain in listing.instructions:
-            instruction.kernel = <MapKernel><size_t>kernel
-            instruction.out = out
+        code.results = len(listing.results)
+        code.stored = min([feed for _, feed in reductions], default=code.results)
+        code.arrays = code.results + listing.arrays
+        code.values, code.registers, code.widest = listing.values, listing.registers, listing.widest
+        code.block = max(min(L1_BYTES // code.registers, <int>BLOCK_BYTES) // code.widest // 64, 1) * 64
+        cdef Instruction* instruction = code.instructions
+        cdef ChainStep* step = <ChainStep*>(instruction + code.length)
+        for kernel, out, inputs, chain, size in listing.instructions:
+            instruction.kernel, instruction.out, instruction.size = <MapKernel><size_t>kernel, out, size
             instruction.inputs = (*inputs, 0, 0, 0)[:3]
             instruction.chain = step if chain else NULL
             instruction += 1
-            for i, (action, operand) in enumerate(chain):
-                uniform = 0 < operand - listing.arrays <= listing.values
-                step[0] = ChainStep(action, operand, uniform, pieces * i // steps, pieces * (i + 1) // steps)
-                step.uniform &= ADD <= step.action <= SUBTRACT
+            for register in inputs:
+                if register < code.arrays + code.values:
+                    code.called[register] = True
+            for action, operand, other in chain:
+                step[0] = ChainStep(action, operand, other)
                 step += 1
-        self.code.arrays = listing.arrays + 1
-        self.code.values = listing.values
-        self.code.registers = listing.registers
-        self.code.widest = listing.widest
-        self.result = listing.result
-        self.refusals = listing.refusals
-        self.cost = (cost / 2 + self.code.arrays) * listing.widest / 120
-        self.shape.ndim = len(shape)
-        size = reach = 1
-        for i, extent in enumerate(shape):
-            self.shape.extent[i] = extent
-            size *= extent
-            reach *= extent + 1 if extent > 1 else 1
-        if reach >= 1 << 58:
-            raise ValidationError(f"fuse: an expression of shape {shape} is too large to address")
-        self.size = size
-        block = max(min(L1_BYTES // listing.registers, <int>BLOCK_BYTES) // listing.widest // 64, 1) * 64
-        self.code.block = max(min(block, size), 1)
+        for i, result in enumerate(listing.results):
+            self.dtypes[i] = result.code
+        for i, (_, feed) in enumerate(reductions):
+            self.feeds[i] = feed
+        self.requests = tuple([request for request, _ in reductions])
+        self.listing = listing
+        self.cost = (cost / 2 + code.arrays) * code.widest / 120
 
     def __dealloc__(self):
         PyMem_Free(self.code.instructions)
 
-    cdef cnp.ndarray run_directly(self, list arrays, const int* places):
-        """The result of one block of clean inputs of one shape; else None."""
-        cdef const Code* code = &self.code
-        cdef char[L1_BYTES + 64] memory
-        cdef char* registers[FEW_REGISTERS]
-        cdef char* block = <char*>round_up(<size_t>&memory[0], 64)
-        cdef Py_ssize_t block_bytes = round_up(self.size * code.widest, 64)
-        cdef cnp.ndarray array
-        cdef int i
-        if self.size != code.block or code.registers > FEW_REGISTERS:
-            return None
-        if code.registers * block_bytes > L1_BYTES:
-            return None
-        for i in range(1, code.registers):
-            registers[i] = block
-            if i >= code.arrays:
-                block += block_bytes
-            if i >= code.arrays + code.values:
-                continue
-            array = <cnp.ndarray>arrays[places[i - 1]]
-            if not is_clean(array):
-                return None
-            if i >= code.arrays:
-                repeat(registers[i], cnp.PyArray_BYTES(array), cnp.PyArray_ITEMSIZE(array), self.size)
-            elif cnp.PyArray_SIZE(array) == self.size:
-                registers[i] = cnp.PyArray_BYTES(array)
-            else:
-                return None
-        array = new_array(self.shape.ndim, self.shape.extent, NULL, self.result, "fuse")
-        registers[0] = cnp.PyArray_BYTES(array)
-        for i in range(code.length):
-            if execute(&code.instructions[i], registers, self.size):
-                raise self.refusals[i]()
-        return array
-
-    cdef int bind(
-        self, Region* region, list arrays, const int* places, cnp.ndarray result, int* order
-    ) except -1:
-        """Put the axes in the memory order of the result, or if there is none yet, of the inputs."""
-        cdef const Code* code = &self.code
-        cdef Py_ssize_t[MOST_ARRAYS][MAX_AXES] strides
-        cdef Py_ssize_t size = ITEM_SIZES[self.result], block_bytes = round_up(code.block * code.widest, 64)
-        cdef cnp.ndarray array
-        cdef int ndim = self.shape.ndim, i, axis, leaf, last
-        cdef bint even
-        for leaf in range(result is None, code.arrays):
-            array = <cnp.ndarray>arrays[places[leaf - 1]] if leaf else result
-            i = code_of(array)
-            region.leaves[leaf].operand = operand_of(array, conversion(storage_of(array), i, i))
-            for axis in range(ndim):
-                strides[leaf][axis] = broadcast_stride(array, axis - ndim + cnp.PyArray_NDIM(array))
-        if result is None:
-            memory_order(ndim, code.arrays - 1, &strides[1][0], order)
-            i = self.result
-            region.leaves[0].operand = Operand(NULL, 0, 0, size, True, conversion(i, i, i))
-        else:
-            memory_order(ndim, 1, &strides[0][0], order)
-        region.ndim = 0
-        for i in range(ndim):
-            axis, last = order[i], region.ndim - 1
-            if self.shape.extent[axis] == 1:
-                continue
-            strides[0][axis] = size
-            size *= self.shape.extent[axis]
-            even = last >= 0
-            for leaf in range(code.arrays):
-                even = even and strides[leaf][axis] == region.leaves[leaf].stride[last] * region.extent[last]
-                region.leaves[leaf].stride[last + 1] = strides[leaf][axis]
-            if even:
-                region.extent[last] *= self.shape.extent[axis]
-                continue
-            region.extent[last + 1] = self.shape.extent[axis]
-            region.imagined[last + 1] = (
-                region.imagined[last] * (region.extent[last] + 1) if last >= 0 else ITEM_SIZES[self.result]
+    cdef int reduce(self, Region* region, Layout* layout, list results) except -1:
+        cdef Py_ssize_t[MAX_AXES] imagined, kept
+        cdef Py_ssize_t[MAX_OPERANDS] strides = [0, 0, 0, 0]
+        cdef Py_ssize_t count = 1
+        cdef Request request = <Request>self.requests[0]
+        cdef int i, axis, dtype
+        for i in range(self.code.stored, self.code.results):
+            dtype = self.dtypes[i]
+            region.leaves[i].shifts = NULL
+            region.leaves[i].operand = Operand(
+                NULL, 0, 0, ITEM_SIZES[dtype], True, conversion(dtype, dtype, dtype)
             )
-            region.ndim += 1
-
-        region.code = code
-        region.cost = self.cost
-        region.streams = False
-        region.refused = -1
-        region.scratch = NULL
-        cdef Operand[MOST_INPUTS] values
-        for i in range(code.values):
-            array = <cnp.ndarray>arrays[places[code.arrays - 1 + i]]
-            values[i] = operand_of(array, conversion(storage_of(array), code_of(array), code_of(array)))
-        region.values = take_scratch((code.values + 1) * block_bytes)
-        cdef Box repeats
-        repeats.ndim = 1
-        repeats.size = repeats.extent[0] = code.block
-        repeats.stride[0] = 0
-        for i in range(code.values):
-            stage(
-                &repeats, values[i].start, &values[i], region.values + i * block_bytes,
-                region.values + code.values * block_bytes,
-            )
-        return 0
-
-    cdef int release(self, Region* region) except -1:
-        return_scratch(region.values)
-        return_scratch(region.scratch)
-        if region.refused >= 0:
-            raise self.refusals[region.refused]()
-        return 0
-
-    cdef cnp.ndarray run(self, list arrays, const int* places, cnp.ndarray target):
-        """A target is dense and plain, and meets an input only element for element."""
-        cdef cnp.ndarray result = self.run_directly(arrays, places) if target is None else target
-        if result is not target:
-            return result
-        if self.size == 0:
-            return new_array(self.shape.ndim, self.shape.extent, NULL, self.result, "fuse")
-        cdef Region region
-        cdef int[MAX_AXES] order
-        self.bind(&region, arrays, places, target, order)
+            for axis in range(layout.shape.ndim):
+                layout.strides[i][axis] = 0
+        arrange(region, layout, layout.orders[0], imagined)
+        for axis in range(layout.shape.ndim):
+            count *= layout.shape.extent[axis] if request.mask >> axis & 1 else 1
+        cdef ReduceJob* jobs = <ReduceJob*>take_scratch(len(self.requests) * sizeof(ReduceJob))
         try:
-            if target is None:
-                result = new_array(self.shape.ndim, self.shape.extent, order, self.result, "fuse")
-                region.leaves[0].operand = operand_of(result, region.leaves[0].operand.conversion)
-            drive(&region)
+            for i in range(len(self.requests) - 1, -1, -1):
+                request = <Request>self.requests[i]
+                results[self.code.stored + i] = result = new_reduced(layout, request, kept)
+                start_job(&jobs[i], &request.method.reducer)
+                aim(&jobs[i], request.method, <cnp.ndarray>result, count, request.ddof)
+                jobs[i].source = region.leaves[self.feeds[i]].operand
+                jobs[i].source.conversion = request.method.loading
+                jobs[i].region, jobs[i].feed = region, self.feeds[i]
+                jobs[i].next = &jobs[i + 1] if i + 1 < len(self.requests) else NULL
+            for axis in range(layout.shape.ndim - 1, -1, -1):
+                strides[OUT], strides[SOURCE] = kept[axis], imagined[axis]
+                add_axis(
+                    &jobs.reduced if request.mask >> axis & 1 else &jobs.kept,
+                    layout.shape.extent[axis], strides,
+                )
+            run_reduce(jobs)
         finally:
-            self.release(&region)
-        return result
+            return_scratch(<char*>jobs)
+        return 0
+
+    cdef object run(self, list arrays, const int* places, cnp.ndarray target):
+        """A target takes the first result. It may meet an input element for element, if no reduction runs."""
+        cdef const Code* code = &self.code
+        cdef Py_ssize_t count = code.stored + len(self.requests)
+        cdef list results = [None] * count if count > 1 or self.requests else None
+        cdef Py_ssize_t[MAX_AXES] imagined
+        cdef cnp.ndarray result = None
+        cdef Region region
+        cdef Layout layout
+        cdef int i
+        bind_inputs(&region, code, &layout, arrays, places)
+        region.cost = self.cost
+        if target is None or results is not None:
+            order_results(code, &layout, self.listing)
+        for i in range(code.stored):
+            result = target
+            if i or target is None:
+                result = new_array(
+                    layout.shape.ndim, layout.shape.extent, layout.orders[i], self.dtypes[i], "fuse"
+                )
+            bind_array(&region, &layout, i, result)
+            if results is not None:
+                results[i] = result
+        try:
+            if self.requests:
+                self.reduce(&region, &layout, results)
+            elif region.size:
+                if target is not None:
+                    memory_order(layout.shape.ndim, 1, layout.strides[0], layout.orders[0])
+                arrange(&region, &layout, layout.orders[0], imagined)
+                drive(&region)
+        finally:
+            return_scratch(region.scratch)
+        if region.refused >= 0:
+            raise self.listing.refusals[region.refused]()
+        return result if results is None else results if count > 1 else results[0]
 
     def __call__(self, *arrays):
         return self.run(list(arrays), IN_ORDER, None)
-
-    def feed(self, reduction, arrays):
-        """Call `reduction` on the result, which it computes a tile at a time."""
-        if self.size <= self.code.block:
-            return reduction(self(*arrays))
-        cdef Region region
-        cdef int[MAX_AXES] order
-        cdef Py_ssize_t[MAX_AXES] strides
-        cdef Py_ssize_t passed = 1
-        cdef Imagined source = Imagined()
-        cdef int i, axis = 0
-        self.bind(&region, list(arrays), IN_ORDER, None, order)
-        try:
-            for i in range(self.shape.ndim):
-                if passed == region.extent[axis] and axis + 1 < region.ndim:
-                    axis, passed = axis + 1, 1
-                strides[order[i]] = region.imagined[axis] * passed
-                passed *= self.shape.extent[order[i]]
-            source.region = &region
-            source.array = new_view(
-                new_array(0, NULL, NULL, self.result, "fuse"), self.shape.ndim, self.shape.extent, strides
-            )
-            return reduction(source)
-        finally:
-            source.array = None
-            self.release(&region)

@@ -1,68 +1,70 @@
-cimport numpy as cnp
-
+from tenprim._kernels.abi.chains cimport ChainStep
 from tenprim._kernels.abi.maps cimport MapKernel
-from tenprim._kernels.chain_steps cimport ChainKernel, ChainStep
 from tenprim._ops.staging cimport Box, Operand
 from tenprim._ops.tiling cimport MAX_AXES
 
 cdef enum:
-    MOST_ARRAYS = 33  # the result, and the inputs that have more than one element
+    MOST_ARRAYS = 40  # the results, and the inputs that have more than one element
+    MOST_VALUES = 224  # the other inputs
     LONG_ROW = 256  # bytes; a row this long is worth kernel calls of its own
 
-# A register points at a block. They are numbered: the result, arrays, single values, temporaries.
+# A register points at a block. They are numbered: results, arrays, single values, temporaries.
 cdef struct Instruction:
-    MapKernel kernel
+    MapKernel kernel  # NULL for a chain
     int out
     int[3] inputs
-    const ChainStep* chain  # if set, the kernel is a ChainKernel
+    const ChainStep* chain
+    int size  # of a chain's elements
 
 cdef struct Code:
     Instruction* instructions
     int length
-    bint prefetches
-    int arrays
+    int stored  # the results that go to arrays; the rest feed reductions
+    int results
+    int arrays  # with the results
     int values
     int registers
     int widest  # of the elements in any register
     Py_ssize_t block  # elements
+    bint[MOST_ARRAYS + MOST_VALUES] called  # a kernel reads it, and needs a whole block of one value
 
 cdef struct Leaf:
     Operand operand
+    const Py_ssize_t* shifts  # by which its axes are rolled, from the last; or NULL
     Py_ssize_t[MAX_AXES] stride
 
-# Code, bound to arrays. Engines see its result as an array with the `imagined` strides, which leave a
-# gap after each axis. So no engine merges those, and a box's strides tell which axes it runs along.
+# Code, bound to arrays. Engines see it as an array with the `imagined` strides, so a box's offset and
+# strides tell where it lies and which axes it runs along. A gap after each axis stops them merging any.
 cdef struct Region:
     const Code* code
     int ndim
+    Py_ssize_t size
     Py_ssize_t[MAX_AXES] extent
     Py_ssize_t[MAX_AXES] imagined
+    int[MAX_AXES] from_last  # an axis's place in a leaf's shifts
     Leaf[MOST_ARRAYS] leaves
-    char* values  # a block of each
+    Operand[MOST_VALUES] values
     double cost  # nanoseconds for an element
     bint streams  # the result goes past the caches
     int refused  # the instruction whose guard has fired, or -1
-    char* scratch
-    Py_ssize_t worker_bytes
+    # What `reserve` sets.
+    Py_ssize_t block  # elements
+    Py_ssize_t block_bytes
+    Py_ssize_t tile  # the most elements that are staged at once
     Py_ssize_t tile_bytes
-
-
-cdef class Imagined:
-    cdef Region* region
-    cdef cnp.ndarray array
+    Py_ssize_t worker_bytes
+    char* scratch  # a block of each single value, and then each worker's part
 
 
 cdef int reserve(Region* region, int workers, Py_ssize_t tile) except -1
-cdef void evaluate(Region* region, int worker, const Box* box, char* buffer) noexcept nogil
+cdef void prepare(const Region* region, char* scratch) noexcept nogil
+cdef void evaluate(Region* region, char* scratch, Box* box) noexcept nogil
 
 
-cdef inline bint execute(const Instruction* step, char** registers, Py_ssize_t n) noexcept nogil:
-    """Returns whether it is a guard that has fired."""
-    cdef char* inputs[3]
-    if step.chain:
-        (<ChainKernel>step.kernel)(n, step.chain, registers)
-        return False
-    inputs[0] = registers[step.inputs[0]]
-    inputs[1] = registers[step.inputs[1]]
-    inputs[2] = registers[step.inputs[2]]
-    return step.kernel(n, registers[step.out], inputs)
+cdef inline char* scratch_of(const Region* region, int worker) noexcept nogil:
+    return region.scratch + region.code.values * region.block_bytes + worker * region.worker_bytes
+
+
+cdef inline char* tile_of(const Region* region, char* scratch, int leaf) noexcept nogil:
+    """Where a leaf is staged. A result that feeds a reduction is left there, in the box's order."""
+    return scratch + region.worker_bytes - (leaf + 1) * region.tile_bytes

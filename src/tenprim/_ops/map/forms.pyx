@@ -8,7 +8,7 @@ from tenprim._ops.results cimport checked_output
 from tenprim._runtime.arrays cimport (
     as_dtype, coincide, dtype_code, given_output, scalar_if_0d, share_elements, take_array,
 )
-from tenprim._runtime.dtypes cimport code_of, is_inexact, is_integer
+from tenprim._runtime.dtypes cimport code_of, is_complex, is_inexact, is_integer
 from tenprim._runtime.recording cimport is_recorded
 
 from typing import Literal
@@ -38,6 +38,10 @@ cdef dict simple_powers = {
     exponent: Elementwise(name, "pow", ("x1",))
     for exponent, name in ((2, "square"), (1, "positive"), (-1, "reciprocal"), (0.5, "sqrt"))
 }
+cdef dict real_powers = {
+    exponent: Elementwise(name, "pow", ("x1",))
+    for exponent, name in ((3, "cube"), (4, "fourth_power"), (-2, "inverse_square"), (-3, "inverse_cube"))
+}
 
 
 cdef inline int operand_code(object x) except -1:
@@ -52,7 +56,7 @@ def pow(
     """`x1 ** x2`.
 
     For a float `x1`, a Python-number exponent of 2, 1, -1 or 0.5 gives `square`, a copy,
-    `reciprocal` or `sqrt`.
+    `reciprocal` or `sqrt`. For a real one, 3, 4, -2 and -3 multiply and divide, within 3 ULP.
 
     Parameters
     ----------
@@ -74,10 +78,14 @@ def pow(
         If an integer has a negative integer exponent, the shapes do not broadcast, or `out`
         does not fit.
     """
-    if type(x2) in (int, float) and x2 in simple_powers and type(x1) is not int:
+    if type(x2) in (int, float) and (x2 in simple_powers or x2 in real_powers) and type(x1) is not int:
         if not is_recorded(x1):
             x1 = take_array(x1, "pow", "x1")
-        if is_inexact(operand_code(x1)):
+        code = operand_code(x1)
+        if x2 in real_powers:
+            if dtype is None and is_inexact(code) and not is_complex(code):
+                return apply(<Elementwise>real_powers[x2], x1, None, None, out, None)
+        elif is_inexact(code):
             return apply(<Elementwise>simple_powers[x2], x1, None, None, out, dtype)
     return apply(general_power, x1, x2, None, out, dtype)
 

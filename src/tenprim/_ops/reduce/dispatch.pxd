@@ -1,6 +1,6 @@
 cimport numpy as cnp
 
-from tenprim._ops.reduce.plan cimport Reducer
+from tenprim._ops.reduce.plan cimport ReduceJob, Reducer
 from tenprim._ops.staging cimport Conversion
 
 
@@ -23,6 +23,15 @@ cdef class Reduction:
 
 
 cdef Reduction reduction_named(str name)
+cdef class Request:
+    cdef cnp.ndarray source
+    cdef Method method
+    cdef unsigned long long mask
+    cdef bint keepdims
+    cdef double ddof
+
+
+cdef int aim(ReduceJob* job, Method method, cnp.ndarray result, Py_ssize_t count, double ddof) except -1
 cdef unsigned long long axis_mask(object axis, int ndim, str operation) except? 0
 cpdef object reduce(
     Reduction reduction, object a, object axis, object dtype, object out, object keepdims, double ddof

@@ -7,7 +7,6 @@ from tenprim._kernels.abi.folds cimport (
     OVERFLOWED, UNDERFLOWED, FinishKernel, FoldKernel, MergeKernel, SpreadKernel,
 )
 from tenprim._ops.copies cimport copy_into
-from tenprim._ops.fused.region cimport Imagined, Region
 from tenprim._ops.reduce.engine cimport run_reduce
 from tenprim._ops.reduce.plan cimport OUT, SOURCE, ReduceJob, start_job
 from tenprim._ops.results cimport check_cast, delivered, fact, writable
@@ -84,6 +83,27 @@ cdef class Reduction:
         return <Method>method
 
 
+@cython.final
+cdef class Request:
+    """Stands in for the result of a fused region. `reduce` notes in it what to run, and returns it."""
+
+    def __init__(self, cnp.ndarray source not None):
+        self.source = source
+
+    @property
+    def stops_early(self):
+        return self.method.reducer.settles_at >= 0
+
+    def runs_with(self, Request other not None):
+        """Whether the same tiles suit both."""
+        cdef const Conversion* ours = self.method.loading
+        cdef const Conversion* theirs = other.method.loading
+        return (
+            self.mask == other.mask and ours.size[ours.steps] == theirs.size[theirs.steps]
+            and self.method.reducer.ordered == other.method.reducer.ordered
+        )
+
+
 cdef Reduction reduction_named(str name):
     return declared[name]
 
@@ -157,24 +177,30 @@ cdef unsigned long long idle_axes(Reduction reduction, cnp.ndarray source, unsig
     return idle
 
 
+cdef int aim(ReduceJob* job, Method method, cnp.ndarray result, Py_ssize_t count, double ddof) except -1:
+    """Make a job fold `count` values into each element of `result`."""
+    job.out = operand_of(result, conversion(method.raw, method.result, storage_of(result)))
+    job.divisor = 1 if ddof != ddof else max(count - ddof, 0.0)
+    return 0
+
+
 cdef int fill(
     Reduction reduction, Method method, cnp.ndarray source, unsigned long long mask,
-    cnp.ndarray result, double ddof, Region* region,
+    cnp.ndarray result, double ddof,
 ) except -1:
     cdef ReduceJob job
     cdef Py_ssize_t[MAX_OPERANDS] strides = [0, 0, 0, 0]
     cdef int axis, place = cnp.PyArray_NDIM(result)
     cdef bint keepdims = place == cnp.PyArray_NDIM(source), reduced
-    cdef unsigned long long idle = 0 if region else idle_axes(reduction, source, mask)
+    cdef unsigned long long idle = idle_axes(reduction, source, mask)
     cdef cnp.ndarray distinct
     if idle:
         source = without_repeats(source, idle)
         distinct = new_result(source, mask, keepdims, method.result, reduction.name)
-        fill(reduction, method, source, mask, distinct, ddof, NULL)
+        fill(reduction, method, source, mask, distinct, ddof)
         copy_into(result, distinct)
         return 0
     start_job(&job, &method.reducer)
-    job.region = region
     for axis in range(cnp.PyArray_NDIM(source) - 1, -1, -1):
         reduced = mask >> axis & 1
         place -= keepdims or not reduced
@@ -187,8 +213,7 @@ cdef int fill(
         copy_into(result, np.asarray(reduction.rule.empty))
     elif volume(&job.kept):
         job.source = operand_of(source, method.loading)
-        job.out = operand_of(result, conversion(method.raw, method.result, storage_of(result)))
-        job.divisor = 1 if ddof != ddof else max(count - ddof, 0.0)
+        aim(&job, method, result, count, ddof)
         run_reduce(&job)
     return 0
 
@@ -228,11 +253,11 @@ cpdef object reduce(
 ):
     """Run a reduction as its public function does. It divides by count - ddof, unless that is NaN."""
     cdef str name = reduction.name
-    cdef Region* region = NULL
+    cdef Request request = <Request>a if type(a) is Request else None
     if type(keepdims) is not bool:
         keepdims = flag(keepdims, name, "keepdims")
-    if type(a) is Imagined:
-        region, a = (<Imagined>a).region, (<Imagined>a).array
+    if request is not None:
+        a = request.source
     cdef cnp.ndarray source = take_array(a, name, "a"), result = None, target = None
     cdef unsigned long long mask = reduced_axes(reduction, source, axis)
     cdef int requested = -1 if dtype is None else dtype_code(dtype, name)
@@ -245,9 +270,13 @@ cpdef object reduce(
         storage_of(source), requested, -1 if out is None else code_of(target)
     )
     require_values(reduction, source, mask)
+    if request is not None:
+        request.method, request.keepdims, request.ddof = method, keepdims, ddof
+        request.mask, request.source = mask, None
+        return request
     if out is not None:
         check_cast(method.result, target, name)
     if out is None or share_elements(target, source):
         result = new_result(source, mask, keepdims, method.result, name)
-    fill(reduction, method, source, mask, result, ddof, region)
+    fill(reduction, method, source, mask, result, ddof)
     return scalar_if_0d(result) if out is None else delivered(result, out, name)

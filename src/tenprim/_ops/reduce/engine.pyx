@@ -9,7 +9,7 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
 from tenprim._kernels.abi.folds cimport IN_RANGE, STATE_PLANES, UNDERFLOWED, Range, State
-from tenprim._ops.fused.region cimport reserve
+from tenprim._ops.fused.region cimport evaluate, reserve, scratch_of, tile_of
 from tenprim._ops.reduce.plan cimport *
 from tenprim._ops.reduce.spread cimport absorb_weights, fetch, spread_tile
 from tenprim._ops.staging cimport *
@@ -25,23 +25,59 @@ cdef struct Together:
     State* subtrees
 
 
+cdef inline void fold_region(
+    const Plan* plan, const Tile* kept, const Tile* reduced, Range repair, Workspace* space, State state
+) noexcept nogil:
+    """Compute a tile once, for each reduction that the region feeds."""
+    cdef const ReduceJob* member = plan.job
+    cdef char* scratch = scratch_of(member.region, space.worker)
+    cdef Py_ssize_t stride
+    cdef Operand source
+    cdef char* data
+    cdef Box box
+    describe(plan, SOURCE, kept, reduced, &box, &stride)
+    evaluate(member.region, scratch, &box)
+    box.ndim, box.extent[0] = 1, box.size
+    stride = (reduced.size if plan.by_rows else kept.size) * plan.size
+    while member:
+        source, data = member.source, tile_of(member.region, scratch, member.feed)
+        if repair and member.reducer.finish != NULL:
+            source.conversion = member.reducer.rescaled[<int>repair]
+        if source.conversion.steps:
+            box.stride[0] = source.size
+            stage(&box, data, &source, space.buffer, space.spare)
+            data = space.buffer
+        member.reducer.fold[plan.by_rows](&state, data, stride)
+        state.data += STATE_PLANES * plan.plane
+        member = member.next
+
+
 cdef inline void fold_tile(
     const Plan* plan, const uint8_t[::1] source, const Tile* kept, Py_ssize_t index, Range repair,
     Workspace* space, State* state,
 ) noexcept nogil:
     cdef Tile reduced
     locate(&plan.job.reduced, index, &reduced)
-    fetch(plan, source, kept, &reduced, repair, space)
     state.plane = plan.plane
     state.kept = kept.size
     state.count = reduced.size
+    if plan.job.region:
+        fold_region(plan, kept, &reduced, repair, space, state[0])
+        return
+    fetch(plan, source, kept, &reduced, repair, space)
     plan.job.reducer.fold[plan.by_rows](state, space.data, space.stride)
     if repair:
         space.data = NULL
 
 
 cdef inline void merge(const Plan* plan, State* state, const State* later) noexcept nogil:
-    plan.job.reducer.merge(state, later)
+    cdef const ReduceJob* member = plan.job
+    cdef State own = state[0], other = later[0]
+    while member:
+        member.reducer.merge(&own, &other)
+        own.data += STATE_PLANES * plan.plane
+        other.data += STATE_PLANES * plan.plane
+        member = member.next
     state.count += later.count
 
 
@@ -63,7 +99,7 @@ cdef State fold_subtree(
     cdef int top = -1
     for done in range(stop - first):
         top += 1
-        stack[top].data = space.states + top * STATE_PLANES * plan.plane if top else root
+        stack[top].data = space.states + top * plan.state_bytes if top else root
         fold_tile(plan, source, kept, first + done, repair, space, &stack[top])
         if is_settled(plan, &stack[top]):
             plan.settled = min(plan.settled, first)
@@ -89,7 +125,7 @@ cdef void fold_share(const Together* part, Worker* worker) noexcept nogil:
         first = task * plan.subtree
         part.subtrees[task] = fold_subtree(
             plan, source, part.kept, first, min(first + plan.subtree, plan.reduced_tiles), part.repair,
-            &space, part.memory + task * STATE_PLANES * plan.plane,
+            &space, part.memory + task * plan.state_bytes,
         )
 
 
@@ -111,10 +147,15 @@ cdef State fold_together(Plan* plan, const Team* team, const Tile* kept, Range r
 cdef char* summarise(
     Plan* plan, const Tile* kept, const Team* team, Workspace* space, char* result, const uint8_t[::1] source
 ) noexcept nogil:
-    """Reduce a kept tile, and again if results left the dtype's range. Returns where they are."""
+    """Reduce a kept tile, and again if results left the dtype's range.
+
+    Returns where they are. Those of a region's next reduction are a plane further on.
+    """
     cdef const ReduceJob* job = plan.job
+    cdef const ReduceJob* member
     cdef State state
-    cdef int repair, doubts = 0
+    cdef int[MOST_MEMBERS] own_doubts
+    cdef int repair, doubts = 0, i
     for repair in range(UNDERFLOWED + 1):
         if repair and not doubts & repair:
             continue
@@ -129,9 +170,21 @@ cdef char* summarise(
             state = fold_subtree(
                 plan, source, kept, 0, plan.reduced_tiles, <Range>repair, space, space.states
             )
-        if not job.reducer.finish:
+        if not job.reducer.finish and not job.next:
             return state.data
-        doubts |= job.reducer.finish(&state, result, job.divisor, job.eps, <Range>repair)
+        member, i = job, 0
+        while member:
+            if not repair:
+                own_doubts[i] = 0
+                if not member.reducer.finish:
+                    memcpy(result + i * plan.plane, state.data, plan.plane)
+            if member.reducer.finish != NULL and (not repair or own_doubts[i] & repair):
+                own_doubts[i] |= member.reducer.finish(
+                    &state, result + i * plan.plane, member.divisor, job.eps, <Range>repair
+                )
+            doubts |= own_doubts[i]
+            state.data += STATE_PLANES * plan.plane
+            member, i = member.next, i + 1
     return result
 
 
@@ -144,11 +197,18 @@ cdef void reduce_tile(
     cdef Py_ssize_t step
     empty_box(&box)
     cdef bint direct = extend(&box, &job.kept, kept, OUT, &step) and is_plain(&job.out)
-    direct &= step == job.out.size or kept.size == 1
+    cdef int i
+    direct &= (step == job.out.size or kept.size == 1) and not job.next
     cdef char* target = box_address(out, &job.out, &box)
     cdef char* result = summarise(plan, kept, team, space, target if direct else space.result, source)
     if result != target:
         unstage(&box, target, &job.out, result, space.spare)
+    while job.next:  # its result is laid out alike
+        box.offset = box.offset // job.out.size * job.next.out.size
+        for i in range(box.ndim):
+            box.stride[i] = box.stride[i] // job.out.size * job.next.out.size
+        job, result = job.next, result + plan.plane
+        unstage(&box, box_address(bytes_of(&job.out), &job.out, &box), &job.out, result, space.spare)
 
 
 cdef inline void adopt_moments(const Plan* plan, const Tile* kept, Workspace* space) noexcept nogil:
@@ -235,6 +295,6 @@ cdef int run_reduce(ReduceJob* job) except -1:
         reserve(job.region, threads, tile_volume(&job.kept) * tile_volume(&job.reduced))
     if subtrees or plan.kept_tiles == 1:
         return run_rounds(
-            <Lead>lead, &plan, threads, nanoseconds, plan.worker_bytes, subtrees * STATE_PLANES * plan.plane
+            <Lead>lead, &plan, threads, nanoseconds, plan.worker_bytes, subtrees * plan.state_bytes
         )
     return run_tasks(<Work>complete_share, &plan, plan.kept_tiles, threads, nanoseconds, plan.worker_bytes)

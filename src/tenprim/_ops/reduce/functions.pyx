@@ -3,7 +3,6 @@
 from libc.math cimport INFINITY, NAN
 
 from tenprim._ops.reduce.dispatch cimport Reduction, reduce, reduced_fact, reduction_named
-from tenprim._runtime.arrays cimport dtype_code
 
 import numbers
 
@@ -33,16 +32,11 @@ def _infer(name, a, axis, keepdims, dtype=None, ddof=0, correction=None):
     return reduced_fact(reduction_named(name), a, axis, dtype, keepdims)
 
 
-def _stops_early(name, a, dtype=None):
-    requested = -1 if dtype is None else dtype_code(dtype, name)
-    return reduction_named(name).find_method(dtype_code(a.dtype, name), requested, -1).reducer.settles_at >= 0
-
-
 def _reduction(stands_for, *chunks):
     return row(
         "reductions", tensors="a", infer=_infer, samples=("x", "x, 0", "x, 1", "x, -1, keepdims=True"),
         chunks=chunks, stands_for=stands_for, fusion=Fusion.REDUCTION, flops=lambda a: a.size,
-        widened_by_out=True, stops_early=_stops_early,
+        widened_by_out=True,
     )
 
 

@@ -11,6 +11,7 @@ cdef enum:
 
 cdef enum:
     MOST_SUBTREES = 256
+    MOST_MEMBERS = 4  # reductions in one pass; their results take the place of a normalisation's terms
 
 # Kernels that come in pairs are listed by `by_rows`.
 cdef struct Reducer:
@@ -33,6 +34,9 @@ cdef struct ReduceJob:
     Operand out
     Operand source
     Region* region  # if set, computes the source, whose memory is only imagined
+    int feed  # which of the region's results that is
+    # Another reduction of the region, which takes this job's spaces. Its states follow this one's.
+    const ReduceJob* next
     const Reducer* reducer
     double divisor
     # For a normalisation.
@@ -51,6 +55,7 @@ cdef struct Plan:
     Py_ssize_t reduced_tiles
     Py_ssize_t subtree  # reduced tiles per task, when threads share each kept tile; else 0
     Py_ssize_t plane
+    Py_ssize_t state_bytes
     Py_ssize_t buffer_bytes
     Py_ssize_t worker_bytes
     Py_ssize_t settled  # the first tile of a subtree that has settled the result, if one has
@@ -74,6 +79,7 @@ cdef inline void start_job(ReduceJob* job, const Reducer* reducer) noexcept nogi
     job.kept.ndim = job.reduced.ndim = 0
     job.reducer = reducer
     job.region = NULL
+    job.next = NULL
     job.divisor = 1
     job.eps = 0
     job.weighted = False

@@ -105,7 +105,14 @@ cdef void make_plan(ReduceJob* job, Plan* plan, int threads) noexcept nogil:
         widest = max(widest, job.out.conversion.widest)
     if job.weighted:
         widest = max(widest, job.weight.conversion.widest, job.bias.conversion.widest)
-    plan.plane = round_up(outputs * max(plan.size, 8, job.out.conversion.widest), 128) + 64
+    cdef const ReduceJob* member = job
+    cdef int members = 0, result = max(plan.size, 8)
+    while member:
+        widest = max(widest, member.source.conversion.widest)
+        result = max(result, member.out.conversion.widest)
+        member, members = member.next, members + 1
+    plan.plane = round_up(outputs * result, 128) + 64
+    plan.state_bytes = members * STATE_PLANES * plan.plane
     plan.buffer_bytes = max(round_up(outputs * tile_volume(&job.reduced) * widest, 128) + 64, plan.plane)
     plan.worker_bytes = (2 + 2 * job.weighted) * plan.buffer_bytes
-    plan.worker_bytes += plan.plane * (TERM_PLANES + STATE_PLANES * (levels + 1))
+    plan.worker_bytes += TERM_PLANES * plan.plane + (levels + 1) * plan.state_bytes

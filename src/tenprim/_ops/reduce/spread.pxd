@@ -1,9 +1,8 @@
 from libc.stdint cimport uint8_t
 
 from tenprim._kernels.abi.folds cimport Range
-from tenprim._ops.fused.region cimport evaluate
 from tenprim._ops.reduce.plan cimport SOURCE, Plan, Workspace, describe
-from tenprim._ops.staging cimport Box, Operand, box_address, convert, is_plain, stage
+from tenprim._ops.staging cimport Box, Operand, box_address, is_plain, stage
 from tenprim._ops.tiling cimport Tile
 
 cdef void absorb_weights(const Plan* plan, const Tile* kept, Workspace* space) noexcept nogil
@@ -20,18 +19,12 @@ cdef inline void fetch(
     """Point the workspace at a tile of the source that a kernel can take."""
     cdef Operand operand = plan.job.source
     cdef Box box
-    cdef char* first
     cdef bint rows = describe(plan, SOURCE, kept, reduced, &box, &space.stride)
     space.data = box_address(source, &operand, &box)
     if repair:
         operand.conversion = plan.job.reducer.rescaled[<int>repair]
-    if plan.job.region:
-        first = space.spare if operand.conversion.steps % 2 else space.buffer
-        evaluate(plan.job.region, space.worker, &box, first)
-        convert(operand.conversion, box.size, space.buffer, space.spare)
-    elif rows and is_plain(&operand):
+    if rows and is_plain(&operand):
         return
-    else:
-        stage(&box, space.data, &operand, space.buffer, space.spare)
+    stage(&box, space.data, &operand, space.buffer, space.spare)
     space.data = space.buffer
     space.stride = (reduced.size if plan.by_rows else kept.size) * plan.size
