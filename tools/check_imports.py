@@ -25,7 +25,6 @@ OPS_ORDER = (
     "map", "fused.region", "reduce", "strict", "index", "layout", "fused", "contract", "einsum",
     "factor", "window",
 )  # fmt: skip
-MAY_CIMPORT_ALL = ("_kernels.", "_ops.fused.", "_ops.reduce.")
 IMPORT = re.compile(
     r"^\s*(?:from tenprim\b([\w.]*) c?import (\([^)]*\)|.*)|c?import tenprim\b([\w.]*))", re.M
 )
@@ -49,7 +48,7 @@ def faults_of(module: str, text: str) -> Iterator[str]:
     layer, place = module.split(".")[0], place_in_ops(module)
     if layer == "_ops" and place is None and module != "_ops.__init__":
         yield "has no place in OPS_ORDER"
-    if re.search(r"^from \S+ cimport \*", text, re.M) and not module.startswith(MAY_CIMPORT_ALL):
+    if re.search(r"^from \S+ cimport \*", text, re.M) and layer != "_kernels":
         yield "must name what it cimports"
     for name in imported(text):
         target = name.split(".")[0]

@@ -101,6 +101,15 @@ PADDED_IMAGE = WINOGRAD_POINTS // 2  # of a task's padded inputs, which pass thr
 # PART 2. These fix the order of a sum, or choose between methods that round differently. A change
 # here changes the last bits of results, so none is derived from part 1, or from the thread count.
 
+# Reduce
+MANY_VALUES = 4096  # make it worth looking for broadcast axes that need not be read
+REDUCE_DIRECT_TILE = 128 << 10  # is read where it lies, and hides the cost of finding it
+REDUCE_STAGED_TILE = 16 << 10  # stays in L1 from its copy to its fold
+SPREAD_TILE = 256 << 10  # stays in L2 for a normalisation's second pass
+REREAD_BYTES = 400 << 10  # of whole rows, which that pass can count on finding there
+KEPT_BYTES = 8 << 10  # of outputs, whose running state stays in L1
+SMALL_TILE = 256  # elements; a tile below this costs more to find than to stage with others
+
 # Scatter
 FEWEST_UPDATES = 100_000  # that are worth private copies of the target
 PER_MOVE, PER_INDEX, PER_CALL = 3, 24, 2048  # costs of sparse work, in elements of a plain copy

@@ -8,14 +8,15 @@ from tenprim._kernels.abi.folds cimport (
 )
 from tenprim._ops.copies cimport copy_into
 from tenprim._ops.reduce.engine cimport run_reduce
-from tenprim._ops.reduce.plan cimport OUT, SOURCE, ReduceJob, start_job
+from tenprim._ops.reduce.plan cimport OUT, SOURCE, start_job
 from tenprim._ops.results cimport check_cast, delivered, fact, writable
-from tenprim._ops.shapes cimport *
+from tenprim._ops.shapes cimport Shape, broadcast_stride, memory_order, shape_of
 from tenprim._ops.staging cimport conversion, operand_of, rescaling
-from tenprim._ops.tiling cimport *
-from tenprim._runtime.arrays cimport *
-from tenprim._runtime.dtypes cimport *
+from tenprim._ops.tiling cimport MAX_AXES, MAX_OPERANDS, add_axis, volume
+from tenprim._runtime.arrays cimport axis_index, dtype_code, scalar_if_0d, share_elements, take_array
+from tenprim._runtime.dtypes cimport DTYPES, code_of, storage_of
 from tenprim._runtime.memory cimport new_array, new_view
+from tenprim._runtime.tuning cimport MANY_VALUES
 
 import numpy as np
 
@@ -24,9 +25,6 @@ from tenprim._runtime.arguments import flag
 from tenprim.errors import ValidationError
 
 cnp.import_array()
-
-cdef enum:
-    MANY_VALUES = 4096
 
 cdef dict declared = {}
 

@@ -10,10 +10,14 @@ from libc.string cimport memcpy, memset
 
 from tenprim._kernels.abi.folds cimport IN_RANGE, STATE_PLANES, UNDERFLOWED, Range, State
 from tenprim._ops.fused.region cimport evaluate, reserve, scratch_of, tile_of
-from tenprim._ops.reduce.plan cimport *
+from tenprim._ops.reduce.plan cimport (
+    MOST_MEMBERS, MOST_SUBTREES, OUT, SOURCE, Plan, Reducer, Workspace, describe, make_plan, workspace,
+)
 from tenprim._ops.reduce.spread cimport absorb_weights, fetch, spread_tile
-from tenprim._ops.staging cimport *
-from tenprim._ops.tiling cimport *
+from tenprim._ops.staging cimport (
+    Box, Operand, box_address, bytes_of, empty_box, extend, is_plain, stage, unstage,
+)
+from tenprim._ops.tiling cimport MAX_AXES, Tile, ceil_div, locate, tile_volume, volume
 from tenprim._runtime.team cimport Lead, Team, Work, Worker, claim, run_rounds, run_tasks, share, team_size
 
 # One kept tile, whose reduced tiles a team shares.

@@ -7,15 +7,13 @@ rows and narrow columns are transposed on the way.
 
 from tenprim._kernels.abi.folds cimport FOLD_ROWS, FOLD_VECTORS, STATE_PLANES
 from tenprim._ops.staging cimport is_plain, vector_bytes
-from tenprim._ops.tiling cimport *
-
-cdef enum:
-    DIRECT_TILE = 131072  # bytes
-    STAGED_TILE = 16384
-    SPREAD_TILE = 262144
-    REREAD_BYTES = 409600  # what a normalisation can count on finding in L2
-    KEPT_BYTES = 8192  # keeps a state in L1
-    SMALL_TILE = 256  # elements; a tile below this costs more to find than to stage with others
+from tenprim._ops.tiling cimport (
+    Axis, cut_in_order, distance, first_extent, merge_axes, round_up, sort_axes, starts_with_stride,
+    tile_count, tile_volume, volume,
+)
+from tenprim._runtime.tuning cimport (
+    KEPT_BYTES, REDUCE_DIRECT_TILE, REDUCE_STAGED_TILE, REREAD_BYTES, SMALL_TILE, SPREAD_TILE,
+)
 
 
 cdef void face_forward(Space* space, ReduceJob* job) noexcept nogil:
@@ -55,7 +53,7 @@ cdef void cut_tiles(ReduceJob* job, Plan* plan) noexcept nogil:
     cdef Py_ssize_t most_outputs = KEPT_BYTES // max(plan.size, 4)
     cdef Py_ssize_t near_most = most_values if reduced_is_near else most_outputs
     cdef Py_ssize_t far_most = most_outputs if reduced_is_near else most_values
-    cdef Py_ssize_t room = STAGED_TILE // job.source.conversion.widest
+    cdef Py_ssize_t room = REDUCE_STAGED_TILE // job.source.conversion.widest
     if spreads and plan.by_rows and reduced_is_near:
         far_most = min(far_most, max(REREAD_BYTES // (volume(reduced) * plan.size), 1))
     # A kernel that does it all needs the reduced axes in one tile.
@@ -67,7 +65,7 @@ cdef void cut_tiles(ReduceJob* job, Plan* plan) noexcept nogil:
         and (near.ndim < 2 or 2 * first_extent(near) >= lanes)
         and first_extent(near) * first_extent(far) >= SMALL_TILE
     ):
-        room = (SPREAD_TILE if spreads else DIRECT_TILE) // plan.size
+        room = (SPREAD_TILE if spreads else REDUCE_DIRECT_TILE) // plan.size
         near_most = min(near_most, first_extent(near))
         far_most = min(far_most, first_extent(far))
         if whole:
