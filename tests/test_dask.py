@@ -419,7 +419,7 @@ def test_a_fused_elementwise_function(rng):
     for refused, message in (
         (lambda x: x - x.sum(), "sum is not elementwise"),
         (lambda x: x[::-1], "getitem is not elementwise"),
-        (lambda x: (x, x + 1), "result is a tuple"),
+        (lambda x: (x, x + 1), "expected one result"),
         (lambda x: tp.masked_select(x, x > 0) * 2, "shape depends on the data"),
     ):
         with pytest.raises(tp.UnsupportedError, match=message):

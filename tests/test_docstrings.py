@@ -14,7 +14,7 @@ PUBLIC = [
     pytest.param(function, hasattr(peer, name), id=name)
     for module, peer in ((tp, np), (tp.linalg, np.linalg))
     for name in dir(module)
-    if not name.startswith("_") and name != "fuse"
+    if not name.startswith("_")
     if inspect.isroutine(function := getattr(module, name)) and function.__name__ == name
 ]
 KINDS = {"bools": "?", "integers": "q", "floats": "d", "complex": "D"}

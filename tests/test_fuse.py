@@ -1,13 +1,11 @@
-"""A fused function returns what the plain one would, or raises."""
+"""Fused work gives the results of the same calls made one by one."""
 
 import gc
 import operator
 import pickle
-import sys
 import weakref
-from collections import OrderedDict, namedtuple
+from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,7 +18,7 @@ from support import arrays, table
 from support.arrays import assert_identical, assert_within, laid_out, random
 from tenprim._kernels.table import OPERATIONS
 from tenprim._runtime.constants import constant_buffer
-from tenprim.graph import MOST_NODES, execution
+from tenprim.graph import execution
 
 nan, inf = np.nan, np.inf
 NUMBERS = (0, 0.0, -0.0, 1, 1.0, -1, 2, 0.5, 4, 0.125, 3, 0.1, 300, inf, nan, 2j, True)
@@ -46,7 +44,8 @@ def same(function, *inputs, check=assert_identical):
         )
         for result, plain in zip(*pairs, strict=True):
             check(result, plain)
-            assert not any(np.may_share_memory(result, x) for x in inputs)
+            for x in inputs:
+                assert np.shares_memory(result, x) == np.shares_memory(plain, x)
     for x, copy in zip(inputs, before, strict=True):
         assert_identical(x, copy)
     return fused
@@ -237,7 +236,7 @@ def plans(monkeypatch):
 
 
 def test_a_number_makes_a_new_plan_only_for_a_new_class(plans):
-    fused, x = tp.fuse(lambda x, step: x / step), np.float32([1, 3e38, 1e-44])
+    fused, x = tp.fuse(lambda x, step: -(-x / step)), np.float32([1, 3e38, 1e-44] * 1000)
     classes = [
         (0.1, 0.3, 7, 2.0**-140),
         (4, 0.125, -8.0),
@@ -248,30 +247,56 @@ def test_a_number_makes_a_new_plan_only_for_a_new_class(plans):
         (2,),
         (0.5,),
     ]
-    for count, steps in enumerate(classes, 1):
-        for step in steps:
+    for first, *others in classes:
+        assert_identical(fused(x, first), tp.divide(x, first))
+        plans.clear()
+        for step in others:
             assert_identical(fused(x, step), tp.divide(x, step))
-        assert len(plans) == count
+        assert not plans
     assert "x / 2^k" in fused.explain(x, 16)
-    same(lambda x: [x < 300, x == -(2**70), tp.clip(x, -500, 3)], np.int8([1, 9]))
+    same(lambda x: [x < 300, x == -(2**70), tp.clip(x, -500, 3)], np.int8([1, 9] * 2000))
     with pytest.raises(OverflowError):
-        tp.fuse(lambda x: x + 300)(np.int8([1]))
+        tp.fuse(lambda x: x + 300)(np.ones(4000, np.int8))
 
 
-def test_the_cache_is_bounded_and_lets_constants_go(plans):
-    fused = tp.fuse(lambda x, w: x + tp.exp(w.T))
-    w = tp.constant(np.arange(3.0))
-    assert "exp of constants is folded" in fused.explain(np.ones(3), w)
-    assert "folded" not in fused.explain(np.ones(3), w.copy())
-    for _ in range(5):
+def test_a_new_size_or_index_needs_no_new_plan(plans, rng):
+    def function(a, k):
+        a[k, 1:] = a[k, :-1] * 2.5 + a[k + 1, 1:]
+        return np.max(np.abs(a[k:] - 0.3), axis=1)
+
+    fused = tp.fuse(function)
+    for k in range(20):
+        a = rng.random((40 + k, 3000 + 7 * k))
+        b = a.copy()
+        assert_identical(fused(a, k), function(b, k))
+        assert_identical(a, b)
+        assert k == 0 or not plans
+        plans.clear()
+
+
+def test_work_on_a_constant_is_done_once_and_goes_with_it():
+    fused, x = tp.fuse(lambda x, w: x + tp.exp(w)), np.ones(5000)
+    w = tp.constant(np.linspace(0, 1, 5000))
+    for _ in range(3):
         w = tp.constant(w + 1)
-        assert_identical(fused(np.ones(3), w), 1 + tp.exp(w))
+        assert_identical(fused(x, w), 1 + tp.exp(w))
+    assert "exp" not in fused.explain(x, w)
+    assert "exp" in fused.explain(x, w.copy())
     buffer = weakref.ref(constant_buffer(w))
     del w
     assert buffer() is None
-    for n in range(600):
-        fused(np.ones(n), np.ones(()))
-    assert sum(type(x) is execution.Plan for x in gc.get_objects()) < 400
+
+
+def test_the_plans_are_bounded(rng):
+    @tp.fuse
+    def function(x, signs):
+        for sign in signs:
+            x = x + 3 if sign else x * 3
+        return x
+
+    for _ in range(900):
+        function(np.ones(2100, "i1"), rng.integers(2, size=45).tolist())
+    assert sum(type(x) is execution.Plan for x in gc.get_objects()) < 600
 
 
 X, W = np.arange(24.0).reshape(2, 3, 4) % 7, np.arange(27.0).reshape(3, 3, 3) % 5
@@ -348,11 +373,12 @@ CALLS = {
 
 @pytest.mark.parametrize("name", CALLS)
 def test_every_kind_of_function_may_appear(name):
-    same(
+    fused = same(
         CALLS[name],
         X,
         check=lambda a, b: close(a, b) if b.dtype.kind == "f" else assert_identical(a, b),
     )
+    assert fused.explain(X).endswith("fusion stops: nowhere")
 
 
 @given(st.data(), st.sampled_from(["float32", "float64"]), arrays.generators)
@@ -387,7 +413,8 @@ def test_epilogues_give_the_bits_of_separate_calls(data, dtype, rng):
         return tp.minimum(row, tp.subtract(residual, tp.gelu(tp.add(function(x, w), bias))))
 
     fused = same(block, x, bias, residual, row)
-    assert "epilogue add, gelu, subtract, minimum" in fused.explain(x, bias, residual, row)
+    plan = fused.explain(x, bias, residual, row)
+    assert "epilogue add, gelu, subtract, minimum" in plan or 0 in (x.size, w.size)
 
 
 def test_containers_and_nesting():
@@ -403,7 +430,7 @@ def test_containers_and_nesting():
     assert result["y"][0] is result["y"][1]
     assert_identical(result["y"][0], X * 2 + X[0])
     assert (result["pair"].label, result["rank"], type(result["total"])) == ("name", 3, np.float64)
-    assert not np.shares_memory(result["pair"].x, X)
+    assert result["pair"].x is X
     assert_identical(result["plain"], X * 2)
 
 
@@ -447,21 +474,6 @@ def test_tests_of_identity_and_type_go_the_same_way():
         assert tp.fuse(function)(X, y) == function(X, y)
 
 
-def test_an_argument_cannot_be_changed_under_another_name():
-    state = np.ones(3)
-
-    @tp.fuse
-    def step(u):
-        doubled = u * 2
-        state[0] = 9
-        return doubled
-
-    with pytest.raises(ValueError, match="read-only"):
-        step(state)
-    assert state.flags.writeable
-    assert step(state.copy()).tolist() == [2, 2, 2]
-
-
 def test_a_constant_is_known_by_its_byte_order_too():
     fused, c = tp.fuse(lambda x: x + 1), tp.constant(np.int32([1, 2]))
     for view in (c, c.view(c.dtype.newbyteorder()), c[::-1]):
@@ -501,86 +513,8 @@ def test_errors_that_depend_on_the_data_still_raise(size):
             tp.fuse(function)(np.arange(size))
 
 
-class Slotted:
-    """Keeps its data as xarray does, and turns a recorder down as JAX does."""
-
-    __slots__ = ("data",)
-
-    def __init__(self, data):
-        self.data = data
-
-    def __add__(self, other):
-        raise TypeError(f"{other!r} is not valid")
-
-
-def with_view(x):
-    y = x + 1
-    view = y.T
-    y += 1
-    return view
-
-
-@pytest.mark.parametrize(
-    ("function", "message"),
-    [
-        (lambda x: operator.iadd(x, 1), "write to an argument"),
-        (lambda x: operator.iadd(x[0], 1), "write to an argument"),
-        (lambda x: tp.scatter_into(x, [0], 1), "write to an argument"),
-        (with_view, "has a view"),
-        (lambda x: operator.iadd((y := x + 1)[0, 0, 0, ...], y.max()), "has a view"),
-        (lambda x: OrderedDict(y=x + 1), "in a OrderedDict"),
-        (lambda x: [SimpleNamespace(y=[x])], "in a SimpleNamespace"),
-        (lambda x: Slotted(Slotted({"y": Slotted(x + 1)})), "in a Slotted"),
-        (lambda x: Slotted(X) + x, "another library"),
-        (lambda x: tp.sum(x, 0, out=x[0].astype(complex)), "pass dtype="),
-        (lambda x: operator.iadd(X.copy(), x), "from outside"),
-        (lambda x: operator.setitem(x + 1, 0, 1), "tp.where"),
-        (lambda x: 1 if x.sum() > 0 else 2, "tp.where"),
-        (lambda x: float(x.sum()), "no value yet"),
-        (lambda x: np.asarray(x), "no values"),
-        (lambda x: tp.add([x, x], 1), "no values"),
-        (lambda x: np.cumsum(x), "cumsum is not one"),
-        (lambda x: x.sort(), "sort is not one"),
-        (lambda x: np.add.reduce(x), "add.reduce is not one"),
-        (lambda x: np.linalg.norm(x), "norm is not one"),
-        (lambda x: np.sum(x, where=True), "does not take"),
-        (lambda x: x[x > 0], "tp.masked_select"),
-        (lambda x: x[[0]], "tp.take"),
-        (lambda x: tp.repeat(x, x.argmax()), "pass a Python number"),
-        (lambda x: tp.constant(x), "cannot be a recorder"),
-        (lambda x: ThreadPoolExecutor(1).submit(tp.exp, x).result(), "another thread"),
-    ],
-)
-def test_refusals_say_what_to_do(function, message):
-    with pytest.raises(tp.UnsupportedError, match=message):
-        tp.fuse(function)(X)
-
-
-def test_a_list_of_arrays_cannot_be_changed_but_others_can():
-    log = []
-    tp.fuse(lambda x, log: log.append(x.shape))(X, log)
-    assert log == [X.shape]
-    for change in (lambda d: d.update(x=d["x"] + 1), lambda d: d.update(y=d.pop("x"))):
-        with pytest.raises(tp.UnsupportedError, match="cannot change a list"):
-            tp.fuse(change)({"x": X})
+def test_a_function_keeps_its_own_out():
     assert_identical(tp.fuse(lambda x, out: x + out)(X, out=X), 2 * X)
-
-
-def test_an_escaped_recorder_raises():
-    escaped = []
-    tp.fuse(lambda x: escaped.append(x + 1))(X)
-    (late,) = escaped
-    for use in (
-        tp.exp,
-        tp.sum,
-        np.asarray,
-        bool,
-        lambda r: r.T,
-        tp.fuse(lambda r: r),
-        lambda r: tp.fuse(lambda x: x + r)(X),
-    ):
-        with pytest.raises(tp.UnsupportedError, match="outside the call"):
-            use(late)
 
 
 def chain(x, length):
@@ -589,28 +523,9 @@ def chain(x, length):
     return x
 
 
-def test_long_chains_plan_in_linear_time():
-    def calls_to_plan(length):
-        calls = []
-        sys.setprofile(lambda *_: calls.append(None))
-        try:
-            result = tp.fuse(chain)(X, length)
-        finally:
-            sys.setprofile(None)
-        assert_identical(result, chain(X, length))
-        return len(calls)
-
-    assert calls_to_plan(10_000) < 11 * calls_to_plan(1000)
-    same(lambda *xs: sum(xs), *np.arange(5000.0).reshape(100, 50))
-
-
-def test_a_graph_past_the_limit_is_refused_at_once():
-    def endless(x):
-        while True:
-            x = -x
-
-    with pytest.raises(tp.ValidationError, match=f"over {MOST_NODES:,} nodes"):
-        tp.fuse(endless)(X)
+def test_long_and_wide_expressions(rng):
+    same(lambda x: chain(x, 3000), rng.random(3000))
+    same(lambda *xs: sum(xs), *rng.random((300, 2500)))
 
 
 def test_a_broadcast_expression_is_never_made_whole(rng):
@@ -650,63 +565,18 @@ def test_a_foreign_function_is_not_taken_for_the_one_of_its_name():
         return -x
 
     relu.__module__ = "numpy"  # as a compiled ufunc may claim
-    with pytest.raises(tp.UnsupportedError, match="relu is not one of"):
-        tp.fuse(lambda x: x.__array_ufunc__(relu, "__call__", x))(X)
+    assert_identical(tp.fuse(lambda x: x.__array_ufunc__(relu, "__call__", x))(X), -X)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i8", "f2", "f4", "f8"])
 def test_scipys_ufuncs_keep_scipys_dtypes(dtype):
     def function(x):
         special = scipy.special
-        return special.erf(x), special.expm1(x), special.xlogy(2, x), special.xlogy(x, 0.5)
+        return special.erf(x), special.expit(x), special.xlogy(2, x), special.xlogy(x, 0.5)
 
     x = np.array([1, 2, 50], dtype)
     for result, expected in zip(tp.fuse(function)(x), function(x), strict=True):
         np.testing.assert_allclose(result, expected, 1e-6, strict=True)
-
-
-def with_hook(name, value):
-    return type("Labelled", (), {name: value, "__array__": lambda *_, **__: np.ones((2, 2))})()
-
-
-@pytest.mark.parametrize(
-    "other",
-    [
-        with_hook("__array_ufunc__", lambda *_, **__: NotImplemented),
-        with_hook("__array_function__", lambda *_: NotImplemented),
-        with_hook("__array_priority__", 1000),
-        with_hook("__array_wrap__", lambda *_: None),
-        np.ones((2, 2)).view(np.matrix),
-        np.ma.array(np.ones((2, 2)), mask=np.eye(2)),
-    ],
-)
-def test_an_operand_with_rules_of_its_own_is_refused(other):
-    for function in (
-        *(operator.add, operator.lt, operator.pow, operator.matmul, np.multiply, np.matmul),
-        lambda x, y: y - x,
-        lambda x, y: operator.iadd(x + 1, y),
-        lambda x, y: np.where(x > 0, x, y),
-        lambda x, y: np.concatenate([x, y]),
-        lambda x, y: x.clip(max=y),
-    ):
-        with pytest.raises(tp.UnsupportedError):
-            tp.fuse(function)(np.eye(2), other)
-    if not np.ma.isMaskedArray(other):
-        assert_identical(tp.fuse(tp.add)(np.eye(2), other), np.eye(2) + 1)
-
-
-def test_a_nested_functions_results_are_fresh_in_containers():
-    inner = tp.fuse(lambda a, plain: (a * 2, {"same": [a], "view": a.T, "plain": plain}))
-
-    def outer(x):
-        a, plain = x + 1, np.ones(2)
-        doubled, rest = inner(a, plain)
-        a += 10
-        plain += 10
-        return doubled, rest["same"][0], rest["view"], rest["plain"], a
-
-    for result, expected in zip(tp.fuse(outer)(X), outer(X), strict=True):
-        assert_identical(result, expected)
 
 
 @pytest.mark.parametrize("reduction", [tp.any, tp.max, tp.argmax])

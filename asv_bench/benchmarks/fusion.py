@@ -25,17 +25,34 @@ class Fused(common.Call):
         self.call()
 
 
+def stencil(u: np.ndarray) -> None:
+    u[1:-1, 1:-1] = 0.25 * (u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2])
+
+
+def masked(u: np.ndarray) -> None:
+    high = u > 0.5
+    u[high] = np.sqrt(u[high])
+
+
+def rows(u: np.ndarray) -> None:
+    for k in range(len(u) - 1):
+        u[k, k:] = 0.5 * u[k, k:] + 0.5 * u[k + 1, k:]
+
+
+class Programs(common.Call):
+    param_names = ("name", "size")
+    params = (["stencil", "masked", "rows"], list(common.SIZES))
+
+    def setup(self, name: str, size: str) -> None:
+        self.call = partial(tp.fuse(globals()[name]), common.random(common.SIZES[size], "float64"))
+        self.call()
+
+
 class Planning:
-    param_names = ("operations",)
-    params = ([20, 2000],)
-
-    def time_first_call(self, operations: int) -> None:
-        def chain(x: np.ndarray) -> np.ndarray:
-            for i in range(operations // 2):
-                x = np.sin(x) + i
-            return x
-
-        tp.fuse(chain)(np.ones(10))
+    def timeraw_first_call(self) -> tuple[str, str]:
+        """Plans are shared, so only a fresh process has none."""
+        setup = "import numpy as np, tenprim as tp; x = np.ones(5000)"
+        return "f(x)", f"{setup}; f = tp.fuse(lambda x: sum(np.sin(x + i) for i in range(7)))"
 
 
 class BinaryOperators(common.Call):

@@ -1,7 +1,8 @@
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, overload
 
 from tenprim.graph.model import Graph
+from tenprim.graph.nodes import Node
 from tenprim.traits.tensor import Tensor
 
 __all__ = ["fuse"]
@@ -15,5 +16,10 @@ class Fused(Generic[_Result]):
 
 def trace(
     fused: Fused[Any], arguments: tuple[Any, ...], keywords: dict[str, Any]
-) -> tuple[Graph, list[Tensor]]: ...
-def fuse(function: Callable[..., _Result]) -> Fused[_Result]: ...
+) -> tuple[Graph, dict[Node, Tensor], bool]: ...
+@overload
+def fuse(function: Callable[..., _Result], *, strict: bool = False) -> Fused[_Result]: ...
+@overload
+def fuse(
+    function: None = None, *, strict: bool = False
+) -> Callable[[Callable[..., _Result]], Fused[_Result]]: ...

@@ -2,51 +2,50 @@
 
 cimport cython
 cimport numpy as cnp
-from cpython.ref cimport Py_INCREF, PyObject
-from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 
-from tenprim._fuse.recorder cimport Recorder, exchange_tape, is_recording, new_recorder, require_recording
-from tenprim._fuse.tape cimport ARGUMENT, FOLDABLE, Cache, Entry, Tape
-from tenprim._ops.copies cimport copy_into
+from tenprim._fuse.pending cimport assign, value_of
+from tenprim._fuse.recorder cimport Recorder, for_array, given_back, plain
+from tenprim._fuse.segments cimport compute_held, graph_of
+from tenprim._fuse.tape cimport (
+    ARGUMENT, CLOSED, CONSTANT, EXPLAINING, GRAPHING, QUICK, STRICT, Mode, Tape, Value, count_of, new_tape,
+)
 from tenprim._ops.results cimport checked_output
-from tenprim._runtime.arrays cimport dtype_code, given_output, scalar_if_0d
+from tenprim._runtime.arrays cimport dtype_code, given_output, share_elements
 from tenprim._runtime.constants cimport constant_buffer
 from tenprim._runtime.dtypes cimport UNSUPPORTED, code_of
 
 import functools
-import gc
 import inspect
 import sys
-from types import FunctionType, ModuleType
+from types import FunctionType, MethodType
 
 import numpy as np
 
+from tenprim._fuse import protocols  # no-cython-lint
+from tenprim._fuse.report import Report
 from tenprim._kernels.table import FAMILIES
 from tenprim._ops import kernels
-from tenprim._ops.map.functions import where
-from tenprim.errors import ArgumentTypeError, UnsupportedError, ValidationError
+from tenprim._ops.copies import copy_into
+from tenprim._runtime.arguments import flag
+from tenprim.errors import ArgumentTypeError, ValidationError
 
 cnp.import_array()
 
 __all__ = ["fuse"]
 
 cdef enum:
-    DEEPEST = 32
-    DEEPEST_IN_OBJECT = 4  # reaches the data of an xarray Dataset, in an attribute
+    DEEPEST = 32  # arrays in containers that are nested deeper stay plain
 
 cdef object MEMMAP = np.memmap
-cdef tuple CODE = (type, ModuleType, FunctionType)  # these lead to the whole program
-FAMILIES_LOADED_AHEAD = (*FAMILIES, "casts", "chains", "folds")  # so that a first call need not wait
+FAMILIES_LOADED_AHEAD = (*FAMILIES, "casts", "folds")  # so that a first call need not wait
 
 
 cdef inline bint is_container(object value) noexcept:
     return type(value) in (tuple, list, dict) or isinstance(value, tuple) and hasattr(value, "_make")
 
 
-cdef list items_of(object container, int depth):
-    if depth > DEEPEST:
-        raise ValidationError(f"fuse: tuples, lists and dicts are nested over {DEEPEST} deep")
-    return list((<dict>container).values() if type(container) is dict else container)
+cdef inline list items_of(object container):
+    return list((<dict>container).values() if isinstance(container, dict) else container)
 
 
 cdef object like(object container, list items):
@@ -55,6 +54,15 @@ cdef object like(object container, list items):
     if type(container) is list:
         return items
     return tuple(items) if type(container) is tuple else container._make(items)
+
+
+cdef inline object attributes_of(object holder):
+    return getattr(holder, "__dict__", None) if type(holder).__dictoffset__ else None
+
+
+cdef inline object settled(object value):
+    """The array itself in place of a recorder that has outlived its call."""
+    return plain(value) if type(value) is Recorder and (<Recorder>value).tape.mode == CLOSED else value
 
 
 cdef bint are_same(list ours, list theirs) except -1:
@@ -67,116 +75,145 @@ cdef bint are_same(list ours, list theirs) except -1:
     return True
 
 
-cdef extern from "numpy/arrayobject.h":
-    void PyArray_ENABLEFLAGS(cnp.ndarray, int)
-    void PyArray_CLEARFLAGS(cnp.ndarray, int)
+@cython.final
+@cython.no_gc
+@cython.freelist(4)
+cdef class Visit:
+    """One call: what the function was given in place of its arguments, and the way back."""
 
+    cdef Tape tape
+    cdef list recorders  # of the arrays
+    cdef dict stand_ins  # by the identity of an argument, once there are containers or many arrays
+    cdef list copies  # each container that holds an array, its copy, and what that held
+    cdef bint copies_arrays
+    cdef bint has_large  # an argument that pending work may read
 
-cdef Recorder for_argument(cnp.ndarray array, Tape tape):
-    """An argument is read only when the plan runs, so it is locked against writes under other names."""
-    cdef Recorder recorder
-    cdef Py_ssize_t place
-    for place in range(0 if cnp.PyArray_ISWRITEABLE(array) else len(tape.inputs)):
-        if tape.inputs[place] is array:
-            return <Recorder>tape.arguments[place]
-    kind = ARGUMENT if constant_buffer(array) is None else FOLDABLE
-    recorder = new_recorder(tape, tape.take_array(array, kind))
-    recorder.given, recorder.scalar, recorder.locked = True, False, cnp.PyArray_ISWRITEABLE(array)
-    tape.arguments.append(recorder)
-    PyArray_CLEARFLAGS(array, cnp.NPY_ARRAY_WRITEABLE)
-    return recorder
+    cdef object stand_in(self, object value, int depth):
+        cdef Recorder recorder
+        value = settled(value)
+        cdef bint is_array = cnp.PyArray_CheckExact(value) or type(value) is MEMMAP
+        if not (code_of(<cnp.ndarray>value) != UNSUPPORTED if is_array else is_container(value)):
+            return value
+        if self.stand_ins is None and (not is_array or len(self.recorders) > 8 or self.copies_arrays):
+            self.stand_ins = {id(recorder.array): recorder for recorder in self.recorders}
+        if self.stand_ins is None:
+            for recorder in self.recorders:
+                if recorder.array is value:
+                    return recorder
+        elif id(value) in self.stand_ins:
+            return self.stand_ins[id(value)]
+        result = self.take_array(<cnp.ndarray>value) if is_array else self.take_container(value, depth)
+        if self.stand_ins is not None:
+            self.stand_ins[id(value)] = result
+        return result
 
+    cdef Recorder take_array(self, cnp.ndarray array):
+        cdef bint constant = not cnp.PyArray_ISWRITEABLE(array) and constant_buffer(array) is not None
+        if self.copies_arrays and cnp.PyArray_ISWRITEABLE(array):
+            array = array.copy("K")
+        cdef Recorder recorder = for_array(self.tape, array, CONSTANT if constant else ARGUMENT)
+        if self.tape.mode == GRAPHING:
+            recorder.hold(self.tape.known(array, recorder.origin))
+        self.has_large |= not constant and count_of(array) > self.tape.small
+        self.recorders.append(recorder)
+        return recorder
 
-cdef void unlock(Tape tape) noexcept:
-    cdef Py_ssize_t place
-    for place in range(len(tape.arguments)):
-        if (<Recorder>tape.arguments[place]).locked:
-            PyArray_ENABLEFLAGS(<cnp.ndarray>tape.inputs[place], cnp.NPY_ARRAY_WRITEABLE)
+    cdef object take_container(self, object container, int depth):
+        """It is copied only if it holds an array."""
+        if depth > DEEPEST:
+            return container
+        self.stand_ins[id(container)] = container
+        cdef list items = items_of(container), given = [self.stand_in(item, depth + 1) for item in items]
+        if are_same(items, given):
+            return container
+        copy = like(container, given.copy())
+        self.copies = self.copies or []
+        self.copies.append((container, copy, given, list(copy)))
+        return copy
 
+    cdef int expose_other_names(self, object function, tuple arguments) except -1:
+        """An argument's memory that the function's own code names in another way may be written unseen."""
+        cdef Recorder recorder
+        cdef list holders = [x for x in arguments if not cnp.PyArray_Check(x)]
+        if type(function) is MethodType:
+            holders.append(function.__self__)
+            function = function.__func__
+        if type(function) is not FunctionType:
+            return 0
+        cdef tuple names = function.__code__.co_names
+        cdef dict scope = function.__globals__
+        holders += [scope[name] for name in names if name in scope]
+        for cell in function.__closure__ or ():
+            try:
+                holders.append(cell.cell_contents)
+            except ValueError:  # it is empty
+                pass
+        for holder in holders:
+            attributes = attributes_of(holder)
+            for array in [attributes.get(name) for name in names] if type(attributes) is dict else (holder,):
+                array = settled(array)
+                for recorder in self.recorders if cnp.PyArray_Check(array) else ():
+                    if recorder.origin == ARGUMENT and share_elements(recorder.array, <cnp.ndarray>array):
+                        self.tape.exposed = self.tape.exposed or {}
+                        self.tape.exposed[id(array)] = array
+        return 0
 
-cdef object with_recorders(object value, Tape tape, int depth):
-    """A container is copied only if it holds an array."""
-    if type(value) is MEMMAP:
-        value = np.asarray(value)
-    if cnp.PyArray_CheckExact(value) and code_of(<cnp.ndarray>value) != UNSUPPORTED:
-        return for_argument(<cnp.ndarray>value, tape)
-    if not is_container(value):
+    cdef int collect(self, object value, list recorders, dict seen) except -1:
+        if type(value) is Recorder:
+            recorders.append(value)
+        elif (is_container(value) or isinstance(value, (dict, list))) and id(value) not in seen:
+            seen[id(value)] = value
+            for item in items_of(value):
+                self.collect(item, recorders, seen)
+        return 0
+
+    cdef object restored(self, object value, dict done):
+        """With real arrays. Lists, dicts and objects keep their identity, and are changed in place."""
+        if type(value) is Recorder:
+            return plain(value) if (<Recorder>value).tape is self.tape else value
+        if cnp.PyArray_Check(value):
+            return given_back(<cnp.ndarray>value)
+        if id(value) in done:
+            return done[id(value)]
+        if isinstance(value, tuple):
+            items = [self.restored(item, done) for item in value]
+            return value if not is_container(value) or are_same(items, list(value)) else like(value, items)
+        done[id(value)] = value
+        if isinstance(value, (dict, list)):
+            for key, item in list(value.items() if isinstance(value, dict) else enumerate(value)):
+                if (real := self.restored(item, done)) is not item:
+                    value[key] = real
+        else:
+            self.restore_attributes(value)
         return value
-    cdef list items = items_of(value, depth)
-    cdef list recorded = [with_recorders(item, tape, depth + 1) for item in items]
-    if are_same(items, recorded):
-        return value
-    copy = like(value, recorded.copy())
-    tape.lent = tape.lent or []
-    tape.lent.append((copy, recorded, list(copy)))
-    return copy
 
+    cdef int restore_attributes(self, object holder) except -1:
+        attributes = attributes_of(holder)
+        for name, item in list(attributes.items()) if type(attributes) is dict else ():
+            if type(item) is Recorder and (<Recorder>item).tape is self.tape:
+                attributes[name] = plain(item)
+        return 0
 
-cdef bint holds_recorder(object value) except -1:
-    """For an object that cannot be rebuilt, whether it keeps its parts in slots, a dict or C."""
-    cdef list parts = [value]
-    for _ in range(DEEPEST_IN_OBJECT):
-        parts = gc.get_referents(*{id(x): x for x in parts if not isinstance(x, CODE)}.values())
-        if not parts or Recorder in map(type, parts):
-            return bool(parts)
-    return False
-
-
-cdef dict collect(object value, dict recorders, int depth):
-    if type(value) is Recorder:
-        recorders[id(value)] = value
-    elif is_container(value):
-        for item in items_of(value, depth):
-            collect(item, recorders, depth + 1)
-    elif holds_recorder(value):
-        raise UnsupportedError(
-            f"fuse: the result has arrays in a {type(value).__name__}; return them in tuples, lists and dicts"
-        )
-    return recorders
-
-
-cdef inline Entry own_entry(Recorder recorder, Tape tape):
-    if recorder.tape is not tape:
-        require_recording(recorder)
-    return recorder.entry
-
-
-cdef inline object returned(Recorder recorder, cnp.ndarray array):
-    return scalar_if_0d(array) if recorder.scalar else array
-
-
-cdef object with_arrays(object value, dict arrays):
-    if type(value) is Recorder:
-        return arrays[id(value)]
-    if cnp.PyArray_CheckExact(value):
-        return value.copy("K")
-    if is_container(value):
-        return like(value, [with_arrays(item, arrays) for item in items_of(value, 0)])
-    return value
-
-
-cdef object run_into(Tape tape, object result, object out):
-    if type(result) is not Recorder and not isinstance(result, (cnp.ndarray, cnp.generic)):
-        raise ValidationError(f"fuse: out is given, but there is a {type(result).__name__} to return")
-    cdef cnp.ndarray target = checked_output(out, result.shape, dtype_code(result.dtype, "fuse"), "fuse")
-    if type(result) is Recorder:
-        array = tape.run_one(own_entry(<Recorder>result, tape), target)
-    else:
-        array = np.array(result)
-        tape.run([])
-    if array is not target:
-        copy_into(target, array)
-    return given_output(out)
-
-
-cdef int require_unchanged(Tape tape) except -1:
-    for container, items, keys in tape.lent:
-        if not (are_same(items_of(container, 0), items) and are_same(list(container), keys)):
-            raise UnsupportedError(
-                "fuse: a fused function cannot change a list or dict of arrays that it is given; "
-                "return a new one"
-            )
-    return 0
+    cdef object leave(self, object result, object function, tuple arguments):
+        """Give the caller its containers' changes and the result, and any other recorder its value."""
+        cdef Tape tape = self.tape
+        cdef dict done = None
+        try:
+            if tape.pending:
+                compute_held(tape)
+        finally:
+            tape.mode, tape.small = CLOSED, sys.maxsize
+        if type(result) is not Recorder or self.copies is not None:
+            done = {id(copy): container for container, copy, _, _ in self.copies or ()}
+        for container, copy, given, keys in () if self.copies_arrays else self.copies or ():
+            if not (are_same(items_of(copy), given) and are_same(list(copy), keys)):
+                items = [self.restored(item, done) for item in items_of(copy)]
+                container.clear()
+                container.update(zip(copy, items)) if type(container) is dict else container.extend(items)
+        if tape.recorders > len(self.recorders) + (type(result) is Recorder):
+            for holder in (*arguments, getattr(function, "__self__", None)):
+                self.restore_attributes(holder)
+        return self.restored(result, done)
 
 
 cdef bint has_own_out(object function) except -1:
@@ -184,93 +221,109 @@ cdef bint has_own_out(object function) except -1:
     return written_in_python and "out" in inspect.signature(function).parameters
 
 
+cdef object sent_to(object out, object result):
+    """`out` is a recorder inside another fused function, and otherwise real."""
+    if type(result) is not Recorder and not isinstance(result, (cnp.ndarray, cnp.generic)):
+        raise ValidationError(f"fuse: out is given, but there is a {type(result).__name__} to return")
+    given = given_output(out)
+    target = checked_output(plain(given), result.shape, dtype_code(result.dtype, "fuse"), "fuse")
+    if type(result) is Recorder or type(given) is Recorder:
+        assign(given, result)
+    else:
+        copy_into(target, np.array(result))
+    return given
+
+
+cdef bint is_under_way(object values, int depth) except -1:
+    """Whether there is a recorder among them whose call has not returned."""
+    for value in (<dict>values).values() if type(values) is dict else values:
+        if type(value) is Recorder:
+            if (<Recorder>value).tape.mode != CLOSED:
+                return True
+        elif depth and not cnp.PyArray_CheckExact(value) and is_container(value):
+            if is_under_way(value, depth - 1):
+                return True
+    return False
+
+
 @cython.final
 cdef class Fused:
-    """A function that records its array operations on every call, and runs them as a plan."""
+    """A function whose array operations are recorded on every call, and run together."""
 
     cdef object function
-    cdef Cache cache
+    cdef Mode mode
+    cdef set trusted_sites
     cdef bint passes_out  # the function has a parameter of that name
     cdef dict __dict__
     cdef object __weakref__
 
-    def __init__(self, function):
+    def __init__(self, function, bint strict):
         if not callable(function):
             raise ArgumentTypeError(f"fuse: function is {function!r}; expected a callable")
-        self.function = function
-        self.cache = Cache()
+        self.function, self.mode, self.trusted_sites = function, STRICT if strict else QUICK, set()
         self.passes_out = has_own_out(function)
         functools.update_wrapper(self, function)
 
-    cdef object record(self, Tape tape, tuple arguments, dict keywords):
-        cdef tuple recorded = PyTuple_New(len(arguments))
-        cdef Py_ssize_t i
-        cdef PyObject* before = exchange_tape(<PyObject*>tape)
-        try:
-            for i in range(len(arguments)):
-                value = with_recorders(arguments[i], tape, 0)
-                Py_INCREF(value)
-                PyTuple_SET_ITEM(recorded, i, value)
-            if keywords:
-                keywords = {name: with_recorders(value, tape, 0) for name, value in keywords.items()}
-            result = self.function(*recorded, **keywords) if keywords else self.function(*recorded)
-        except ValueError as error:
-            if "read-only" in str(error):
-                error.add_note("While a fused function runs, the arrays that it is given are read-only.")
-            raise
-        except TypeError as error:
-            if "<recorder of" in str(error) and not isinstance(error, ArgumentTypeError):
-                raise UnsupportedError(
-                    "fuse: another library was given a recorder; call it outside tp.fuse"
-                ) from error
-            raise
-        finally:
-            exchange_tape(before)
-            unlock(tape)
-        if tape.lent is not None:
-            require_unchanged(tape)
-        return result
+    cdef object enter(self, Visit visit, Mode mode, tuple arguments, dict keywords):
+        visit.tape, visit.recorders = new_tape(mode, self.trusted_sites), []
+        if mode == EXPLAINING:
+            visit.tape.report, visit.copies_arrays = Report(), True
+        cdef list given = [visit.stand_in(value, 0) for value in arguments]
+        if keywords:
+            keywords = {name: visit.stand_in(value, 0) for name, value in keywords.items()}
+        if visit.has_large and mode <= STRICT:
+            visit.expose_other_names(self.function, arguments)
+        return self.function(*given, **keywords) if keywords else self.function(*given)
 
     def __call__(self, *arguments, **keywords):
         out = keywords.pop("out", None) if keywords and not self.passes_out else None
-        if is_recording():
-            return inlined(self.function(*arguments, **keywords), out)
-        cdef Tape tape = self.cache.start()
+        if is_under_way(arguments, 4) or keywords and is_under_way(keywords, 4) or type(out) is Recorder:
+            result = self.function(*arguments, **keywords)
+            return result if out is None else sent_to(out, result)
+        cdef Visit visit = Visit.__new__(Visit)
+        result = None
         try:
-            result = self.record(tape, arguments, keywords)
+            result = self.enter(visit, self.mode, arguments, keywords)
             if out is not None:
-                return run_into(tape, result, out)
-            if type(result) is Recorder:
-                return returned(<Recorder>result, tape.run_one(own_entry(<Recorder>result, tape), None))
-            recorders = collect(result, {}, 0)
-            arrays = tape.run([own_entry(recorder, tape) for recorder in recorders.values()])
-            return with_arrays(result, {id(r): returned(r, x) for r, x in zip(recorders.values(), arrays)})
+                result = sent_to(out, result)
         finally:
-            tape.close()
+            result = visit.leave(result, self.function, arguments)
+        return result
 
     def explain(self, *arguments, **keywords):
-        """The plan for these arguments as text: copies, regions, rewrites, flops and bytes."""
-        return self.graph(*arguments, **keywords).optimise().explain()
+        """What a call with these arguments does, as text.
 
-    def graph(self, *arguments, **keywords):
-        """The Graph that the function records for these arguments, before any pass."""
+        It lists each segment's steps, rewrites, flops and bytes, and each place where fusion stops, with
+        its source line. The function runs on copies of its arrays, and small ones count as large.
+        """
+        cdef Visit visit = Visit.__new__(Visit)
         if not self.passes_out:
             keywords.pop("out", None)
-        cdef Tape tape = self.cache.start()
+        result = None
         try:
-            recorders = collect(self.record(tape, arguments, keywords), {}, 0)
-            graph = tape.graph_of([own_entry(recorder, tape) for recorder in recorders.values()])
-            graph.inputs = [node for node in graph.inputs if node.fact.value is None]
-            return graph
+            result = self.enter(visit, EXPLAINING, arguments, keywords)
+            visit.tape.report.returning = "the return"
         finally:
-            tape.close()
+            visit.leave(result, self.function, arguments)
+        return str(visit.tape.report)
+
+    def graph(self, *arguments, **keywords):
+        """The whole function as one Graph, before any pass.
+
+        Raises UnsupportedError if it writes to memory, needs a value, or runs anything of NumPy's own.
+        """
+        if not self.passes_out:
+            keywords.pop("out", None)
+        graph = trace(self, arguments, keywords)[0]
+        graph.inputs = [node for node in graph.inputs if node.fact.value is None]
+        return graph
 
     def __get__(self, instance, owner):
         if instance is None or not hasattr(self.function, "__get__"):
             return self
         cdef Fused method = Fused.__new__(Fused)
-        method.function, method.cache = self.function.__get__(instance, owner), self.cache
-        method.passes_out = self.passes_out
+        method.function, method.trusted_sites = self.function.__get__(instance, owner), self.trusted_sites
+        method.mode, method.passes_out = self.mode, self.passes_out
         return functools.update_wrapper(method, method.function)
 
     def __reduce__(self):
@@ -278,41 +331,73 @@ cdef class Fused:
         name = getattr(self.function, "__qualname__", "")
         if getattr(sys.modules.get(getattr(self.function, "__module__", None)), name, None) is self:
             return name
-        return fuse, (self.function,)
+        return Fused, (self.function, self.mode == STRICT)
 
     def __repr__(self):
         return f"<fused {self.function!r}>"
 
 
 def trace(Fused fused not None, tuple arguments, dict keywords):
-    """Record a function of one result, reading no argument. Returns its graph and that one's inputs."""
-    cdef Tape tape = fused.cache.start()
-    tape.valueless = True
-    try:
-        result = fused.record(tape, arguments, keywords)
-        if type(result) is not Recorder:
-            raise UnsupportedError(
-                f"fuse: the result is a {type(result).__name__}; expected one array made from the arguments"
-            )
-        return tape.graph_of([own_entry(<Recorder>result, tape)]), tape.inputs
-    finally:
-        tape.close()
+    """A function's graph, the array for each of its sources, and whether it returns just one result."""
+    cdef Visit visit = Visit.__new__(Visit)
+    cdef Recorder recorder
+    cdef Value value
+    cdef list recorders = []
+    cdef dict sources = {}
+    result = fused.enter(visit, GRAPHING, arguments, keywords)
+    visit.collect(result, recorders, {})
+    recorders = list({id(x): x for x in recorders}.values())
+    cdef list outputs = [value_of(visit.tape, x, "fuse", "a result") for x in recorders]
+    cdef dict values = dict.fromkeys([recorder.value for recorder in visit.recorders])
+    for value in visit.tape.pending_values():
+        values.update(dict.fromkeys([*value.inputs, value]))
+    for place, value in enumerate(values):
+        value.place = place
+    graph = graph_of(list(values), outputs, sources)
+    for recorder, node in zip(visit.recorders, graph.inputs):
+        if recorder.origin == CONSTANT:
+            node.fact = type(node.fact)(node.fact.dtype, node.fact.shape, recorder.array)
+    return graph, sources, type(result) is Recorder
 
 
-cdef object inlined(object result, object out):
-    """Inside another fused function, the operations are simply that one's. Results are still fresh."""
-    if out is None:
-        return with_arrays(result, {key: r.cast(r.dtype) for key, r in collect(result, {}, 0).items()})
-    return where(True, result, result, out=out)
+def fuse(function=None, *, strict=False):
+    """Make a NumPy program run its operations together, with few passes and few temporaries.
 
+    The fused function has the plain one's results, writes and sharing of memory, within tenprim's
+    accuracy. Whatever cannot be fused is computed, or left to NumPy or SciPy.
 
-def fuse(function):
-    """Make a function of arrays run its operations together, with few passes and few temporaries.
+    Parameters
+    ----------
+    function : callable
+        Any function of arrays. Without it, the result is a decorator.
+    strict : bool
+        Whether to raise where fusion would stop, because NumPy must run or a value is needed early.
 
-    It returns what the plain function would, or raises. The function runs on every call, with
-    recorders in place of its arrays, so it is never stale. Pass large arrays as arguments or as
-    `tp.constant`: any other that it uses is copied. `out=` takes a single result.
+    Returns
+    -------
+    callable
+        It takes the function's arguments, and `out` for a single result. Its `explain` says what a call
+        does, and its `graph` gives a function that has no writes as one Graph.
+
+    Raises
+    ------
+    ArgumentTypeError
+        If `function` is not callable.
+    UnsupportedError
+        From a call with `strict`, with the source line where fusion would stop.
+
+    Examples
+    --------
+    >>> def smooth(u):
+    ...     u[1:-1] = (u[:-2] + u[2:]) / 2
+    >>> u = np.array([0.0, 4.0, 0.0, 8.0])
+    >>> tp.fuse(smooth)(u)
+    >>> u
+    array([0., 0., 6., 8.])
     """
+    strict = flag(strict, "fuse", "strict")
+    if function is None:
+        return functools.partial(fuse, strict=strict)
     for family in FAMILIES_LOADED_AHEAD:
         kernels.module(family)
-    return Fused(function)
+    return Fused(function, strict)

@@ -1,24 +1,33 @@
 cimport cython
-from cpython.ref cimport PyObject
+cimport numpy as cnp
 
-from tenprim._fuse.tape cimport Entry, Tape
+from tenprim._fuse.tape cimport Origin, Tape, Value
 from tenprim._runtime.recording cimport Recorded
 
 
 @cython.final
 cdef class Recorder(Recorded):
     cdef Tape tape
-    cdef Entry entry
-    cdef object memory  # a token that it shares with its views; None if it never had one
-    cdef bint given  # it is an argument, or a view of one
-    cdef bint locked  # it is an argument, whose array is read-only just while the function runs
+    cdef cnp.ndarray array  # real memory, unless it has a value or a base; then an outline
+    cdef Origin origin
+    cdef Value value
+    cdef Recorder base  # a recorder of a pending value, of which this is a view
+    cdef tuple viewing  # the function that takes that view, and its options
+    cdef bint has_views
     cdef bint scalar  # NumPy would have a scalar here, which nothing can overwrite
 
-    cdef Recorder record(self, object key, object make, list inputs)
-    cdef Entry entry_of(self, object value, str operation, str argument)
+    cdef bint is_real(self) except -1
+    cdef cnp.ndarray real_array(self)
+    cdef cnp.ndarray seen(self)
+    cdef void hold(self, Value value) noexcept
 
 
-cdef Recorder new_recorder(Tape tape, Entry entry)
-cdef PyObject* exchange_tape(PyObject* tape) noexcept
-cdef bint is_recording() noexcept
-cdef int require_recording(Recorder recorder) except -1
+cdef Recorder for_array(Tape tape, cnp.ndarray array, Origin origin)
+cdef int compute_together(list recorders) except -1
+cdef object for_result(Tape tape, object result, Origin origin)
+cdef cnp.ndarray view_based_on(cnp.ndarray layout, object base)
+cdef object lent(Recorder recorder)
+cdef cnp.ndarray given_back(cnp.ndarray array)
+cpdef bint is_ordinary(object operand) noexcept
+cpdef object outline_of(object x)
+cpdef object plain(object value)

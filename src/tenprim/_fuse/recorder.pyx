@@ -1,38 +1,29 @@
-"""The object that stands for an array while a fused function runs."""
+"""The object that stands for an array while a fused function runs, and is that array afterwards."""
 
 cimport cython
 cimport numpy as cnp
+from cpython.buffer cimport PyObject_GetBuffer
+from cpython.object cimport PyObject_GenericGetAttr
+from cpython.ref cimport PyObject
 
-from tenprim._fuse.tape cimport ARGUMENT, COPY, ELEMENTWISE, KEPT
-from tenprim._ops.copies cimport copy_as
-from tenprim._ops.map.dispatch cimport PYTHON_INT, Elementwise, Loop, compare_beyond_range, number_code
-from tenprim._ops.map.numbers cimport holds, number_array
-from tenprim._runtime.arrays cimport dtype_code, take_array
-from tenprim._runtime.constants cimport constant_buffer
-from tenprim._runtime.dtypes cimport DTYPES, INT8, UINT64, code_of
+from tenprim._fuse.segments cimport compute, compute_readers
+from tenprim._fuse.tape cimport CLOSED, GRAPHING, MASKED, PRIVATE, QUICK, count_of, is_pending, same_layout
+from tenprim._ops.map.dispatch cimport Elementwise, apply, number_code
+from tenprim._ops.shapes cimport Shape, broadcast_with, broadcasts_to, shape_of, size_of
+from tenprim._runtime.arrays cimport scalar_if_0d
+from tenprim._runtime.dtypes cimport UNSUPPORTED, code_of, is_complex, is_integer
 
-from functools import partial
-from operator import getitem
+import operator
 
 import numpy as np
 
-from tenprim._fuse import protocols
 from tenprim._ops.contract.matmul import matmul
 from tenprim._ops.map.forms import pow as power
-from tenprim._ops.rows import ROWS, Fusion
 from tenprim.errors import ArgumentTypeError, UnsupportedError, ValidationError
-from tenprim.graph.binary import op_for
-from tenprim.graph.calls import Call, Slot, View
-from tenprim.graph.keys import frozen
-from tenprim.graph.nodes import Pick
-from tenprim.graph.pointwise import Cast
 
 cnp.import_array()
 
-cdef extern from *:
-    """static _Thread_local PyObject* tp_open_tape;"""
-    PyObject* open_tape "tp_open_tape"
-    Py_ssize_t references "Py_REFCNT"(PyObject*)
+pending = protocols = None  # these modules build on this one, so `protocols` sets them
 
 cdef Elementwise ADD = Elementwise("add"), SUBTRACT = Elementwise("subtract")
 cdef Elementwise MULTIPLY = Elementwise("multiply"), DIVIDE = Elementwise("divide")
@@ -44,460 +35,527 @@ cdef Elementwise NEGATIVE = Elementwise("negative"), POSITIVE = Elementwise("pos
 cdef Elementwise ABS = Elementwise("abs")
 # In the order of Python's codes for them.
 cdef tuple COMPARISONS = tuple([
-    Elementwise(row) for row in ("less", "less_equal", "equal", "not_equal", "greater", "greater_equal")
+    (Elementwise(row), symbol) for row, symbol in (
+        ("less", "lt"), ("less_equal", "le"), ("equal", "eq"), ("not_equal", "ne"), ("greater", "gt"),
+        ("greater_equal", "ge"),
+    )
 ])
-cdef object ARRAY_SLOT = Slot.ARRAY, NUMBER_SLOT = Slot.NUMBER, UPDATE = Fusion.UPDATE
+cdef tuple DECLINED = (ValidationError, UnsupportedError)
+cdef object MEMMAP = np.memmap, getitem = operator.getitem
 
 
-cdef PyObject* exchange_tape(PyObject* tape) noexcept:
-    """Set this thread's tape, and return the one before."""
-    global open_tape
-    tape, open_tape = open_tape, tape
-    return tape
+@cython.final
+@cython.no_gc
+cdef class Loan:
+    """The base of a real array that other code holds. While it lives, that code may write unseen."""
+
+    cdef Tape tape
+    cdef cnp.ndarray array
+
+    def __dealloc__(self):
+        self.tape.exposed.pop(<size_t><PyObject*>self, None)
 
 
-cdef bint is_recording() noexcept:
-    return open_tape != NULL
-
-
-cdef int require_recording(Recorder recorder) except -1:
-    if open_tape != <PyObject*>recorder.tape:
-        raise UnsupportedError(
-            "fuse: a recorder is used outside the call that made it, or on another thread; "
-            "return it from the fused function, alone or in tuples, lists and dicts"
-        )
-    return 0
-
-
-cdef Recorder new_recorder(Tape tape, Entry entry):
-    if entry.recorder is None or references(<PyObject*>entry.recorder) > 1:
-        entry.recorder = Recorder.__new__(Recorder)
-    cdef Recorder recorder = <Recorder>entry.recorder
-    recorder.given = False
-    recorder.scalar = len(entry.shape) == 0
-    recorder.tape = tape
-    recorder.entry = entry
+cdef Recorder for_array(Tape tape, cnp.ndarray array, Origin origin):
+    cdef Recorder recorder = Recorder.__new__(Recorder)
+    recorder.tape, recorder.array, recorder.origin = tape, array, origin
+    tape.recorders += 1
     return recorder
 
 
-cdef inline object plain(object operand):
-    if not (
-        type(operand) is Recorder or number_code(operand) >= 0 or operand is None
-        or cnp.PyArray_CheckExact(operand)
-    ):
-        protocols.require_plain((operand,))
-    return operand
+cdef object for_result(Tape tape, object result, Origin origin):
+    """Only a function that must notice a need for values gets recorders in place of known scalars."""
+    cdef Recorder recorder
+    if tape.mode == CLOSED:
+        return result
+    if cnp.PyArray_Check(result):
+        return for_array(tape, <cnp.ndarray>result, origin)
+    if tape.mode == QUICK:
+        return result
+    recorder = for_array(tape, cnp.PyArray_FROM_O(result), PRIVATE)
+    recorder.scalar = True
+    return recorder
 
 
-cdef inline object binary(Elementwise operation, Recorder recorder, a, b):
-    return recorder.elementwise(operation, plain(a), plain(b), None, None, None)
+cdef int compute_together(list recorders) except -1:
+    cdef Recorder recorder
+    cdef dict values = {}
+    for recorder in recorders:
+        while recorder.base is not None:
+            recorder = recorder.base
+        if recorder.value is not None:
+            values.setdefault(recorder.tape, []).append(recorder.value)
+    for tape, own in values.items():
+        compute(<Tape>tape, <list>own)
+    return 0
 
 
-cdef object from_numpy(object function, object method, object arguments, object keywords):
-    for operand in (*arguments, *keywords.values()) if keywords else arguments:
-        plain(operand)
-    return protocols.numpy_call(function, method, arguments, keywords)
+cpdef object plain(object value):
+    """The real array or scalar that a recorder stands for, for a use that only reads it, at once."""
+    if type(value) is not Recorder:
+        return value
+    cdef cnp.ndarray array = (<Recorder>value).real_array()
+    return scalar_if_0d(array) if (<Recorder>value).scalar else array
 
 
-cdef object updated(Recorder target, object result):
-    """As in NumPy, a scalar is replaced where an array is overwritten."""
-    return result if target.scalar else target.assign(result)
+cdef object lent(Recorder recorder):
+    """As `plain`, for code that may write to it or keep it."""
+    cdef cnp.ndarray array = recorder.real_array()
+    cdef Tape tape = recorder.tape
+    if recorder.scalar or tape.mode == CLOSED or not cnp.PyArray_ISWRITEABLE(array):
+        return plain(recorder)
+    compute_readers(tape, array, None)
+    tape.exposed = tape.exposed or {}
+    if not cnp.PyArray_CheckExact(array):  # a view would not be a memmap, so this loan has no end
+        return tape.exposed.setdefault(id(array), array)
+    cdef Loan loan = Loan.__new__(Loan)
+    loan.tape, loan.array = tape, array
+    tape.exposed[<size_t><PyObject*>loan] = array
+    return view_based_on(array, loan)
+
+
+cdef cnp.ndarray given_back(cnp.ndarray array):
+    """The array itself in place of a loan of it, so that `np.asarray` of an argument is that argument."""
+    base = (<object>array).base
+    if type(base) is memoryview:  # NumPy tries the buffer protocol first
+        base = getattr(base.obj, "base", None)
+    if type(base) is Loan and same_layout((<Loan>base).array, array):
+        return (<Loan>base).array
+    return array
+
+
+cdef object early(Recorder recorder, str need):
+    recorder.tape.stop(f"{need} needs a value")
+    return plain(recorder)
+
+
+cdef extern from "numpy/arrayobject.h":
+    object PyArray_NewFromDescr(
+        void*, void*, int, const Py_ssize_t*, const Py_ssize_t*, void*, int, void*
+    )
+    void* ARRAY_TYPE "&PyArray_Type"
+    void Py_INCREF(object)
+
+
+cdef cnp.ndarray view_based_on(cnp.ndarray layout, object base):
+    Py_INCREF(<object>cnp.PyArray_DESCR(layout))
+    cdef cnp.ndarray view = PyArray_NewFromDescr(
+        ARRAY_TYPE, <void*>cnp.PyArray_DESCR(layout), cnp.PyArray_NDIM(layout),
+        <Py_ssize_t*>cnp.PyArray_DIMS(layout), <Py_ssize_t*>cnp.PyArray_STRIDES(layout),
+        cnp.PyArray_DATA(layout), cnp.PyArray_FLAGS(layout) & cnp.NPY_ARRAY_WRITEABLE, NULL,
+    )
+    cnp.set_array_base(view, base)
+    return view
+
+
+cpdef object outline_of(object x):
+    """Something with x's shape and dtype, to ask NumPy about those."""
+    if type(x) is not Recorder:
+        return x
+    cdef cnp.ndarray array = (<Recorder>x).seen()
+    return scalar_if_0d(array) if (<Recorder>x).scalar else array
+
+
+cdef inline bint is_basic(object index) noexcept:
+    return (
+        type(index) is int or type(index) is slice or index is None or index is Ellipsis
+        or isinstance(index, cnp.integer)
+    )
+
+
+cdef inline bint are_basic(object index) except -1:
+    if type(index) is not tuple:
+        return is_basic(index)
+    for entry in <tuple>index:
+        if not is_basic(entry):
+            return False
+    return True
+
+
+cpdef bint is_ordinary(object operand) noexcept:
+    """Whether it has no rules of its own, by which it would take over an operation or wrap the result."""
+    return (
+        type(operand) is Recorder or number_code(operand) >= 0 or cnp.PyArray_CheckExact(operand)
+        or isinstance(operand, cnp.generic) or type(operand) in (bool, list, tuple) or type(operand) is MEMMAP
+        or operand is None
+    )
+
+
+cdef object operate(object ours, str name, Recorder recorder, a, b, bint in_place=False):
+    """`ours` is an Elementwise or a function. What it declines goes to the operator of that name."""
+    error = None
+    in_place &= not recorder.scalar
+    if is_ordinary(a) and is_ordinary(b):
+        try:
+            if type(ours) is Elementwise:
+                return recorder.elementwise(ours, a, b, None, a if in_place else None, None)
+            return ours(a, b, out=a) if in_place else ours(a, b)
+        except DECLINED as declined:
+            error = declined
+    function = getattr(operator, f"__{'i' * in_place}{name}__")
+    operands = (a,) if name in ("neg", "pos", "abs", "invert") else (a, b)
+    return protocols.hand_to_numpy(function, operands, {}, error)
 
 
 @cython.final
 @cython.no_gc
 cdef class Recorder(Recorded):
-    """Has an array's shape, dtype and operators, but no values yet."""
+    """Acts as an array. Its elements may not have been computed yet."""
+
+    __pandas_priority__ = 1 << 30  # pandas then leaves an operator to us, and we hand it real arrays
 
     def __init__(self):
         raise ArgumentTypeError("only tp.fuse makes recorders")
 
-    cdef Entry entry_of(self, object value, str operation, str argument):
-        """Any array counts with the value that it has now."""
-        if type(value) is Recorder:
-            require_recording(<Recorder>value)
-            return (<Recorder>value).entry
-        cdef cnp.ndarray array = take_array(value, operation, argument)
-        if constant_buffer(array) is not None:
-            return self.tape.take_array(array, KEPT)
-        return self.tape.take_array(copy_as(array, code_of(array), True, operation), COPY)
+    def __dealloc__(self):
+        self.hold(None)
+        if self.tape is not None:
+            self.tape.recorders -= 1
+
+    cdef void hold(self, Value value) noexcept:
+        if self.value is not None:
+            self.value.holders -= 1
+        if value is not None:
+            value.holders += 1
+        self.value = value
+
+    cdef bint is_real(self) except -1:
+        if self.value is not None:
+            if is_pending(self.value) or self.tape.mode == GRAPHING:
+                return False
+            self.array = self.value.array
+            self.hold(None)
+        elif self.base is not None:
+            if not self.base.is_real():
+                return False
+            self.array = self.viewing[0](self.base.array, *self.viewing[1])
+            self.base = self.viewing = None
+        return True
+
+    cdef cnp.ndarray real_array(self):
+        if not self.is_real():
+            if self.tape.mode == GRAPHING:
+                self.tape.stop("an array's memory is needed, which one graph cannot give")
+            compute_together([self])
+            self.is_real()
+        return self.array
+
+    cdef cnp.ndarray seen(self):
+        """With the right shape and dtype."""
+        has_shape = self.is_real() or self.value is None or self.value.kind != MASKED
+        return self.array if has_shape else self.real_array()
 
     cdef object elementwise(self, object row, object a, object b, object c, object out, object dtype):
         cdef Elementwise operation = <Elementwise>row
-        cdef PyObject* values[3]
-        cdef PyObject* entries[3]
-        cdef Py_ssize_t[3] operands = [0, 0, 0]
-        cdef int[3] codes
-        cdef int i, code
-        cdef Entry entry
-        cdef Loop loop = None
-        require_recording(self)
-        values[0], values[1], values[2] = <PyObject*>a, <PyObject*>b, <PyObject*>c
-        for i in range(operation.arity):
-            codes[i] = number_code(<object>values[i])
-            if codes[i] < 0:
-                if type(<object>values[i]) is Recorder and (<Recorder>values[i]).tape is self.tape:
-                    entry = (<Recorder>values[i]).entry
-                else:
-                    entry = self.entry_of(<object>values[i], operation.name, <str>operation.arguments[i])
-                entries[i], codes[i], operands[i] = <PyObject*>entry, entry.code, entry.place
-        for i in range(operation.arity):
-            if codes[i] < DTYPES:
-                continue
-            loop = operation.find_loop(codes, dtype)
-            code, argument = loop.dtypes[i + 1], <str>operation.arguments[i]
-            if codes[i] == PYTHON_INT and INT8 <= code <= UINT64 and not holds(code, <object>values[i]):
-                if operation.row.promotion == "compare":
-                    return compare_beyond_range(operation, a, b, i, out)
-                number_array(operation.name, argument, <object>values[i], code)  # raises
-            entry = self.tape.take_number(operation.name, argument, <object>values[i], code)
-            entries[i], operands[i] = <PyObject*>entry, entry.place
-        code = -1 if dtype is None else dtype_code(dtype, operation.name)
-        entry = self.tape.find(ELEMENTWISE, code, operation, operands)
-        if entry is None:
-            inputs = [<object>entries[i] for i in range(operation.arity)]
-            op = op_for(operation.row.name, dtype)
-            entry = self.tape.append(ELEMENTWISE, code, operation, operands, op, inputs, None)
-        result = new_recorder(self.tape, entry)
-        return result if out is None else deliver(result, out, operation.name)
+        cdef PyObject* operands[4]
+        cdef PyObject* arrays[4]
+        cdef Tape tape = self.tape
+        cdef Shape shape
+        cdef bint runs_now = True
+        cdef int i
+        out = (<tuple>out)[0] if type(out) is tuple and len(<tuple>out) == 1 else out
+        operands[:] = [<PyObject*>a, <PyObject*>b, <PyObject*>c, <PyObject*>out]
+        shape.ndim = 0
+        for i in range(4):
+            arrays[i] = operands[i]
+            if type(<object>operands[i]) is Recorder:
+                tape = (<Recorder>operands[i]).tape if tape.mode == CLOSED else tape
+                runs_now &= (<Recorder>operands[i]).is_real()
+                arrays[i] = <PyObject*>(<Recorder>operands[i]).array
+            if cnp.PyArray_Check(<object>arrays[i]):
+                broadcast_with(&shape, <cnp.ndarray>arrays[i], cnp.PyArray_NDIM(<cnp.ndarray>arrays[i]))
+        if not runs_now or size_of(&shape) > tape.small:
+            return pending.record_elementwise(tape, operation, [a, b, c][: operation.arity], out, dtype)
+        if out is None:
+            result = apply(operation, <object>arrays[0], <object>arrays[1], <object>arrays[2], None, dtype)
+            return for_result(tape, result, PRIVATE)
+        if type(out) is Recorder and (<Recorder>out).scalar:
+            raise ArgumentTypeError(f"{operation.name}: out is a scalar; expected an ndarray")
+        if tape.pending and cnp.PyArray_Check(<object>arrays[3]):
+            compute_readers(tape, <cnp.ndarray>arrays[3], None)
+        apply(operation, <object>arrays[0], <object>arrays[1], <object>arrays[2], <object>arrays[3], dtype)
+        return out
 
     cpdef object call(self, object function, tuple arguments, dict keywords):
-        require_recording(self)
-        special = protocols.SPECIAL.get(function)
-        if special is not None:
-            return special(self, *arguments, **keywords)
-        row = ROWS[function]
-        if row.respell is not None:
-            arguments = row.respell(*arguments)
-        if row.infer is None:
-            return protocols.at_once(self, row, row.bind(*arguments, **keywords))
-        cdef tuple names = protocols.positional_names(function, len(arguments))
-        cdef list inputs = [], positional = []
-        cdef dict named = {}
-        cdef Py_ssize_t i
-        out = keywords.get("out")
-        for i in range(len(arguments)):
-            if names[i] == "out":
-                out = arguments[i]
-            value = None if names[i] == "out" else arguments[i]
-            positional.append(template(self, row, <str>names[i], value, inputs))
-        for name, value in keywords.items():
-            if name != "out":
-                named[name] = template(self, row, <str>name, value, inputs)
-        key = function, keys_of(positional), tuple(named), keys_of(named.values())
-        cdef Recorder result = self.record(key, partial(Call, function, *positional, **named), inputs)
-        if result.entry.code < 0:
-            picks = [Pick(i) for i in range(len(result.entry.fact.parts))]
-            return result.entry.fact.grouped(
-                [self.record(pick, partial(Pick, pick.place), [result.entry]) for pick in picks]
-            )
-        if row.fusion is UPDATE:
-            target = arguments[0] if arguments else keywords[protocols.positional_names(function, 1)[0]]
-            deliver(result, target, row.name)
-            return None
-        if out is not None:
-            if row.widened_by_out and type(out) is Recorder and out.dtype != result.dtype:
-                raise UnsupportedError(f"fuse: out has dtype {out.dtype}; pass dtype= to a sum")
-            return deliver(result, out, row.name)
-        if row.may_be_view and len(inputs) == 1 and not result.scalar and (
-            result.entry.op.says("may_be_view", [(<Entry>inputs[0]).fact])
-        ):
-            return self.as_view(result)
-        return result
+        return protocols.call(self, function, arguments, keywords)
 
-    cdef Recorder record(self, object key, object make, list inputs):
-        require_recording(self)
-        return new_recorder(self.tape, self.tape.take_call(key, make, inputs))
+    def __getitem__(self, index):
+        if not are_basic(index):
+            return protocols.subscript(self, index)
+        if self.is_real():
+            return for_result(self.tape, (<object>self.array)[index], self.origin)
+        return pending.view_of(self, getitem, index)
 
-    def view_by(self, function, *options):
-        """The view that `function(array, *options)` would be."""
-        key = function, frozen(options)
-        cdef Recorder view = self.record(key, partial(View, function, *options), [self.entry])
-        view.scalar &= self.scalar
-        return self.as_view(view)
-
-    def element(self, index):
-        """One element, which NumPy gives as a scalar."""
-        return self.record((getitem, frozen(index)), partial(View, getitem, index), [self.entry])
-
-    def as_view(self, Recorder view not None):
-        """Note that another recorder may share this one's memory."""
-        self.entry.recorder = view.entry.recorder = None  # each must die when its user drops it
-        if self.memory is None:
-            self.memory = object()
-        view.memory, view.given = self.memory, self.given
-        return view
-
-    def cast(self, dtype):
-        cdef Recorder result = self.record(Cast(dtype), partial(Cast, dtype), [self.entry])
-        result.scalar = self.scalar
-        return result
-
-    def computed(self, *values):
-        """The arrays that some values stand for, for a result whose shape depends on them."""
-        require_recording(self)
-        if self.tape.valueless:
-            raise UnsupportedError("fuse: a result whose shape depends on the data is not elementwise")
-        return self.tape.run([self.entry_of(value, "fuse", "an input") for value in values])
-
-    def adopt(self, cnp.ndarray fresh not None):
-        require_recording(self)
-        return new_recorder(self.tape, self.tape.take_array(fresh, ARGUMENT))
-
-    def assign(self, Recorder result not None):
-        """Stand for a new value from now on."""
-        require_recording(self)
+    def __setitem__(self, index, source):
+        cdef Shape shape
+        cdef cnp.ndarray target, given
         if self.scalar:
-            raise ArgumentTypeError("fuse: the target is a scalar; expected an array")
-        if self.given:
-            raise UnsupportedError("fuse: cannot write to an argument; use x = x + y, not x += y")
-        if self.memory is not None and references(<PyObject*>self.memory) > 1:
-            raise UnsupportedError(
-                "fuse: cannot write to an array that has a view, or is one; use x = x + y, not x += y"
-            )
-        if result.shape != self.shape:
-            raise ValidationError(f"fuse: the target has shape {self.shape}; expected {result.shape}")
-        if result.entry.code != self.entry.code:
-            if not np.can_cast(result.dtype, self.dtype, "same_kind"):
-                raise ArgumentTypeError(f"fuse: a {self.dtype} target cannot hold a {result.dtype} result")
-            result = result.cast(self.dtype)
-        self.entry.recorder = None
-        self.entry = result.entry
-        return self
+            raise ArgumentTypeError("a scalar does not support item assignment")
+        if not are_basic(index):
+            protocols.assign_at(self, index, source)
+            return
+        array = <object>self.real_array()
+        if self.tape.pending or type(source) is Recorder or cnp.PyArray_CheckExact(source):
+            entries = <tuple>index if type(index) is tuple else (index,)
+            target = array[entries if Ellipsis in entries else (*entries, Ellipsis)]
+            if type(source) is Recorder or cnp.PyArray_CheckExact(source):
+                given = (<Recorder>source).seen() if type(source) is Recorder else source
+                shape_of(target, &shape)
+                if same_layout(given, target):
+                    if cnp.PyArray_ISWRITEABLE(target):
+                        return  # as after `x[index] += y`
+                elif (
+                    count_of(target) > self.tape.small and broadcasts_to(given, &shape)
+                    and cnp.PyArray_ISWRITEABLE(target) and code_of(given) != UNSUPPORTED
+                    and is_complex(code_of(given)) <= is_complex(code_of(target))
+                ):
+                    pending.assign(for_array(self.tape, target, self.origin), source)
+                    return
+            source = plain(source)
+            compute_readers(self.tape, target, None)
+        array[index] = source
+
+    def __array_ufunc__(self, ufunc, method, *inputs, **keywords):
+        return protocols.ufunc_call(ufunc, method, inputs, keywords)
+
+    def __array_function__(self, function, types, arguments, keywords):
+        return protocols.numpy_call(function, arguments, keywords)
+
+    def __array__(self, dtype=None, copy=None):
+        self.tape.stop("a plain array is asked for")
+        return np.array(plain(self) if copy else lent(self), dtype, copy=copy)
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        self.tape.stop("a plain array is asked for")
+        PyObject_GetBuffer(np.asarray(lent(self)), view, flags)
+
+    def __dlpack__(self, **options):
+        return self.__array__().__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+    def __getattribute__(self, name):
+        if name in OWN_NAMES:  # `__getattr__` would cost an exception for each of the others
+            return PyObject_GenericGetAttr(self, name)
+        return protocols.attribute(self, type(outline_of(self) if self.scalar else self.array), name)
+
+    def __setattr__(self, name, value):
+        array = self.real_array()
+        compute_readers(self.tape, array, None)
+        setattr(array, name, plain(value))
 
     @property
     def __class__(self):
         """So that `isinstance` takes the same branch as it would for the value."""
-        return self.dtype.type if self.scalar else np.ndarray
+        return self.array.dtype.type if self.scalar else type(self.array)
 
     @property
     def shape(self):
-        return self.entry.shape
+        return (<object>self.seen()).shape
 
     @property
     def dtype(self):
-        return self.entry.fact.dtype
+        return self.array.dtype
 
     @property
     def ndim(self):
-        return len(self.entry.shape)
+        return cnp.PyArray_NDIM(self.array)
 
     @property
     def size(self):
-        return self.entry.fact.size
-
-    def __repr__(self):
-        return f"<recorder of {self.entry.fact}>"
+        return count_of(self.seen())
 
     def __len__(self):
-        if not self.entry.shape:
-            raise ArgumentTypeError("a 0-d array has no length")
-        return self.entry.shape[0]
+        return len(outline_of(self))
 
     def __iter__(self):
         return map(self.__getitem__, range(len(self)))
 
-    def __getattr__(self, name):
-        return protocols.attribute(self, name)
-
-    def __getitem__(self, index):
-        return protocols.subscript(self, index)
-
-    def __setitem__(self, index, value):
-        raise UnsupportedError("fuse: cannot assign to part of an array; use tp.where or tp.scatter_into")
-
-    def __array_ufunc__(self, ufunc, method, *inputs, **keywords):
-        return from_numpy(ufunc, method, inputs, keywords)
-
-    def __array_function__(self, function, types, arguments, keywords):
-        return from_numpy(function, "__call__", arguments, keywords)
-
-    def __array__(self, dtype=None, copy=None):
-        require_recording(self)
-        raise UnsupportedError(
-            "fuse: a recorder has no values to make an array of; use tenprim's functions, such as "
-            "tp.stack or tp.ascontiguousarray, or do this outside the fused function"
-        )
-
     def __bool__(self):
-        require_recording(self)
-        raise UnsupportedError(
-            "fuse: a recorder has no value yet, so Python cannot branch on it or convert it; "
-            "use tp.where, or pass a Python number"
-        )
+        return bool(early(self, "a branch"))
 
     def __float__(self):
-        return bool(self)
+        return float(early(self, "float()"))
+
+    def __int__(self):
+        return int(early(self, "int()"))
+
+    def __complex__(self):
+        return complex(early(self, "complex()"))
 
     def __index__(self):
-        return bool(self)
+        """NumPy asks this of any index that is not an ndarray."""
+        single = cnp.PyArray_NDIM(self.array) == 0 and is_integer(code_of(self.array))
+        return operator.index(early(self, "an index or a count") if single else self.array)
+
+    def __round__(self, digits=None):
+        return round(early(self, "round()"), digits)
+
+    def __hash__(self):
+        return hash(early(self, "hash()") if self.scalar else self.array)
+
+    def __format__(self, spec):
+        return format(early(self, "printing"), spec)
+
+    def __str__(self):
+        return str(early(self, "printing"))
+
+    def __repr__(self):
+        if self.tape.mode != QUICK and self.tape.mode != CLOSED:  # an error's own message may ask
+            return f"<recorder of {self.array.dtype}>"
+        return repr(plain(self))
 
     def __contains__(self, value):
-        return bool(self)
+        return plain(value) in early(self, "a search")
+
+    def __reduce_ex__(self, protocol):
+        return early(self, "pickling").__reduce_ex__(protocol)
 
     def __copy__(self):
-        return self.cast(self.dtype)
+        return self.astype(self.array.dtype)
 
     def __deepcopy__(self, memo):
-        return self.cast(self.dtype)
+        return self.astype(self.array.dtype)
 
     def __richcmp__(self, other, int comparison):
-        return binary(<Elementwise>COMPARISONS[comparison], self, self, other)
+        ours, name = <tuple>COMPARISONS[comparison]
+        return operate(ours, name, self, self, other)
+
+    def __divmod__(self, other):
+        return self // other, self % other
+
+    def __rdivmod__(self, other):
+        return other // self, other % self
 
     def __neg__(self):
-        return binary(NEGATIVE, self, self, None)
+        return operate(NEGATIVE, "neg", self, self, None)
 
     def __pos__(self):
-        return binary(POSITIVE, self, self, None)
+        return operate(POSITIVE, "pos", self, self, None)
 
     def __abs__(self):
-        return binary(ABS, self, self, None)
+        return operate(ABS, "abs", self, self, None)
 
     def __invert__(self):
-        return binary(INVERT, self, self, None)
+        return operate(INVERT, "invert", self, self, None)
 
     def __add__(self, other):
-        return binary(ADD, self, self, other)
+        return operate(ADD, "add", self, self, other)
 
     def __radd__(self, other):
-        return binary(ADD, self, other, self)
+        return operate(ADD, "add", self, other, self)
 
     def __iadd__(self, other):
-        return updated(self, binary(ADD, self, self, other))
+        return operate(ADD, "add", self, self, other, True)
 
     def __sub__(self, other):
-        return binary(SUBTRACT, self, self, other)
+        return operate(SUBTRACT, "sub", self, self, other)
 
     def __rsub__(self, other):
-        return binary(SUBTRACT, self, other, self)
+        return operate(SUBTRACT, "sub", self, other, self)
 
     def __isub__(self, other):
-        return updated(self, binary(SUBTRACT, self, self, other))
+        return operate(SUBTRACT, "sub", self, self, other, True)
 
     def __mul__(self, other):
-        return binary(MULTIPLY, self, self, other)
+        return operate(MULTIPLY, "mul", self, self, other)
 
     def __rmul__(self, other):
-        return binary(MULTIPLY, self, other, self)
+        return operate(MULTIPLY, "mul", self, other, self)
 
     def __imul__(self, other):
-        return updated(self, binary(MULTIPLY, self, self, other))
+        return operate(MULTIPLY, "mul", self, self, other, True)
 
     def __truediv__(self, other):
-        return binary(DIVIDE, self, self, other)
+        return operate(DIVIDE, "truediv", self, self, other)
 
     def __rtruediv__(self, other):
-        return binary(DIVIDE, self, other, self)
+        return operate(DIVIDE, "truediv", self, other, self)
 
     def __itruediv__(self, other):
-        return updated(self, binary(DIVIDE, self, self, other))
+        return operate(DIVIDE, "truediv", self, self, other, True)
 
     def __floordiv__(self, other):
-        return binary(FLOOR_DIVIDE, self, self, other)
+        return operate(FLOOR_DIVIDE, "floordiv", self, self, other)
 
     def __rfloordiv__(self, other):
-        return binary(FLOOR_DIVIDE, self, other, self)
+        return operate(FLOOR_DIVIDE, "floordiv", self, other, self)
 
     def __ifloordiv__(self, other):
-        return updated(self, binary(FLOOR_DIVIDE, self, self, other))
+        return operate(FLOOR_DIVIDE, "floordiv", self, self, other, True)
 
     def __mod__(self, other):
-        return binary(REMAINDER, self, self, other)
+        return operate(REMAINDER, "mod", self, self, other)
 
     def __rmod__(self, other):
-        return binary(REMAINDER, self, other, self)
+        return operate(REMAINDER, "mod", self, other, self)
 
     def __imod__(self, other):
-        return updated(self, binary(REMAINDER, self, self, other))
+        return operate(REMAINDER, "mod", self, self, other, True)
 
     def __lshift__(self, other):
-        return binary(LEFT, self, self, other)
+        return operate(LEFT, "lshift", self, self, other)
 
     def __rlshift__(self, other):
-        return binary(LEFT, self, other, self)
+        return operate(LEFT, "lshift", self, other, self)
 
     def __ilshift__(self, other):
-        return updated(self, binary(LEFT, self, self, other))
+        return operate(LEFT, "lshift", self, self, other, True)
 
     def __rshift__(self, other):
-        return binary(RIGHT, self, self, other)
+        return operate(RIGHT, "rshift", self, self, other)
 
     def __rrshift__(self, other):
-        return binary(RIGHT, self, other, self)
+        return operate(RIGHT, "rshift", self, other, self)
 
     def __irshift__(self, other):
-        return updated(self, binary(RIGHT, self, self, other))
+        return operate(RIGHT, "rshift", self, self, other, True)
 
     def __xor__(self, other):
-        return binary(XOR, self, self, other)
+        return operate(XOR, "xor", self, self, other)
 
     def __rxor__(self, other):
-        return binary(XOR, self, other, self)
+        return operate(XOR, "xor", self, other, self)
 
     def __ixor__(self, other):
-        return updated(self, binary(XOR, self, self, other))
+        return operate(XOR, "xor", self, self, other, True)
 
     def __and__(self, other):
-        return binary(AND, self, self, other)
+        return operate(AND, "and", self, self, other)
 
     def __rand__(self, other):
-        return binary(AND, self, other, self)
+        return operate(AND, "and", self, other, self)
 
     def __iand__(self, other):
-        return updated(self, binary(AND, self, self, other))
+        return operate(AND, "and", self, self, other, True)
 
     def __or__(self, other):
-        return binary(OR, self, self, other)
+        return operate(OR, "or", self, self, other)
 
     def __ror__(self, other):
-        return binary(OR, self, other, self)
+        return operate(OR, "or", self, other, self)
 
     def __ior__(self, other):
-        return updated(self, binary(OR, self, self, other))
+        return operate(OR, "or", self, self, other, True)
 
     def __matmul__(self, other):
-        return matmul(self, plain(other))
+        return operate(matmul, "matmul", self, self, other)
 
     def __rmatmul__(self, other):
-        return matmul(plain(other), self)
+        return operate(matmul, "matmul", self, other, self)
 
     def __imatmul__(self, other):
-        return updated(self, matmul(self, plain(other)))
+        return operate(matmul, "matmul", self, self, other, True)
 
     def __pow__(self, other):
-        return power(self, plain(other))
+        return operate(power, "pow", self, self, other)
 
     def __rpow__(self, other):
-        return power(plain(other), self)
+        return operate(power, "pow", self, other, self)
 
     def __ipow__(self, other):
-        return updated(self, power(self, plain(other)))
+        return operate(power, "pow", self, self, other, True)
 
 
-cdef object deliver(Recorder result, object out, str operation):
-    if type(out) is tuple and len(<tuple>out) == 1:
-        out = (<tuple>out)[0]
-    if type(out) is not Recorder:
-        raise UnsupportedError(
-            f"{operation}: a fused function cannot write to an array from outside it; "
-            "return the result, or pass out= to the fused function"
-        )
-    return out.assign(result)
-
-
-cdef object template(Recorder recorder, object row, str name, object value, list inputs):
-    """An argument as a Call keeps it. A tensor joins the inputs, and leaves a mark."""
-    if value is None or name not in <frozenset>row.tensor_names:
-        return value
-    if type(value) in (list, tuple) and f"[{name}]" in row.tensors:
-        inputs += [recorder.entry_of(item, row.name, "an array") for item in value]
-        return [ARRAY_SLOT] * len(value)
-    inputs.append(recorder.entry_of(value, row.name, name))
-    return ARRAY_SLOT if number_code(value) < 0 else NUMBER_SLOT
-
-
-cdef list keys_of(object values):
-    return [
-        value if value is ARRAY_SLOT or value is None or type(value) is int else frozen(value)
-        for value in values
-    ]
+cdef frozenset OWN_NAMES = frozenset(dir(Recorder))

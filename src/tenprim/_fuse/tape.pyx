@@ -1,87 +1,62 @@
-"""What the calls of a fused function have recorded.
+"""What one call of a fused function has yet to compute.
 
-Every tape is a path in one tree. A call that does what an earlier one did only walks down it, and finds
-each result's dtype and shape on the way and the plan at the end. Graph objects are made only for a new
-branch.
+A Value never changes, and holds its inputs. So a pending one lives just as long as a recorder could still
+ask for it, and the tape only lists those that do.
 """
 
 cimport cython
 from libc.math cimport fabs, frexp, signbit
+from libc.stdlib cimport labs
 
+from tenprim._fuse.digests cimport sample_digest, whole_digest
 from tenprim._ops.map.numbers cimport number_array
-from tenprim._ops.shapes cimport shape_is
-from tenprim._runtime.arrays cimport dtype_code
-from tenprim._runtime.constants cimport constant_buffer
-from tenprim._runtime.dtypes cimport DTYPES, FLOAT16, FLOAT32, FLOAT64, code_of, storage_of
+from tenprim._ops.tiling cimport MAX_AXES
+from tenprim._runtime.arrays cimport share_elements
+from tenprim._runtime.dtypes cimport FLOAT16, FLOAT32, is_float
+from tenprim._runtime.memory cimport new_view
+from tenprim._runtime.tuning cimport EAGER_ELEMENTS
 
-import weakref
-from functools import partial
+import sys
+import threading
+
+import numpy as np
 
 from tenprim._kernels.dtypes import ALL
-from tenprim.graph import explain
-from tenprim.graph.model import Graph
-from tenprim.graph.nodes import CONSTANT, MOST_NODES, Facts, Given, Node, checked_fact, too_large
-from tenprim.traits.operators import TypedFact
+from tenprim.errors import UnsupportedError, ValidationError
 
 cnp.import_array()
 
 cdef enum:
-    MOST_PLANS = 256
-    MOST_ENTRIES = 200_000
-    MOST_FOLDED_BYTES = 64 << 20
+    MOST_SITES = 4096
 
-# The classes of Python numbers. Each before POWER_OF_TWO is one value.
-cdef enum:
-    PLUS_ZERO
-    MINUS_ZERO
-    ONE
-    MINUS_ONE
-    TWO
-    HALF
-    POWER_OF_TWO
-    OTHER
-
-cdef Py_ssize_t[3] NO_OPERANDS = [0, 0, 0]
-cdef tuple ORIGINS = ("argument", "constant argument", explain.COPY, "constant")
+cdef Py_ssize_t[MAX_AXES] NO_STRIDES  # zeros
+cdef tuple ZEROS = tuple([np.zeros((), dtype) for dtype in ALL])
+cdef tuple LIBRARIES = ("tenprim.", "numpy.", "scipy.")
+cdef object current_frame = sys._getframe, RLock = threading.RLock
 
 
-@cython.final
-@cython.no_gc
-cdef class Entry:
-    pass
+cdef cnp.ndarray outline(int ndim, const Py_ssize_t* shape, int code):
+    return new_view(<cnp.ndarray>ZEROS[code], ndim, shape, NO_STRIDES)
 
 
-@cython.final
-@cython.no_gc
-cdef class Tree:
-    def __init__(self, Cache cache):
-        self.entries = [Entry()]
-        self.watched = []
-        self.cache = weakref.ref(cache)
-
-    def __dealloc__(self):
-        for entry in self.entries or ():
-            (<Entry>entry).recorder = None
+cdef object users_frame():
+    """The innermost one that is not a library's."""
+    frame = current_frame()
+    while frame.f_back is not None and f"{frame.f_globals.get('__package__')}.".startswith(LIBRARIES):
+        frame = frame.f_back
+    return frame
 
 
-@cython.final
-cdef class Cache:
-    """Holds a tree until that is too large, or a constant that it has folded dies."""
-
-    cdef Tape start(self):
-        cdef Tape tape = Tape.__new__(Tape)
-        if self.tree is None:
-            self.tree = Tree(self)
-        tape.tree = self.tree
-        tape.last = <Entry>tape.tree.entries[0]
-        tape.inputs, tape.arguments = [], []
-        return tape
-
-
-def _forget(cache_reference, _=None):
-    cdef Cache cache = cache_reference()
-    if cache is not None:
-        cache.tree = None
+cdef bint lies_in_c_order(cnp.ndarray array) noexcept:
+    cdef Py_ssize_t last = 0, stride
+    cdef int axis
+    for axis in range(cnp.PyArray_NDIM(array) - 1, -1, -1):
+        stride = labs(cnp.PyArray_STRIDE(array, axis))
+        if stride and cnp.PyArray_DIM(array, axis) > 1:
+            if stride < last:
+                return False
+            last = stride
+    return True
 
 
 cdef int class_of(object number, int code) except -1:
@@ -93,7 +68,7 @@ cdef int class_of(object number, int code) except -1:
         return MINUS_ZERO if signbit(value) else PLUS_ZERO
     if fabs(value) == 1 or value == 2 or value == 0.5:
         return ONE if value == 1 else MINUS_ONE if value == -1 else TWO if value == 2 else HALF
-    if FLOAT16 <= code <= FLOAT64 and fabs(frexp(value, &exponent)) == 0.5:
+    if is_float(code) and fabs(frexp(value, &exponent)) == 0.5:
         if abs(exponent) < (14 if code == FLOAT16 else 126 if code == FLOAT32 else 1022):
             return POWER_OF_TWO
     return OTHER
@@ -101,139 +76,138 @@ cdef int class_of(object number, int code) except -1:
 
 @cython.final
 @cython.no_gc
+@cython.freelist(32)
+cdef class Value:
+    def __dealloc__(self):
+        self.leave_tape()
+
+    cdef int become_pending(self, Tape tape, Kind kind, tuple inputs, object how, int detail) except -1:
+        cdef Value source
+        self.leave_tape()
+        self.kind, self.inputs, self.how, self.detail, self.origin = kind, inputs, how, detail, PRIVATE
+        self.in_c_order = kind == MAP
+        self.widest = 0 if kind == MAP or kind == VIEW else self.size
+        self.depth = 0
+        for source in inputs:
+            source.users += 1
+            self.in_c_order &= source.in_c_order
+            self.depth = max(self.depth, source.depth + 1)
+            if kind == MAP or kind == VIEW:
+                self.widest = max(self.widest, source.widest)
+        self.in_c_order |= cnp.PyArray_NDIM(self.array) <= 1
+        self.tape, self.earlier, self.later = tape, tape.latest, NULL
+        if tape.latest:
+            (<Value>tape.latest).later = <PyObject*>self
+        tape.latest = <PyObject*>self
+        tape.pending += 1
+        return 0
+
+    cdef int become_known(self, cnp.ndarray array, Origin origin) except -1:
+        self.leave_tape()
+        self.kind, self.array, self.inputs, self.how, self.origin = KNOWN, array, None, None, origin
+        self.size = self.widest = count_of(array)
+        self.depth = self.detail = 0
+        self.in_c_order = lies_in_c_order(array)
+        return 0
+
+    cdef void leave_tape(self) noexcept:
+        cdef Py_ssize_t i
+        if self.tape is None:
+            return
+        for i in range(len(self.inputs)):
+            (<Value>self.inputs[i]).users -= 1
+        if self.earlier:
+            (<Value>self.earlier).later = self.later
+        if self.later:
+            (<Value>self.later).earlier = self.earlier
+        else:
+            self.tape.latest = self.earlier
+        self.tape.pending -= 1
+        self.tape = None
+
+    cdef int verify(self, Tape tape) except -1:
+        """Raise if an argument's memory has changed since this read of it was recorded."""
+        if self.origin != ARGUMENT:
+            return 0
+        if self.digest != (sample_digest(self.array) if self.site is None else whole_digest(self.array)):
+            raise ValidationError(
+                "fuse: an argument was changed under another name while work that reads it was pending; "
+                "write to it through the argument, or pass a copy"
+            )
+        if self.site is not None:
+            if len(tape.trusted_sites) >= MOST_SITES:
+                tape.trusted_sites.clear()
+            tape.trusted_sites.add(self.site)
+            self.site, self.digest = None, sample_digest(self.array)
+        return 0
+
+
+@cython.final
+@cython.no_gc
 @cython.freelist(8)
 cdef class Tape:
-    """One call's way through the tree, and the arrays that its plan will take."""
+    cdef Value known(self, cnp.ndarray array, Origin origin):
+        cdef Value value = Value.__new__(Value)
+        value.become_known(array, origin)
+        return value
 
-    cdef Entry find(self, Kind kind, int detail, object key, const Py_ssize_t* operands):
-        """Step on to a matching entry, if there is one."""
-        cdef PyObject* entry = self.last.child
-        while entry:
-            if (
-                (<Entry>entry).kind == kind and (<Entry>entry).detail == detail
-                and (<Entry>entry).operands[0] == operands[0] and (<Entry>entry).operands[1] == operands[1]
-                and (<Entry>entry).operands[2] == operands[2]
-                and ((<Entry>entry).key is key or kind != ELEMENTWISE and (<Entry>entry).key == key)
-            ):
-                self.last = <Entry>entry
-                return self.last
-            entry = (<Entry>entry).sibling
-        return None
-
-    cdef Entry append(
-        self, Kind kind, int detail, object key, const Py_ssize_t* operands, op, list inputs, fact
-    ):
-        """Step on to a new entry. With no fact, its operator gives one."""
-        cdef Entry entry = Entry(), source
-        if self.last.place >= MOST_NODES:
-            raise too_large()
-        entry.kind, entry.detail, entry.key, entry.op = kind, detail, key, op
-        entry.operands[:] = [operands[0], operands[1], operands[2]]
-        entry.inputs = tuple([source.place for source in inputs])
-        if kind != RESULTS:
-            entry.fact = fact or checked_fact(op, op.output_fact(*[source.fact for source in inputs]))
-            entry.shape = entry.fact.shape
-            entry.code = -1 if type(entry.fact) is Facts else dtype_code(entry.fact.dtype, "fuse")
-        entry.place = self.last.place + 1
-        self.tree.entries.append(entry)
-        if len(self.tree.entries) > MOST_ENTRIES:
-            _forget(self.tree.cache)
-        entry.parent, entry.sibling = <PyObject*>self.last, self.last.child
-        self.last.child = <PyObject*>entry
-        self.last = entry
-        return entry
-
-    cdef Entry take_array(self, cnp.ndarray array, Kind kind):
-        cdef PyObject* entry = self.last.child
-        key = None
-        if kind == FOLDABLE:
-            # No other buffer can have this one's address until the tree has been forgotten.
-            layout = <size_t>cnp.PyArray_DATA(array), (<object>array).strides, storage_of(array)
-            key = id(constant_buffer(array)), layout
-        while entry and not (
-            (<Entry>entry).kind == kind and (<Entry>entry).code == code_of(array)
-            and shape_is(array, (<Entry>entry).shape) and (key is None or (<Entry>entry).key == key)
-        ):
-            entry = (<Entry>entry).sibling
-        if entry:
-            self.last = <Entry>entry
+    cdef Value watched(self, cnp.ndarray array, Origin origin):
+        """As `known`, for pending work. Each line of a program is checked in full until it has passed."""
+        cdef Value value = self.known(array, origin)
+        if origin != ARGUMENT or value.size == 0 or self.mode == GRAPHING:
+            value.origin = origin if value.size else PRIVATE
+            return value
+        frame = users_frame()
+        site = id(frame.f_code) << 16 ^ frame.f_lasti
+        if site in self.trusted_sites:
+            value.digest = sample_digest(array)
         else:
-            fact = TypedFact(array.dtype, (<object>array).shape)
-            self.append(kind, 0, key, NO_OPERANDS, Given(ORIGINS[<int>kind]), [], fact)
-            if kind == FOLDABLE:
-                forget = partial(_forget, self.tree.cache)
-                self.tree.watched.append(weakref.ref(constant_buffer(array), forget))
-        self.inputs.append(array)
-        return self.last
+            value.digest, value.site = whole_digest(array), site
+        return value
 
-    cdef Entry take_number(self, str operation, str argument, object number, int code):
+    cdef Value number(self, str operation, str argument, object number, int code):
         """A Python number, in the dtype that an operation takes it in."""
-        cdef int kind = class_of(number, code), detail = kind * DTYPES + code
-        cdef cnp.ndarray array
-        if kind < POWER_OF_TWO:
-            if self.find(NUMBER, detail, None, NO_OPERANDS) is None:
-                array = number_array(operation, argument, number, code)
-                self.append(NUMBER, detail, None, NO_OPERANDS, CONSTANT, [], TypedFact(ALL[code], (), array))
-            return self.last
-        array = number_array(operation, argument, number, code)
-        if self.find(NUMBER, detail, None, NO_OPERANDS) is None:
-            op = Given("number", kind == POWER_OF_TWO)
-            self.append(NUMBER, detail, None, NO_OPERANDS, op, [], TypedFact(ALL[code], ()))
-        self.inputs.append(array)
-        return self.last
+        cdef Value value = self.known(number_array(operation, argument, number, code), PRIVATE)
+        value.kind, value.detail = NUMBER, class_of(number, code)
+        return value
 
-    cdef Entry take_call(self, object key, object make, list inputs):
-        """`make` gives the operator that `key` stands for."""
-        cdef Entry source
-        key = key, [source.place for source in inputs]
-        cdef Entry entry = self.find(CALL, 0, key, NO_OPERANDS)
-        return self.append(CALL, 0, key, NO_OPERANDS, make(), inputs, None) if entry is None else entry
+    cdef Value derived(self, Kind kind, cnp.ndarray outline, tuple inputs, object how, int detail):
+        cdef Value value = Value.__new__(Value)
+        if self.lock is None:
+            self.lock = RLock()
+        value.array, value.size = outline, count_of(outline)
+        value.become_pending(self, kind, inputs, how, detail)
+        return value
 
-    cdef void close(self) noexcept:
-        """Recorders outlive their call, and must keep nothing alive."""
-        self.inputs = self.arguments = self.lent = None
-        self.last = None
-        self.tree = None
+    cdef list pending_values(self):
+        """The earliest first."""
+        cdef list values = []
+        cdef PyObject* value = self.latest
+        while value:
+            values.append(<object>value)
+            value = (<Value>value).earlier
+        values.reverse()
+        return values
 
-    cdef object graph_of(self, list results):
-        cdef Entry entry = self.last
-        cdef list entries = []
-        while entry.parent:
-            entries.append(entry)
-            entry = <Entry>entry.parent
-        graph = Graph()
-        for entry in reversed(entries):
-            node = graph.keep(Node(entry.op, tuple([graph.nodes[i - 1] for i in entry.inputs]), entry.fact))
-            if entry.kind == FOLDABLE:
-                node.fact = TypedFact(entry.fact.dtype, entry.shape, self.inputs[len(graph.inputs)])
-            if entry.kind <= NUMBER and entry.op is not CONSTANT:
-                graph.inputs.append(node)
-        graph.outputs = [graph.nodes[entry.place - 1] for entry in results]
-        return graph
+    cdef bint exposes(self, cnp.ndarray array) except -1:
+        if self.exposed:
+            for other in list(self.exposed.values()):
+                if share_elements(array, <cnp.ndarray>other):
+                    return True
+        return False
 
-    cdef Plan plan_for(self, list results, object key, const Py_ssize_t* operands):
-        """The tape stays where it was."""
-        cdef Entry last = self.last, end = self.find(RESULTS, 0, key, operands)
-        if end is None:
-            plan = Plan(self.graph_of(results).optimise())
-            end = self.append(RESULTS, 0, key, operands, None, results, None)
-            end.plan = plan
-            self.tree.plans += 1
-            folded = sum([x.nbytes for x in plan.rest if x is not None])
-            # The first plan is kept whatever it holds.
-            self.tree.held_bytes += folded * (self.tree.plans > 1)
-            if self.tree.plans >= MOST_PLANS or self.tree.held_bytes > MOST_FOLDED_BYTES:
-                _forget(self.tree.cache)
-        self.last = last
-        return end.plan
+    cdef int stop(self, str reason) except -1:
+        """Note that a value is needed early, or that NumPy must run something."""
+        if self.mode == STRICT or self.mode == GRAPHING:
+            frame = users_frame()
+            raise UnsupportedError(f"fuse: at {frame.f_code.co_filename}:{frame.f_lineno}, {reason}")
+        if self.mode == EXPLAINING:
+            self.report.stopped(users_frame(), reason)
+        return 0
 
-    cdef list run(self, list results):
-        cdef Entry entry
-        return self.plan_for(results, [entry.place for entry in results], NO_OPERANDS).run(self.inputs)
 
-    cdef cnp.ndarray run_one(self, Entry result, cnp.ndarray out):
-        """This ends the tape."""
-        cdef Py_ssize_t[3] operands = [result.place, 0, 0]
-        cdef Entry end = self.find(RESULTS, 0, None, operands)
-        cdef Plan plan = self.plan_for([result], None, operands) if end is None else end.plan
-        return plan.run_one(self.inputs, out)
+cdef Tape new_tape(Mode mode, set trusted_sites):
+    cdef Tape tape = Tape.__new__(Tape)
+    tape.mode, tape.trusted_sites = mode, trusted_sites
+    tape.small = EAGER_ELEMENTS if mode <= STRICT else 0 if mode == EXPLAINING else -1
+    return tape

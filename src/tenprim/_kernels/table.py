@@ -85,9 +85,13 @@ def smooth(
     return Operation(name, inputs, summary, kept, "safe", aliases, cost, stands_for=stands_for)
 
 
-def activation(name: str, summary: str, cost: float, *, generated: bool = True) -> Operation:
+def activation(
+    name: str, summary: str, cost: float, *, generated: bool = True, stands_for: str = ""
+) -> Operation:
     formulas = (Formula(f"activations.{name}", FLOATS, "interleaved"),)
-    return Operation(name, X, summary, formulas, cost=cost, generated=generated, stands_for="")
+    return Operation(
+        name, X, summary, formulas, cost=cost, generated=generated, stands_for=stands_for
+    )
 
 
 # fmt: off
@@ -231,7 +235,7 @@ ACTIVATIONS = (
     Operation("relu", X, "`maximum(x, 0)`.", (
         unchanged(BOOL + UNSIGNED), Formula("arithmetic.half_relu", HALF, shared="bits"),
         Formula("arithmetic.relu", SIGNED + FLOATS)), stands_for=""),
-    activation("sigmoid", "`1 / (1 + exp(-x))`.", 3),
+    activation("sigmoid", "`1 / (1 + exp(-x))`.", 3, stands_for="scipy.special.expit"),
     activation("silu", "`x * sigmoid(x)`.", 3),
     activation("softplus", "`log(1 + exp(x))`.", 6),
     activation("elu", "x where it is positive, and exp(x) - 1 elsewhere.", 3),

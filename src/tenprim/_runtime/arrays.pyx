@@ -10,7 +10,7 @@ from tenprim._runtime.tuning cimport OVERLAP_WORK
 import numpy as np
 
 from tenprim._runtime import foreign
-from tenprim.errors import ArgumentTypeError, AxisError, UnsupportedError, ValidationError
+from tenprim.errors import ArgumentTypeError, AxisError, ValidationError
 
 cnp.import_array()
 
@@ -25,8 +25,6 @@ cdef cnp.ndarray convert_array(object value, str operation, str argument):
     cdef cnp.ndarray array
     if isinstance(value, (cnp.generic, float, int)):
         array = cnp.PyArray_FROM_O(value)
-    elif is_recorded(value):
-        raise UnsupportedError(f"{operation}: {argument} cannot be a recorder; call it outside tp.fuse")
     else:
         array = foreign.convert(value, operation, argument)
     if code_of(array) == UNSUPPORTED:
@@ -102,7 +100,7 @@ cpdef cnp.ndarray as_output(object out, str operation, str argument="out"):
     """The caller's `out` as an exact ndarray that is safe to write."""
     if type(out) is tuple and len(<tuple>out) == 1:
         out = (<tuple>out)[0]
-    if not cnp.PyArray_Check(out):
+    if not (cnp.PyArray_Check(out) or is_recorded(out)):
         raise ArgumentTypeError(f"{operation}: {argument} is a {type(out).__name__}; expected an ndarray")
     cdef cnp.ndarray array = take_array(out, operation, argument)
     if not cnp.PyArray_ISWRITEABLE(array):

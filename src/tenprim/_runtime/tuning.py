@@ -98,6 +98,19 @@ PLANAR_TILE = L2 * 3 // 8  # of lines, and of results, which an epilogue then fi
 WINOGRAD_POINTS = L2 * 9 // 8  # of a task's points: about L2, as each block reads all weights
 PADDED_IMAGE = WINOGRAD_POINTS // 2  # of a task's padded inputs, which pass through L2 as well
 
+# Fusion
+EAGER_ELEMENTS = 2048  # a pass of their own costs less than keeping them pending
+CAPTURED_BYTES = L1  # of an outside array, which cost less to copy than to lose a fusion for
+STORING = 10  # additions that take as long as writing an element and reading it back
+INFLATED_BYTES = 4 << 20  # below this, storing what broadcasting has enlarged is cheap enough
+MOST_REPEATS = 8  # of the work on a value that is too large to store lightly
+DEEPEST_SEGMENT, MOST_PENDING = 48, 160  # bound a plan's size, and the search before a write
+ROOTS_AT_ONCE = 16  # values that one segment computes
+MOST_FORM_BYTES = 1 << 20  # of all kept segments; a plan takes about 20 times its form's bytes
+# Dropped intermediates that pending work may keep alive, where the plain function would free them.
+MOST_ORPHANS, ORPHAN_BYTES = 4, 1 << 20
+CALLS_KEPT = 2048  # inferred results, by function, options and shapes
+
 # PART 2. These fix the order of a sum, or choose between methods that round differently. A change
 # here changes the last bits of results, so none is derived from part 1, or from the thread count.
 
@@ -109,6 +122,9 @@ SPREAD_TILE = 256 << 10  # stays in L2 for a normalisation's second pass
 REREAD_BYTES = 400 << 10  # of whole rows, which that pass can count on finding there
 KEPT_BYTES = 8 << 10  # of outputs, whose running state stays in L1
 SMALL_TILE = 256  # elements; a tile below this costs more to find than to stage with others
+
+# Fusion. A smaller input fits L2, and is stored in less time than it takes to infer a result.
+FUSED_REDUCTION = 16  # times EAGER_ELEMENTS, from which a reduction joins the work before it
 
 # Scatter
 FEWEST_UPDATES = 100_000  # that are worth private copies of the target

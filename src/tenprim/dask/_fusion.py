@@ -84,8 +84,10 @@ def fuse(function: Function) -> Function:
 
         arguments = tuple(outlined(*pair) for pair in enumerate(arguments))
         keywords = {name: outlined(name, value) for name, value in keywords.items()}
-        graph, inputs = fusing.trace(fused, arguments, keywords)
-        given = {node: chunked.get(id(x), x) for node, x in zip(graph.inputs, inputs, strict=True)}
+        graph, sources, single = fusing.trace(fused, arguments, keywords)
+        if not single:
+            raise UnsupportedError("fuse: expected one result, which is made from the arguments")
+        given = {node: chunked.get(id(x), x) for node, x in sources.items()}
         steps, arrays = _steps_of(graph, given)
         named = {f"array {place}": x for place, x in enumerate(arrays)}
         return map_broadcast("fuse", partial(_replay, steps), named)

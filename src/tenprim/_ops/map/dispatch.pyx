@@ -277,8 +277,8 @@ cpdef object apply(Elementwise operation, object a, object b, object c, object o
     cdef PyObject* values[MAX_OPERANDS - 1]
     cdef cnp.ndarray result
     cdef int i
-    if is_recorded(a) or is_recorded(b) or is_recorded(c):
-        recorder = a if is_recorded(a) else b if is_recorded(b) else c
+    if is_recorded(a) or is_recorded(b) or is_recorded(c) or is_recorded(out):
+        recorder = a if is_recorded(a) else b if is_recorded(b) else c if is_recorded(c) else out
         return (<Recorded>recorder).elementwise(operation, a, b, c, out, dtype)
     a = take_input(operation, 0, a, codes)
     if operation.arity > 1:

@@ -1,0 +1,3 @@
+cpdef object run(
+    object function, tuple arguments, dict keywords, str stop=*, object written=*, bint adopts=*
+)

@@ -1,0 +1,55 @@
+"""The table of spellings, and what they share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tenprim._fuse.handing import run
+from tenprim._fuse.pending import is_graphed, is_large, is_waiting
+from tenprim._fuse.recorder import Recorder
+from tenprim._runtime.tuning import EAGER_ELEMENTS
+
+Function = Callable[..., Any]
+Spelling = TypeVar("Spelling", bound=Function)
+SPELLINGS: dict[str, Function] = {}
+PROPERTIES: dict[str, Function] = {}
+
+
+class Declined(Exception):
+    """A spelling does not cover a call, and has changed nothing. NumPy then runs it."""
+
+
+def spells(names: str) -> Callable[[Spelling], Spelling]:
+    """The names are within `numpy`. One that starts with a dot is a property of arrays."""
+
+    def register(spelling: Spelling) -> Spelling:
+        for name in names.split():
+            if name.startswith("."):
+                PROPERTIES[name[1:]] = spelling
+            else:
+                SPELLINGS[f"numpy.{name}"] = spelling
+        return spelling
+
+    return register
+
+
+def tensor(value: Any) -> Any:
+    """A recorder or an array. As in NumPy's functions that are not ufuncs, a number is not weak."""
+    return value if type(value) is Recorder else np.asarray(value)
+
+
+def are_small(*operands: Any) -> bool:
+    """Whether they are all at hand, and too small to gain from tenprim's kernels or from fusion."""
+    for x in operands:
+        if is_waiting(x) or is_large(x) if type(x) is Recorder else np.size(x) > EAGER_ELEMENTS:
+            return False
+    return True
+
+
+def at_once(function: Function, *arguments: Any) -> Any:
+    """Steps that do not fuse cost less on the real arrays. In a graph, each is recorded."""
+    for x in arguments:
+        if type(x) is Recorder and is_graphed(x):
+            return function(*arguments)
+    return run(function, arguments, {})

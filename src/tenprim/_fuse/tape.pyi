@@ -1,1 +1,0 @@
-"""Only compiled modules use it."""
