@@ -2,10 +2,12 @@
 
 A .pyx gets one if it has an `__all__` and no .pyi beside it. The stub has the names in `__all__`,
 every other annotated `def`, and the imports, aliases and classes that those mention.
-`tenprim.dask` makes its functions as it loads, so it gets stubs too.
+`tenprim.dask` makes its functions as it loads, so it gets stubs too. So does a .py that uses
+`of_rank`, which editors cannot follow to a docstring.
 """
 
 import ast
+import copy
 import io
 import re
 import tokenize
@@ -113,6 +115,22 @@ def chunked_stubs() -> dict[Path, str]:
     }
 
 
+def with_ranks_written_out(source: str) -> str:
+    """The source, with a `def` for each function that it makes by `of_rank`."""
+    body, result = ast.parse(source).body, []
+    templates = {node.name: node for node in body if isinstance(node, ast.FunctionDef)}
+    for node in body:
+        calls = [x for x in ast.walk(node) if ast.unparse(getattr(x, "func", x)) == "of_rank"]
+        if not (isinstance(node, ast.Assign) and calls):
+            result.append(node)
+            continue
+        for name in node.targets[0].elts:
+            function = copy.deepcopy(templates[calls[0].args[0].id])
+            function.name, function.args.args = name.id, function.args.args[1:]
+            result.append(function)
+    return ast.unparse(ast.Module(result, type_ignores=[])) + "\n"
+
+
 def write(folder: Path) -> None:
     """Fill a folder with the stubs, laid out as the package is."""
     sources = {Path("_ops/map/functions.pyx"): functions.module()}
@@ -120,6 +138,10 @@ def write(folder: Path) -> None:
         source = path.read_text(encoding="utf-8")
         if "\n__all__ = " in source and not path.with_suffix(".pyi").exists():
             sources[path.relative_to(PACKAGE)] = source
+    for path in PACKAGE.rglob("*.py"):
+        source = path.read_text(encoding="utf-8")
+        if "(of_rank(" in source:
+            sources[path.relative_to(PACKAGE)] = with_ranks_written_out(source)
     for stale in list(folder.rglob("*.pyi")):
         stale.unlink()
     stubs = {path: stub(source) for path, source in sources.items()} | chunked_stubs()

@@ -33,6 +33,7 @@ FOLDS = {
     "all": Fold("simple", "SOME_FALSE", BYTES),
     "first_true": Fold("positions", "SOME_TRUE", BYTES),
     "first_false": Fold("positions", "SOME_FALSE", BYTES),
+    "count": Fold("counts", "SUM", BYTES),
     "moments": Fold("moments", "SUM", FLOATS + COMPLEX),
     "exponentials": Fold("exponentials", "SUM", FLOATS),
 }

@@ -23,7 +23,7 @@ def infer_elementwise(row: Row, arguments: dict[str, Any]) -> TypedFact:
     }
     empties = {name: np.empty(0, x.dtype) for name, x in arrays.items()}
     trial = row.call(arguments | empties | {"out": None})
-    shape = broadcast_shape(row.name, (), *[x.shape for x in arrays.values()])
+    shape = broadcast_shape(row.name, *[x.shape for x in arrays.values()] or [()])
     return TypedFact(trial.dtype, shape)
 
 

@@ -12,7 +12,7 @@ from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits.tensor import ArrayLike, Axes, DTypeLike, Tensor
 
 __all__ = [
-    "all", "any", "argmax", "argmin", "logsumexp", "max", "mean", "min", "prod", "std",
+    "all", "any", "argmax", "argmin", "count_nonzero", "logsumexp", "max", "mean", "min", "prod", "std",
     "sum", "var",
 ]
 
@@ -501,3 +501,38 @@ def argmin(
         If a reduced axis is empty, or `out` does not fit.
     """
     return reduce(ARGMIN, a, axis, None, out, keepdims, NAN)
+
+
+cdef Reduction COUNT_NONZERO = Reduction("count_nonzero", Rule("count", "count", 0))
+
+
+@_reduction("numpy.count_nonzero", "merged by", "sum")
+def count_nonzero(
+    a: ArrayLike, axis: Axes = None, *, keepdims: bool = False, out: Tensor | None = None
+) -> Tensor:
+    """How many values over some axes are not zero. NaN counts.
+
+    Parameters
+    ----------
+    a : array_like
+        The values.
+    axis : int or tuple of int, optional
+        The axes to reduce; by default all.
+    keepdims : bool, default False
+        Whether the reduced axes stay, with length 1.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        The counts, as int64.
+
+    Raises
+    ------
+    AxisError
+        If an axis is out of range.
+    ValidationError
+        If `out` does not fit the result.
+    """
+    return reduce(COUNT_NONZERO, a, axis, None, out, keepdims, NAN)
