@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import tenprim as tp
 from support import arrays
+from support.accuracy import POWERS
 from support.arrays import assert_identical, assert_within, laid_out, random, special_values
 from support.table import function, rows_and_dtypes
 from tenprim._kernels.dtypes import ALL, INTEGERS
@@ -29,8 +30,9 @@ OURS_ALONE = {
     "relu": relu,
     "add_relu": lambda a, b: relu(a + b),
 }
-# The tests of Scale check its row against exact arithmetic.
-EXACT = [*(row.name for row in ARITHMETIC + LOGIC if row.name != "scale"), "relu"]
+# The tests of Scale check its row against exact arithmetic, and the powers round more than once.
+ELSEWHERE = ("scale", *POWERS)
+EXACT = [*(row.name for row in ARITHMETIC + LOGIC if row.name not in ELSEWHERE), "relu"]
 ROUNDED_IF_COMPLEX = (
     "multiply",
     "divide",

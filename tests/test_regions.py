@@ -107,6 +107,16 @@ def test_every_length_runs_in_place(dtype, rng):
         assert_same_bits([x], [expected])
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "int64", "float64"])
+def test_a_long_chain_of_numbers_and_truth_values(dtype, rng):
+    def function(f, x, y):
+        for number in range(2, 100):
+            x = f.subtract(f.add(x, number), f.less(y, number % 7))
+        return [x]
+
+    check(function, sample(rng, dtype, 3000), sample(rng, dtype.replace("int64", "float64"), 3000))
+
+
 def layouts(x):
     unaligned = np.ndarray(x.shape, x.dtype, np.zeros(x.nbytes + 1, "u1"), 1)
     sliced = np.zeros([2 * n + 1 for n in x.shape], x.dtype)
@@ -287,3 +297,22 @@ def test_a_convolution_takes_any_epilogue(channels, groups, size, rng):
     for shape in [(32, 1, 1), (21,), (13, 1), (2, 1, 13, 21), (2, 32, 13, 21)]:
         model = check(function, x, w, rng.normal(size=shape).astype("f4"), np.float32(-1))
         assert names(model)[-1].startswith("conv2d with epilogue")
+
+
+def test_an_operator_that_names_a_binop_joins_an_epilogue(rng):
+    class Plus(graph.BinMiniOp):
+        name = graph.Add().name
+        result_datum_type = graph.Add().result_datum_type
+        eval_out_of_place = graph.Add().eval_out_of_place
+        eval_in_a = graph.Add().eval_in_a
+        eval_uniform_in_place = graph.Add().eval_uniform_in_place
+        eval_unicast_in_place = graph.Add().eval_unicast_in_place
+        as_linalg_binop = graph.Add().as_linalg_binop
+
+    def function(f, x, y):
+        return [f.model.add(Plus(), f.matmul(x, x), y)]
+
+    x, y = rng.normal(size=(2, 9, 9))
+    model = optimised(function, x, y)
+    assert names(model) == ["matmul with epilogue add"]
+    assert_same_bits(model.run(x, y), [tp.matmul(x, x) + y])

@@ -11,6 +11,9 @@ FUNCTIONS = {
     "choice": lambda x, y: np.where(x > y, x * x - y, np.tanh(y) + 1),
     "reduction": lambda x, y: np.sum(np.log(x) - (x / y) ** 2, axis=1),
     "pairs": lambda x, y: np.argmin(abs(x[:, :1] - y[:, 0]), axis=1),
+    "moments": lambda x, y: [np.sum(np.exp(x - y) * z, axis=1) for z in (1, x, y)],
+    "centres": lambda x, y: np.sum((x[:, None, :8] - y[:24, :8]) ** 2, axis=2),
+    "rolled": lambda x, y: np.roll(x, 1, 0) + np.roll(x, -1, 1) - 2 * y,
     "epilogue": lambda x, y: tp.gelu(x @ y[:64].T + 1),
 }
 

@@ -10,6 +10,8 @@ from _kernels import steps
 
 from .common import function, like
 
+WORTH_A_SPLAT = 2  # the share of an action that gets a form for an operand with one value
+
 
 def formula(action: steps.Action, number: int) -> str:
     zero, names = like(action.lanes), "xyz"[: action.operands + 1]
@@ -22,43 +24,61 @@ def formula(action: steps.Action, number: int) -> str:
     )
 
 
+def locate(name: str, field: str) -> list[str]:
+    return [
+        f"{name} = find(registers, step.{field}, start)",
+        f"{name}_at = apart if registers[step.{field}].moves == STAYS else at",
+    ]
+
+
+def branch(condition: str, then: list[str], otherwise: list[str]) -> list[str]:
+    return [
+        f"if {condition}:",
+        *(f"    {x}" for x in then),
+        "else:",
+        *(f"    {x}" for x in otherwise),
+    ]
+
+
 def tree(cases: list[tuple[float, list[str]]], first: int) -> list[str]:
     """Each branch halves the cases' shares."""
     if len(cases) == 1:
         return cases[0][1]
     shares = list(accumulate(share for share, _ in cases))
     half = min(range(1, len(cases)), key=lambda count: abs(2 * shares[count - 1] - shares[-1]))
-    return [
-        f"if step.action < {first + half}:",
-        *(f"    {line}" for line in tree(cases[:half], first)),
-        "else:",
-        *(f"    {line}" for line in tree(cases[half:], first + half)),
-    ]
+    return branch(
+        f"step.action < {first + half}", tree(cases[:half], first), tree(cases[half:], first + half)
+    )
 
 
 def module() -> str:
-    each, store = "for j in range(vectors):", "    store(x[j], y + at[j])"
+    each, store = "for j in range(vectors):", "    store(x[j], y + y_at[j])"
     cases: list[tuple[float, list[str]]] = [
         (8, [each, store, "return False"]),
         (8, [each, store]),
-        (16, [each, "    x[j] = load(U8, y + at[j])"]),
+        (8, [each, "    x[j] = load(U8, y + y_at[j])"]),
     ]
     for action, number in steps.actions().items():
-        operands = "".join(f", load(U8, {name} + at[j])" for name in "yz"[: action.operands])
-        lines = ["z = find(registers, step.other, start)"] * (action.operands > 1)
-        cases.append((action.share, [*lines, each, f"    x[j] = action_{number}(x[j]{operands})"]))
+        operands = "".join(f", load(U8, {name} + {name}_at[j])" for name in "yz"[: action.operands])
+        lines = locate("z", "other") * (action.operands > 1)
+        lines += [each, f"    x[j] = action_{number}(x[j]{operands})"]
+        if action.operands == 1 and action.share >= WORTH_A_SPLAT:
+            once = [each, f"    x[j] = action_{number}(x[j], load(U8, y))"]
+            lines = branch("registers[step.operand].moves", lines, once)
+        cases.append((action.share, lines))
     return (
-        "from tenprim._kernels.abi.chains cimport ChainStep, Register, find\n"
+        "from tenprim._kernels.abi.chains cimport STAYS, ChainStep, Register, find\n"
         "from tenprim._kernels.simd cimport *\n\n"
         f"cdef enum:\n    STORE = {steps.STORE}\n"
         + "".join(map(formula, steps.actions(), steps.actions().values()))
         + function(
             "inline bint act(const ChainStep* step, const Register* registers, Py_ssize_t start, "
-            "int vectors, vu8* x, const size_t* at)",
+            "int vectors, vu8* x, const size_t* at, const size_t* apart)",
             [
                 "cdef int j",
-                "cdef char* y = find(registers, step.operand, start)",
-                "cdef char* z",
+                *(f"cdef char* {name}" for name in "yz"),
+                *(f"cdef const size_t* {name}_at" for name in "yz"),
+                *locate("y", "operand"),
                 *tree(cases, 0),
                 "return True",
             ],

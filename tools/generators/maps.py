@@ -38,6 +38,11 @@ def scalar_loop(kernel: Kernel) -> list[str]:
         arguments.append(f"<{result}>0")
     call = f"{kernel.formula}({', '.join(arguments)}"
 
+    if kernel.style == "pick":
+        size = item_size(kernel.output)
+        source = f"inputs[{kernel.formula}(x0[i])] + {size} * i"
+        copy = f"memmove(out + {size} * i, {source}, {size})"
+        return [*lines[:2], "for i in range(n):", f"    {copy}", "return 0"]
     if kernel.style == "guard":
         return [
             *lines,
@@ -117,6 +122,7 @@ def vector_loop(kernel: Kernel) -> list[str]:
 def module(kernels: Iterable[Kernel]) -> str:
     unique = {kernel.name: kernel for kernel in kernels}
     text = (
+        "from libc.string cimport memmove\n"
         "from tenprim._kernels.blocks cimport *\n"
         "from tenprim._kernels.scalars cimport *\n"
         "from tenprim._kernels.simd cimport *\n"

@@ -5,7 +5,7 @@ All of a chain's values have elements of one size, so it counts in bytes. steps.
 
 from chain_actions cimport STORE, act
 
-from tenprim._kernels.abi.chains cimport GROUP, ChainStep, Register
+from tenprim._kernels.abi.chains cimport AHEAD, GROUP, MOVES, STAYS, Chain, ChainStep, Register, find
 from tenprim._kernels.simd cimport *
 
 cdef enum:
@@ -19,7 +19,7 @@ cdef inline vu8 load_part(const char* p, Py_ssize_t length) noexcept nogil:
 cdef void run_part(const ChainStep* step, const Register* registers, Py_ssize_t length) noexcept nogil:
     """Less than one vector, through padded copies."""
     cdef vu8 x = U8, y, z
-    cdef Register[2] copies = [Register(<char*>&y, 0), Register(<char*>&z, 0)]
+    cdef Register[2] copies = [Register(<char*>&y, MOVES, 0), Register(<char*>&z, MOVES, 0)]
     cdef ChainStep padded = ChainStep(0, 0, 1)
     cdef size_t at = 0
     while True:
@@ -29,42 +29,65 @@ cdef void run_part(const ChainStep* step, const Register* registers, Py_ssize_t 
         else:
             y = load_part(registers[step.operand].data, length)
             z = y if step.other == step.operand else load_part(registers[step.other].data, length)
-        if not act(&padded, copies, 0, 1, &x, &at):
+        if not act(&padded, copies, 0, 1, &x, &at, &at):
             return
         step += 1
 
 
-cdef void run_chain(
-    Py_ssize_t length, const ChainStep* steps, const Register* registers, int streams, char** places
+cdef inline void run_group(
+    const Chain* chain, Py_ssize_t start, const size_t* at, const size_t* apart
 ) noexcept nogil:
-    """No vector lies past the end, so those of a short group overlap. They agree at every step."""
-    cdef Py_ssize_t start = 0, size, stop
-    cdef const ChainStep* step
+    """Its vectors lie `at` these offsets, or in a register that stays, at those `apart`."""
+    cdef const ChainStep* step = chain.steps
+    cdef const Register* registers = chain.registers
     cdef vu8[GROUP] x
-    cdef size_t[GROUP] at
     cdef int stream, j
-    if length < VECTOR_BYTES:
-        run_part(steps, registers, length)
-        return
+    for stream in range(chain.streams):
+        for j in range(GROUP_BYTES // 64):
+            prefetch(registers[chain.far[stream]].data + start + AHEAD + 64 * j)
+    cdef const size_t* first = apart if registers[step.operand].moves == STAYS else at
+    for j in range(GROUP):  # every chain starts with a load
+        x[j] = load(U8, find(registers, step.operand, start) + first[j])
+    step += 1
+    while act(step, registers, start, GROUP, x, at, apart):
+        step += 1
+
+
+cdef void run_short_group(const Chain* chain, Py_ssize_t start, Py_ssize_t size) noexcept nogil:
+    """No vector lies past `size` bytes, so the last ones overlap. They agree at every step.
+
+    They do not overlap in a chain's own temporaries, as a load would then wait for two stores.
+    """
+    cdef size_t[GROUP] at, apart
+    cdef int j
     for j in range(GROUP):
-        x[j] = U8
-    while start < length:
-        size = min(length - start, <Py_ssize_t>GROUP_BYTES)
-        if 0 < length - start - size < VECTOR_BYTES:  # the last group needs a whole vector
-            size -= VECTOR_BYTES
-        stop = length - GROUP_BYTES - VECTOR_BYTES if length % GROUP_BYTES else length - GROUP_BYTES
-        for j in range(GROUP):
-            at[j] = min(j * VECTOR_BYTES, size - VECTOR_BYTES) if j else 0
-        while True:
-            for stream in range(streams):
-                for j in range(GROUP_BYTES // 64):
-                    prefetch(places[stream] + start + 64 * j)
-            step = steps
-            while act(step, registers, start, GROUP, x, at):
-                step += 1
-            start += size
-            if start > stop:
-                break
+        apart[j] = j * VECTOR_BYTES
+        at[j] = min(j * VECTOR_BYTES, size - VECTOR_BYTES)
+    run_group(chain, start, at, apart)
+
+
+cdef void run_chain(const Chain* chain) noexcept nogil:
+    cdef Py_ssize_t length = chain.length, rest = <size_t>length % GROUP_BYTES, start, row
+    cdef size_t[GROUP] at
+    cdef int i
+    for i in range(GROUP):
+        at[i] = i * VECTOR_BYTES
+    if rest < VECTOR_BYTES < length and rest:  # the last group needs a whole vector
+        rest += GROUP_BYTES
+    for row in range(chain.rows):
+        for i in range(chain.arrays if row else 0):
+            chain.registers[i].data += chain.registers[i].down
+        start = 0
+        while start < length - rest:
+            run_group(chain, start, at, at)
+            start += GROUP_BYTES
+        if rest > GROUP_BYTES:
+            run_short_group(chain, start, GROUP_BYTES - VECTOR_BYTES)
+            start += GROUP_BYTES - VECTOR_BYTES
+        if length < VECTOR_BYTES:
+            run_part(chain.steps, chain.registers, length)
+        elif rest:
+            run_short_group(chain, start, length - start)
 
 
 ADDRESSES = {"run_chain": <size_t>run_chain}

@@ -21,9 +21,10 @@ from .dtypes import (
 #   interleaved  on four vectors at once where there is FMA, for a long real formula with no branch
 #   angular      as `interleaved`, through the formula's `_of_moderate` form, until an angle is huge
 #   partwise     as `scalar`, on the real and imaginary parts as if they were separate elements
+#   pick         on the first input alone, and it returns the place of the input to copy
 #   guard        as `scalar`, and the kernel returns whether the formula was ever true
 # Otherwise a complex input is passed as its two parts, and a complex result through two pointers.
-Style = Literal["scalar", "vector", "interleaved", "angular", "partwise", "guard"]
+Style = Literal["scalar", "vector", "interleaved", "angular", "partwise", "pick", "guard"]
 
 Promotion = Literal["common", "safe", "ratio", "compare", "test", "truth", "choice", "scaling"]
 FIRST_INPUTS = {"choice": "bool", "scaling": "float32"}  # where that takes no part in promotion

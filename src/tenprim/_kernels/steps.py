@@ -69,6 +69,7 @@ FORMS = {
         "bit_clear(splat(U8, 1), bit_or(equal({0}, 0), equal({1}, 0)))", BYTES, True
     ),
     "logic.either": Form(_truth("not_equal(bit_or({0}, {1}), 0)"), BYTES, commutes=True),
+    "logic.nonzero": Form("bit_and(not_equal({0}, 0), 1)", (*FLOATS, "uint8", "uint32", "uint64")),
     "logic.is_zero": Form(_truth("equal({0}, 0)"), BYTES),
     "logic.where": Form("select(equal({0}, 0), {2}, {1})"),
     "logic.bitwise_and": Form("bit_and({0}, {1})", commutes=True),

@@ -157,7 +157,7 @@ ARITHMETIC = (
         stands_for="numpy.clip numpy.ndarray.clip"),
     Operation("where", ("condition", "x", "y"), "x where condition is nonzero, and y elsewhere.", (
         Formula("logic.where", BOOL + REALS, shared="bits"),
-        Formula("logic.complex_where", COMPLEX)), "choice"),
+        Formula("logic.complex_where", COMPLEX, "pick")), "choice"),
     Operation("scale", PAIR, "x1 * x2 in the dtype of x2. An integer is rounded, and saturates.", (
         Formula("scaling.scale", REALS), Formula("scaling.complex_scale", COMPLEX)),
         "scaling", cost=2, generated=False, stands_for=""),

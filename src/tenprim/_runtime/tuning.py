@@ -45,6 +45,11 @@ CROSSED_RUN = 256  # the least that such a tile reads along each operand's own f
 LONG_RUN = 256  # a row this long is worth a kernel call of its own
 LONG_CAST = 32  # and so many elements are worth a cast of their own
 
+# Fused regions. Blocks and tiles are measured in the widest value.
+REGION_BLOCK = L1 // 16  # what a kernel takes at once; short, so that arithmetic and memory overlap
+REGION_TILE = L2 // 8  # a task
+PREFETCHED_ARRAY = L2 // 2  # is not likely to be in L2
+
 # Layout
 BORDERED_TILE = L1 * 3 // 4  # its borders are filled while it is in L1
 BAND_BYTES = L1 // 2  # of joined rows, which stay in L1 until every array has added its part
@@ -122,6 +127,8 @@ SPREAD_TILE = 256 << 10  # stays in L2 for a normalisation's second pass
 REREAD_BYTES = 400 << 10  # of whole rows, which that pass can count on finding there
 KEPT_BYTES = 8 << 10  # of outputs, whose running state stays in L1
 SMALL_TILE = 256  # elements; a tile below this costs more to find than to stage with others
+FED_TILE = 64 << 10  # of a fused region; one that fits L1 costs more to find than it gains
+EXPANDED_ROW = 8  # vectors; a region of broadcast inputs computes shorter rows across the lanes
 
 # Fusion. A smaller input fits L2, and is stored in less time than it takes to infer a result.
 FUSED_REDUCTION = 16  # times EAGER_ELEMENTS, from which a reduction joins the work before it

@@ -19,4 +19,3 @@ cdef class Plan:
     cdef bint clear_the_way(self, list arrays, cnp.ndarray out) except -1
     cpdef list run(self, list inputs, cnp.ndarray out=*)
     cdef list run_into(self, list inputs, cnp.ndarray out)
-    cdef cnp.ndarray run_one(self, list arrays, cnp.ndarray out)

@@ -241,10 +241,3 @@ cdef class Plan:
             copy_into(out, apart_from(out, <cnp.ndarray>results[0], "fuse"))
             results[0] = out
         return results
-
-    cdef cnp.ndarray run_one(self, list arrays, cnp.ndarray out):
-        """The only output, in `out` if that has its dtype. `out` may overlap the inputs in any way."""
-        cdef Expected expected = (<Step>self.steps[self.writer]).expected if self.writer >= 0 else None
-        if out is None or expected is None or not expected.fits(out):
-            return self.run_into(arrays, None)[0]
-        return self.run_into([apart_from(out, array, "fuse") for array in arrays], out)[0]

@@ -2,6 +2,7 @@
 
 cdef enum:
     GROUP = 8  # vectors that take each step together; enough to hide an addition's latency
+    AHEAD = 3072  # bytes that a prefetch looks
 
 # An action of steps.py on the running value, and the registers that hold its other inputs.
 cdef struct ChainStep:
@@ -9,16 +10,30 @@ cdef struct ChainStep:
     int operand
     int other
 
-# If a register's elements are all equal, `moves` may be 0 and not -1. Then only a group's worth is there.
+# A register with only a group's worth of elements stays where it is.
+cdef enum:
+    UNIFORM = 0  # and they are all equal
+    STAYS = 1
+    MOVES = -1
+
 cdef struct Register:
     char* data
     Py_ssize_t moves
+    Py_ssize_t down  # to its next row
 
-# Takes the steps on `length` bytes of each register, and prefetches as many from each of `streams` places.
-ctypedef void (*ChainKernel)(
-    Py_ssize_t length, const ChainStep* steps, const Register* registers, int streams, char** places
-) noexcept nogil
+# The steps take `length` bytes of each register, in each of some rows. The first `arrays` registers
+# move down after each row.
+cdef struct Chain:
+    const ChainStep* steps
+    Register* registers
+    Py_ssize_t length
+    Py_ssize_t rows
+    int arrays
+    int streams
+    const int* far  # the registers to prefetch
+
+ctypedef void (*ChainKernel)(const Chain* chain) noexcept nogil
 
 
 cdef inline char* find(const Register* registers, int number, Py_ssize_t start) noexcept nogil:
-    return registers[number].data + (start & registers[number].moves)
+    return registers[number].data + (start & registers[number].moves)  # start is even

@@ -112,11 +112,9 @@ cdef inline integer where(uint8_t condition, integer a, integer b) noexcept nogi
     return a if condition else b
 
 
-cdef inline void complex_where(
-    uint8_t condition, real a, real b, real c, real d, real* re, real* im
-) noexcept nogil:
-    re[0] = a if condition else c
-    im[0] = b if condition else d
+cdef inline int complex_where(uint8_t condition) noexcept nogil:
+    """With a comparison, the compiler would branch."""
+    return 2 - (condition + 255 >> 8)
 
 
 cdef inline integer bitwise_and(integer a, integer b) noexcept nogil:

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from itertools import groupby, pairwise
+from itertools import count, groupby, pairwise
 from typing import NamedTuple
 
 from tenprim import errors
 from tenprim._kernels import steps
-from tenprim._kernels.dtypes import ALL, FLOATS, item_size
+from tenprim._kernels.dtypes import ALL, FLOATS, item_size, unsigned
+from tenprim._kernels.operation import Kernel
 from tenprim._kernels.table import OPERATIONS
 from tenprim._ops import kernels
 from tenprim._ops.map import promotion
@@ -53,6 +54,7 @@ class Listing(NamedTuple):
     arrays: int
     values: int
     registers: int
+    locals: int  # the last temporaries, whose values stay within a chain
     widest: int
     # What each value after the inputs is made from. A result's layout follows from that.
     lineage: list[tuple[int, ...]]
@@ -66,6 +68,13 @@ def resolve(row: str, codes: tuple[int, ...], requested: int) -> promotion.Resol
 @cache
 def _actions(row: str, *computed: int) -> tuple[int, ...]:
     return steps.actions_of(OPERATIONS[row].kernel(tuple([ALL[code] for code in computed])))
+
+
+@cache
+def _counting(target: int) -> tuple[int, ...]:
+    """The action that makes ones and zeros of truth values that are as wide."""
+    dtype = unsigned(ALL[target])
+    return steps.actions_of(Kernel("logic.nonzero", (dtype,), dtype))
 
 
 @cache
@@ -97,8 +106,12 @@ class Assembler:
             return value
         if (value, via, target) not in self.converted:
             number = value.number
-            for kernel, size in _conversion(value.code, via, target):
-                number = self._emit(kernel, size, number)
+            actions = _counting(target) if ALL[value.code] == "bool" else ()
+            if actions and (wide := self._widen(number, SIZES[target])) is not None:
+                number = self._emit(0, SIZES[target], wide, actions=actions)
+            else:
+                for kernel, size in _conversion(value.code, via, target):
+                    number = self._emit(kernel, size, number)
             self.converted[value, via, target] = Value(number, target)
         return self.converted[value, via, target]
 
@@ -165,22 +178,18 @@ class Assembler:
             running, size = call.out, sizes[call.out]
         return ordered
 
-    def _share_registers(
-        self, calls: list[Call], results: Sequence[int], stored: set[int]
-    ) -> dict[int, int]:
-        registers = {n: place for place, n in enumerate((*results, *range(len(self.inputs))))}
-        fixed = count = len(registers)
+    def _share_registers(self, calls: list[Call], numbers: set[int], first: int) -> dict[int, int]:
+        """Registers from `first` on, for some of the values."""
+        registers: dict[int, int] = {}
         last_uses = {number: call for call in calls for number in call.inputs}
         free: list[int] = []
+        unused = count(first)
         for call in calls:
-            dead = [
-                n for n in set(call.inputs) if last_uses[n] is call and registers.get(n, 0) >= fixed
-            ]
+            dead = [n for n in set(call.inputs) if n in numbers and last_uses[n] is call]
             # A kernel may write over an input only element for element.
             free += [registers[n] for n in dead if self.sizes[n] == self.sizes[call.out]]
-            if call.out in stored and call.out not in registers:
-                registers[call.out] = free.pop() if free else count
-                count = max(count, registers[call.out] + 1)
+            if call.out in numbers:
+                registers[call.out] = free.pop() if free else next(unused)
             free += [registers[n] for n in dead if self.sizes[n] != self.sizes[call.out]]
         return registers
 
@@ -218,17 +227,25 @@ class Assembler:
 
         # A value that only the next step of its chain uses is never stored.
         uses = Counter(number for call in calls for number in call.inputs)
-        stored = {*results, *uses} - {
+        passed = {
             call.out
             for call, after in pairwise(calls)
             if sizes[call.out] == sizes[after.out] > 0
             and uses[call.out] == after.inputs.count(call.out) == 1
-        }.difference(results)
-        registers = self._share_registers(calls, results, stored)
+        }
+        runs = [(size, list(run)) for size, run in groupby(calls, lambda call: sizes[call.out])]
+        chains = {call.out: i for i, (size, run) in enumerate(runs) if size for call in run}
+        escaping = {n for c in calls for n in c.inputs if chains.get(n, -1) != chains.get(c.out)}
+        registers = {n: place for place, n in enumerate((*results, *range(len(self.inputs))))}
+        temporaries = uses.keys() - passed - registers.keys()
+        registers |= self._share_registers(calls, temporaries & escaping, len(registers))
+        blocks = max(registers.values()) + 1
+        registers |= self._share_registers(calls, temporaries - escaping, blocks)
+
         instructions, refusals = [], {}
-        for size, group in groupby(calls, lambda call: sizes[call.out]):
+        for size, group in runs:
             if size:
-                chain = tuple(self._chain(list(group), registers))
+                chain = tuple(self._chain(group, registers))
                 instructions.append(Instruction(chain=chain, size=size))
                 continue
             for kernel, out, inputs, _ in group:
@@ -243,6 +260,7 @@ class Assembler:
             self.arrays,
             len(self.inputs) - self.arrays,
             max(registers.values()) + 1,
+            max(registers.values()) + 1 - blocks,
             max(self.sizes),
             [call.inputs for call in self.calls.values()],
         )

@@ -13,6 +13,7 @@ cdef class Program:
     cdef int[MOST_ARRAYS] dtypes  # of the results
     cdef int[MOST_ARRAYS] feeds  # the result that each reduction takes
     cdef double cost
+    cdef bint only_copies
 
     cdef int reduce(self, Region* region, Layout* layout, list results) except -1
     cdef object run(self, list arrays, const int* places, cnp.ndarray target)

@@ -7,8 +7,8 @@ from libc.stdint cimport uint8_t
 from tenprim._kernels.abi.chains cimport ChainStep
 from tenprim._kernels.abi.maps cimport MapKernel
 from tenprim._ops.fused.binding cimport arrange, bind_array, bind_inputs, order_results
-from tenprim._ops.fused.region cimport MOST_VALUES, Instruction, evaluate, reserve, scratch_of
-from tenprim._ops.map.engine cimport BEYOND_CACHE, crosses, cut_crossed
+from tenprim._ops.fused.region cimport MOST_VALUES, Instruction, Leaf, evaluate, reserve, scratch_of
+from tenprim._ops.map.engine cimport crosses, cut_crossed
 from tenprim._ops.reduce.dispatch cimport Request, aim
 from tenprim._ops.reduce.engine cimport run_reduce
 from tenprim._ops.reduce.plan cimport MOST_MEMBERS, OUT, SOURCE, ReduceJob, start_job
@@ -21,15 +21,9 @@ from tenprim._ops.tiling cimport (
 from tenprim._runtime.dtypes cimport ITEM_SIZES
 from tenprim._runtime.memory cimport new_array, return_scratch, take_scratch
 from tenprim._runtime.team cimport Work, Worker, claim, run_tasks, team_size
+from tenprim._runtime.tuning cimport BEYOND_CACHE, L1, MAP_STAGED_TILE, REGION_BLOCK, REGION_TILE, SHORT_CALL
 
 cnp.import_array()
-
-cdef enum:
-    L1_BYTES = 32768  # for the blocks of all registers
-    BLOCK_BYTES = 2048
-    TASK_BYTES = 65536
-    STAGED_BYTES = 8192  # of each array, so that a few of them stay in L1
-    SHORT_RUN = 6000  # nanoseconds; too short for threads, so it needs no tiles
 
 ARRAY_LIMIT, VALUE_LIMIT, REDUCTION_LIMIT = MOST_ARRAYS, MOST_VALUES, MOST_MEMBERS
 cdef int[MOST_ARRAYS + MOST_VALUES] IN_ORDER = list(range(MOST_ARRAYS + MOST_VALUES))
@@ -67,7 +61,7 @@ cdef int run_at_once(Region* region) except -1:
     box.ndim, box.offset = region.ndim, 0
     for axis in range(region.ndim):
         box.extent[axis], box.stride[axis] = region.extent[axis], region.imagined[axis]
-    reserve(region, 1, STAGED_BYTES // region.code.widest)
+    reserve(region, 1, MAP_STAGED_TILE // region.code.widest)
     evaluate(region, scratch_of(region, 0), &box)
     return 0
 
@@ -89,10 +83,10 @@ cdef bint should_stream(const Region* region) noexcept:
 cdef int drive(Region* region) except -1:
     cdef const Code* code = region.code
     cdef double nanoseconds = region.size * region.cost
-    if nanoseconds < SHORT_RUN:
+    if nanoseconds < SHORT_CALL:
         return run_at_once(region)
     cdef Py_ssize_t[MAX_OPERANDS] strides = [0, 0, 0, 0]
-    cdef Py_ssize_t staged = STAGED_BYTES // code.widest, most = TASK_BYTES // code.widest
+    cdef Py_ssize_t staged = MAP_STAGED_TILE // code.widest, most = REGION_TILE // code.widest
     cdef int threads = team_size(nanoseconds), i, axis
     cdef bint crossed = False
     cdef Plan plan
@@ -162,7 +156,8 @@ cdef class Program:
         code.stored = min([feed for _, feed in reductions], default=code.results)
         code.arrays = code.results + listing.arrays
         code.values, code.registers, code.widest = listing.values, listing.registers, listing.widest
-        code.block = max(min(L1_BYTES // code.registers, <int>BLOCK_BYTES) // code.widest // 64, 1) * 64
+        code.locals = listing.locals
+        code.block = max(min(L1 // code.registers, <int>REGION_BLOCK) // code.widest // 64, 1) * 64
         cdef Instruction* instruction = code.instructions
         cdef ChainStep* step = <ChainStep*>(instruction + code.length)
         for kernel, out, inputs, chain, size in listing.instructions:
@@ -176,12 +171,14 @@ cdef class Program:
             for action, operand, other in chain:
                 step[0] = ChainStep(action, operand, other)
                 step += 1
+        code.blockless = code.length == 1 and steps > 0
         for i, result in enumerate(listing.results):
             self.dtypes[i] = result.code
         for i, (_, feed) in enumerate(reductions):
             self.feeds[i] = feed
         self.requests = tuple([request for request, _ in reductions])
         self.listing = listing
+        self.only_copies = listing.arrays == 1 and [x.number for x in listing.results] == [0]
         self.cost = (cost / 2 + code.arrays) * code.widest / 120
 
     def __dealloc__(self):
@@ -202,6 +199,10 @@ cdef class Program:
             for axis in range(layout.shape.ndim):
                 layout.strides[i][axis] = 0
         arrange(region, layout, layout.orders[0], imagined)
+        # Reductions of an input itself need no region, if they can read it forward where it lies.
+        cdef const Leaf* only = &region.leaves[self.code.results]
+        cdef bint bare = self.only_copies and not (only.shifts or only.operand.origin)
+        bare = bare and is_plain(&only.operand)
         for axis in range(layout.shape.ndim):
             count *= layout.shape.extent[axis] if request.mask >> axis & 1 else 1
         cdef ReduceJob* jobs = <ReduceJob*>take_scratch(len(self.requests) * sizeof(ReduceJob))
@@ -211,12 +212,13 @@ cdef class Program:
                 results[self.code.stored + i] = result = new_reduced(layout, request, kept)
                 start_job(&jobs[i], &request.method.reducer)
                 aim(&jobs[i], request.method, <cnp.ndarray>result, count, request.ddof)
-                jobs[i].source = region.leaves[self.feeds[i]].operand
+                jobs[i].source = only.operand if bare else region.leaves[self.feeds[i]].operand
                 jobs[i].source.conversion = request.method.loading
-                jobs[i].region, jobs[i].feed = region, self.feeds[i]
+                jobs[i].region, jobs[i].feed = NULL if bare else region, self.feeds[i]
                 jobs[i].next = &jobs[i + 1] if i + 1 < len(self.requests) else NULL
             for axis in range(layout.shape.ndim - 1, -1, -1):
-                strides[OUT], strides[SOURCE] = kept[axis], imagined[axis]
+                strides[OUT] = kept[axis]
+                strides[SOURCE] = layout.strides[self.code.results][axis] if bare else imagined[axis]
                 add_axis(
                     &jobs.reduced if request.mask >> axis & 1 else &jobs.kept,
                     layout.shape.extent[axis], strides,

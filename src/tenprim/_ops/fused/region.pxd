@@ -6,7 +6,7 @@ from tenprim._ops.tiling cimport MAX_AXES
 cdef enum:
     MOST_ARRAYS = 40  # the results, and the inputs that have more than one element
     MOST_VALUES = 224  # the other inputs
-    LONG_ROW = 256  # bytes; a row this long is worth kernel calls of its own
+    WORKER_GAP = 4096  # bytes after a worker's scratch space, or prefetches would take the next one's lines
 
 # A register points at a block. They are numbered: results, arrays, single values, temporaries.
 cdef struct Instruction:
@@ -19,11 +19,13 @@ cdef struct Instruction:
 cdef struct Code:
     Instruction* instructions
     int length
+    bint blockless  # it is one chain, so it needs no blocks
     int stored  # the results that go to arrays; the rest feed reductions
     int results
     int arrays  # with the results
     int values
     int registers
+    int locals  # the last temporaries, which no value outlives its chain in
     int widest  # of the elements in any register
     Py_ssize_t block  # elements
     bint[MOST_ARRAYS + MOST_VALUES] called  # a kernel reads it, and needs a whole block of one value
@@ -67,4 +69,13 @@ cdef inline char* scratch_of(const Region* region, int worker) noexcept nogil:
 
 cdef inline char* tile_of(const Region* region, char* scratch, int leaf) noexcept nogil:
     """Where a leaf is staged. A result that feeds a reduction is left there, in the box's order."""
-    return scratch + region.worker_bytes - (leaf + 1) * region.tile_bytes
+    return scratch + region.worker_bytes - WORKER_GAP - (leaf + 1) * region.tile_bytes
+
+
+cdef inline bint expands(const Region* region) noexcept nogil:
+    """Whether broadcasting makes it far larger than each input, so that any order reads them cheaply."""
+    cdef int i
+    for i in range(region.code.results, region.code.arrays):
+        if 4 * region.leaves[i].operand.length > region.size * region.leaves[i].operand.size:
+            return False
+    return True

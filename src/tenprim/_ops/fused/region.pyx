@@ -4,17 +4,16 @@ A box is cut wherever a rolled array wraps around, and wherever it would overflo
 Each piece is then run a row at a time, and each row a block at a time.
 """
 
-from tenprim._kernels.abi.chains cimport GROUP, ChainKernel, Register
+from tenprim._kernels.abi.chains cimport AHEAD, GROUP, MOVES, STAYS, UNIFORM, Chain, ChainKernel, Register
 from tenprim._kernels.abi.maps cimport StreamKernel
 from tenprim._ops.staging cimport is_plain, prefetch, repeat, stage, unstage, vector_bytes
 from tenprim._ops.tiling cimport ceil_div, round_up
 from tenprim._runtime.memory cimport take_scratch
+from tenprim._runtime.tuning cimport LONG_RUN, PREFETCHED_ARRAY
 
 from tenprim._ops import kernels
 
 cdef enum:
-    AHEAD = 3072  # bytes
-    FAR_BYTES = 262144  # of an array that is not likely to be in L2
     HELD_AXES = 3
 
 cdef StreamKernel stream_bytes = <StreamKernel><size_t>kernels.address("movement", "stream_bytes")
@@ -81,16 +80,17 @@ cdef int reserve(Region* region, int workers, Py_ssize_t tile) except -1:
     region.block = min(code.block, region.size)
     region.tile = max(min(tile, region.size), region.block)
     # The odd lines keep the buffers off each other's cache sets.
-    region.block_bytes = round_up(region.block * code.widest, 128) + 64
+    region.block_bytes = round_up(max(region.block * code.widest, GROUP * vector_bytes), 128) + 64
     region.tile_bytes = round_up(region.tile * code.widest, 128) + 64
     region.worker_bytes = (code.arrays + 1 + code.results - code.stored) * region.tile_bytes
-    region.worker_bytes += header_bytes(code)
+    region.worker_bytes += header_bytes(code) + WORKER_GAP
     region.worker_bytes += (code.registers - code.arrays - code.values) * region.block_bytes
-    region.scratch = take_scratch(code.values * region.block_bytes + workers * region.worker_bytes + 1)
+    region.scratch = take_scratch(code.values * region.block_bytes + workers * region.worker_bytes)
+    cdef Py_ssize_t count = region.size if code.blockless else region.block
     for i in range(code.values):
         value = &region.values[i]
         block = region.scratch + i * region.block_bytes
-        fill(region, code.arrays + i, value, value.start, block, region.block)
+        fill(region, code.arrays + i, value, value.start, block, count)
     for i in range(workers):
         prepare(region, scratch_of(region, i))
     return 0
@@ -104,13 +104,15 @@ cdef void prepare(const Region* region, char* scratch) noexcept nogil:
     """Set up `worker_bytes` of scratch space."""
     cdef const Code* code = region.code
     cdef Register* registers = registers_in(code, scratch)
+    cdef char* block
     cdef int i, temporaries = code.arrays + code.values
     for i in range(code.arrays):
         (<Held*>scratch)[i].source = NULL
     for i in range(code.arrays, temporaries):
-        registers[i] = Register(region.scratch + (i - code.arrays) * region.block_bytes, 0)
+        registers[i] = Register(region.scratch + (i - code.arrays) * region.block_bytes, UNIFORM, 0)
     for i in range(temporaries, code.registers):
-        registers[i] = Register(scratch + header_bytes(code) + (i - temporaries) * region.block_bytes, -1)
+        block = scratch + header_bytes(code) + (i - temporaries) * region.block_bytes
+        registers[i] = Register(block, MOVES if i < code.registers - code.locals else STAYS, 0)
 
 
 cdef inline void find_starts(
@@ -229,18 +231,17 @@ cdef inline void fetch_ahead(const Piece* piece, Py_ssize_t first, Py_ssize_t st
             prefetch(piece.registers[leaf].data + AHEAD + 64 * line)
 
 
-cdef inline void run_block(Piece* piece, Py_ssize_t n) noexcept nogil:
+cdef inline void run_block(Piece* piece, Py_ssize_t n, Py_ssize_t rows) noexcept nogil:
+    """Only code that is one chain can take several rows."""
     cdef const Code* code = piece.region.code
     cdef const Instruction* step
-    cdef const Register* registers = piece.registers
-    cdef char* ahead[MOST_ARRAYS]
+    cdef Register* registers = piece.registers
+    cdef Chain chain = Chain(NULL, registers, 0, rows, code.arrays, 0, &piece.far.leaf[0])
     cdef char* inputs[3]
     cdef Py_ssize_t share = 0
-    cdef int i, j, streams = 0
-    if code.length == 1 and code.instructions.chain:  # it spreads the prefetches out more evenly
-        for i in range(piece.far.count):
-            ahead[i] = registers[piece.far.leaf[i]].data + AHEAD
-        streams = piece.far.count
+    cdef int i, j
+    if code.blockless:  # it spreads the prefetches out more evenly
+        chain.streams = piece.far.count
     elif piece.far.count:
         share = ceil_div(n, code.length)
     for i in range(code.length):
@@ -248,7 +249,8 @@ cdef inline void run_block(Piece* piece, Py_ssize_t n) noexcept nogil:
         if share:  # a part of a later block before each instruction, so that memory keeps busy
             fetch_ahead(piece, i * share, min((i + 1) * share, n))
         if step.chain:
-            run_chain(n * step.size, step.chain, registers, streams, ahead)
+            chain.steps, chain.length = step.chain, n * step.size
+            run_chain(&chain)
             continue
         for j in range(3):
             inputs[j] = registers[step.inputs[j]].data
@@ -257,16 +259,19 @@ cdef inline void run_block(Piece* piece, Py_ssize_t n) noexcept nogil:
             return  # the next kernel would trap
 
 
-cdef inline void run_row(Piece* piece, char** row, Py_ssize_t length) noexcept nogil:
+cdef inline void run_row(Piece* piece, char** row, Py_ssize_t length, Py_ssize_t rows) noexcept nogil:
     cdef Region* region = piece.region
     cdef Register* registers = piece.registers
     cdef Py_ssize_t done = 0, n, size = region.leaves[0].operand.size
     cdef int i, leaf
     cdef Held* held
+    cdef Py_ssize_t block = region.block
+    if region.code.blockless and not region.streams:
+        block = length
     while done < length:
-        # No block is left too short to fill a group.
         n = length - done
-        n = n if n <= region.block else region.block if 2 * n > 3 * region.block else region.block // 2
+        if n > block:  # and no block is left much shorter than the others
+            n = block if 2 * n > 3 * block else block // 2
         for leaf in range(region.code.arrays):
             registers[leaf].data = row[leaf] + done * piece.stride[0][leaf]
         for i in range(piece.repeated.count):
@@ -278,7 +283,7 @@ cdef inline void run_row(Piece* piece, char** row, Py_ssize_t length) noexcept n
                 held.source, held.ndim, held.extent[0] = row[leaf], 0, n
         if region.streams:
             registers[0].data = tile_of(region, piece.scratch, region.code.arrays)
-        run_block(piece, n)
+        run_block(piece, n, rows)
         if region.streams:
             stream_bytes(row[0] + done * size, registers[0].data, n * size)
         done += n
@@ -287,15 +292,18 @@ cdef inline void run_row(Piece* piece, char** row, Py_ssize_t length) noexcept n
 cdef inline void run_rows(Piece* piece, int ndim, Py_ssize_t length) noexcept nogil:
     cdef Py_ssize_t[MAX_AXES] position
     cdef char* row[MOST_ARRAYS]
+    cdef const Region* region = piece.region
     cdef Py_ssize_t steps
-    cdef int i, leaf, count = piece.region.code.arrays
+    cdef int i, leaf, count = region.code.arrays
+    cdef bint together = ndim > 1 and region.code.blockless and not (piece.repeated.count or region.streams)
     for leaf in range(count):
         row[leaf] = piece.start[leaf]
+        piece.registers[leaf].down = piece.stride[1][leaf] if together else 0
     for i in range(1, ndim):
         position[i] = 0
     while True:
-        run_row(piece, row, length)
-        for i in range(1, ndim):
+        run_row(piece, row, length, piece.extent[1] if together else 1)
+        for i in range(1 + together, ndim):
             position[i] += 1
             steps = 1 if position[i] < piece.extent[i] else 1 - piece.extent[i]
             for leaf in range(count):
@@ -336,10 +344,10 @@ cdef Cut attempt(Piece* piece, const Box* box, Py_ssize_t at) noexcept nogil:
     cdef Cut cut = survey(piece, box, at)
     if cut.axis >= 0:
         return cut
-    cdef const Region* region = piece.region
+    cdef Region* region = piece.region
     cdef const Code* code = region.code
     cdef const Operand* operand
-    cdef bint by_rows = piece.ndim > 1 and piece.extent[0] * code.widest >= LONG_ROW, even
+    cdef bint by_rows = piece.ndim > 1 and piece.extent[0] * code.widest >= LONG_RUN, even
     cdef Py_ssize_t size = 1, step
     cdef Leaves staged
     cdef int leaf, i, axis
@@ -349,12 +357,12 @@ cdef Cut attempt(Piece* piece, const Box* box, Py_ssize_t at) noexcept nogil:
     for leaf in range(code.arrays):
         operand, step = &region.leaves[leaf].operand, piece.stride[0][leaf]
         even = is_even(piece, leaf, piece.ndim)
-        piece.registers[leaf].moves = -1
+        piece.registers[leaf].moves = MOVES
         if (by_rows or even) and (step == operand.size or size == 1) and is_plain(operand):
-            if even and leaf >= code.results and operand.length >= FAR_BYTES:
+            if even and leaf >= code.results and operand.length >= PREFETCHED_ARRAY:
                 enlist(&piece.far, leaf)
         elif (by_rows or even) and step == 0 and leaf >= code.results:
-            piece.registers[leaf].moves = 0
+            piece.registers[leaf].moves = UNIFORM
             enlist(&piece.repeated, leaf)
         else:
             enlist(&staged, leaf)

@@ -9,14 +9,12 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
 from tenprim._kernels.abi.folds cimport IN_RANGE, STATE_PLANES, UNDERFLOWED, Range, State
-from tenprim._ops.fused.region cimport evaluate, reserve, scratch_of, tile_of
+from tenprim._ops.fused.region cimport reserve
 from tenprim._ops.reduce.plan cimport (
-    MOST_MEMBERS, MOST_SUBTREES, OUT, SOURCE, Plan, Reducer, Workspace, describe, make_plan, workspace,
+    MOST_MEMBERS, MOST_SUBTREES, OUT, Plan, Reducer, Workspace, make_plan, workspace,
 )
 from tenprim._ops.reduce.spread cimport absorb_weights, fetch, spread_tile
-from tenprim._ops.staging cimport (
-    Box, Operand, box_address, bytes_of, empty_box, extend, is_plain, stage, unstage,
-)
+from tenprim._ops.staging cimport Box, box_address, bytes_of, empty_box, extend, is_plain, unstage
 from tenprim._ops.tiling cimport MAX_AXES, Tile, ceil_div, locate, tile_volume, volume
 from tenprim._runtime.team cimport Lead, Team, Work, Worker, claim, run_rounds, run_tasks, share, team_size
 
@@ -29,33 +27,6 @@ cdef struct Together:
     State* subtrees
 
 
-cdef inline void fold_region(
-    const Plan* plan, const Tile* kept, const Tile* reduced, Range repair, Workspace* space, State state
-) noexcept nogil:
-    """Compute a tile once, for each reduction that the region feeds."""
-    cdef const ReduceJob* member = plan.job
-    cdef char* scratch = scratch_of(member.region, space.worker)
-    cdef Py_ssize_t stride
-    cdef Operand source
-    cdef char* data
-    cdef Box box
-    describe(plan, SOURCE, kept, reduced, &box, &stride)
-    evaluate(member.region, scratch, &box)
-    box.ndim, box.extent[0] = 1, box.size
-    stride = (reduced.size if plan.by_rows else kept.size) * plan.size
-    while member:
-        source, data = member.source, tile_of(member.region, scratch, member.feed)
-        if repair and member.reducer.finish != NULL:
-            source.conversion = member.reducer.rescaled[<int>repair]
-        if source.conversion.steps:
-            box.stride[0] = source.size
-            stage(&box, data, &source, space.buffer, space.spare)
-            data = space.buffer
-        member.reducer.fold[plan.by_rows](&state, data, stride)
-        state.data += STATE_PLANES * plan.plane
-        member = member.next
-
-
 cdef inline void fold_tile(
     const Plan* plan, const uint8_t[::1] source, const Tile* kept, Py_ssize_t index, Range repair,
     Workspace* space, State* state,
@@ -65,11 +36,13 @@ cdef inline void fold_tile(
     state.plane = plan.plane
     state.kept = kept.size
     state.count = reduced.size
-    if plan.job.region:
-        fold_region(plan, kept, &reduced, repair, space, state[0])
-        return
-    fetch(plan, source, kept, &reduced, repair, space)
-    plan.job.reducer.fold[plan.by_rows](state, space.data, space.stride)
+    cdef const ReduceJob* member = plan.job
+    cdef State own = state[0]
+    while member:
+        fetch(plan, member, source, kept, &reduced, repair, space)
+        member.reducer.fold[plan.by_rows](&own, space.data, space.stride)
+        own.data += STATE_PLANES * plan.plane
+        member = member.next
     if repair:
         space.data = NULL
 
@@ -153,7 +126,7 @@ cdef char* summarise(
 ) noexcept nogil:
     """Reduce a kept tile, and again if results left the dtype's range.
 
-    Returns where they are. Those of a region's next reduction are a plane further on.
+    Returns where they are. Those of the next reduction are a plane further on.
     """
     cdef const ReduceJob* job = plan.job
     cdef const ReduceJob* member

@@ -35,7 +35,7 @@ cdef struct ReduceJob:
     Operand source
     Region* region  # if set, computes the source, whose memory is only imagined
     int feed  # which of the region's results that is
-    # Another reduction of the region, which takes this job's spaces. Its states follow this one's.
+    # Another reduction in the same pass, which takes this job's spaces. Its states follow this one's.
     const ReduceJob* next
     const Reducer* reducer
     double divisor

@@ -6,13 +6,15 @@ rows and narrow columns are transposed on the way.
 """
 
 from tenprim._kernels.abi.folds cimport FOLD_ROWS, FOLD_VECTORS, STATE_PLANES
+from tenprim._ops.fused.region cimport expands
 from tenprim._ops.staging cimport is_plain, vector_bytes
 from tenprim._ops.tiling cimport (
     Axis, cut_in_order, distance, first_extent, merge_axes, round_up, sort_axes, starts_with_stride,
     tile_count, tile_volume, volume,
 )
 from tenprim._runtime.tuning cimport (
-    KEPT_BYTES, REDUCE_DIRECT_TILE, REDUCE_STAGED_TILE, REREAD_BYTES, SMALL_TILE, SPREAD_TILE,
+    EXPANDED_ROW, FED_TILE, KEPT_BYTES, REDUCE_DIRECT_TILE, REDUCE_STAGED_TILE, REREAD_BYTES, SMALL_TILE,
+    SPREAD_TILE,
 )
 
 
@@ -40,7 +42,9 @@ cdef void cut_tiles(ReduceJob* job, Plan* plan) noexcept nogil:
         distance(reduced.axes[0].stride[SOURCE]) <= distance(kept.axes[0].stride[SOURCE])
     )
     cdef Py_ssize_t shortest = lanes
-    if outputs >= 64 and not job.region:
+    if outputs >= 64 and job.region:
+        shortest = min(EXPANDED_ROW * lanes, 64) if expands(job.region) else lanes
+    elif outputs >= 64:
         shortest = min(job.reducer.shortest_row * lanes, <int>FOLD_ROWS if spreads else 64)
     if reduced_is_near:
         plan.by_rows = first_extent(reduced) >= max(shortest, lanes) or outputs < min(lanes, 16)
@@ -53,7 +57,7 @@ cdef void cut_tiles(ReduceJob* job, Plan* plan) noexcept nogil:
     cdef Py_ssize_t most_outputs = KEPT_BYTES // max(plan.size, 4)
     cdef Py_ssize_t near_most = most_values if reduced_is_near else most_outputs
     cdef Py_ssize_t far_most = most_outputs if reduced_is_near else most_values
-    cdef Py_ssize_t room = REDUCE_STAGED_TILE // job.source.conversion.widest
+    cdef Py_ssize_t room = (FED_TILE if job.region else REDUCE_STAGED_TILE) // job.source.conversion.widest
     if spreads and plan.by_rows and reduced_is_near:
         far_most = min(far_most, max(REREAD_BYTES // (volume(reduced) * plan.size), 1))
     # A kernel that does it all needs the reduced axes in one tile.

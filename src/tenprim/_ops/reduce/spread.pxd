@@ -3,27 +3,35 @@
 from libc.stdint cimport uint8_t
 
 from tenprim._kernels.abi.folds cimport IN_RANGE, Range, Spread
+from tenprim._ops.fused.region cimport evaluate, scratch_of, tile_of
 from tenprim._ops.reduce.plan cimport BIAS, OUT, SOURCE, WEIGHT, Plan, ReduceJob, Workspace, describe
 from tenprim._ops.staging cimport Box, Operand, box_address, empty_box, extend, is_plain, stage, unstage
 from tenprim._ops.tiling cimport Space, Tile, locate
 
 
 cdef inline void fetch(
-    const Plan* plan, const uint8_t[::1] source, const Tile* kept, const Tile* reduced, Range repair,
-    Workspace* space,
+    const Plan* plan, const ReduceJob* member, const uint8_t[::1] source, const Tile* kept,
+    const Tile* reduced, Range repair, Workspace* space,
 ) noexcept nogil:
-    """Point the workspace at a tile of the source that a kernel can take."""
-    cdef Operand operand = plan.job.source
+    """Point the workspace at a tile of the source that a member's kernel can take."""
+    cdef Operand operand = member.source
     cdef Box box
+    cdef char* scratch
     cdef bint rows = describe(plan, SOURCE, kept, reduced, &box, &space.stride)
-    space.data = box_address(source, &operand, &box)
-    if repair:
-        operand.conversion = plan.job.reducer.rescaled[<int>repair]
-    if rows and is_plain(&operand):
-        return
-    stage(&box, space.data, &operand, space.buffer, space.spare)
-    space.data = space.buffer
-    space.stride = (reduced.size if plan.by_rows else kept.size) * plan.size
+    if repair and member.reducer.finish != NULL:
+        operand.conversion = member.reducer.rescaled[<int>repair]
+    cdef Py_ssize_t dense = (reduced.size if plan.by_rows else kept.size) * plan.size
+    if member.region:
+        scratch = scratch_of(member.region, space.worker)
+        if member == plan.job:  # once for them all
+            evaluate(member.region, scratch, &box)
+        space.data, space.stride, rows = tile_of(member.region, scratch, member.feed), dense, True
+        box.ndim, box.extent[0], box.stride[0] = 1, box.size, operand.size
+    else:
+        space.data = box_address(source, &operand, &box)
+    if not (rows and is_plain(&operand)):
+        stage(&box, space.data, &operand, space.buffer, space.spare)
+        space.data, space.stride = space.buffer, dense
 
 
 cdef inline const char* fetch_line(
@@ -65,7 +73,7 @@ cdef inline void spread_tile(
     cdef Box box
     locate(&job.reduced, index, &reduced)
     if plan.reduced_tiles > 1 or not space.data:
-        fetch(plan, source, kept, &reduced, IN_RANGE, space)
+        fetch(plan, job, source, kept, &reduced, IN_RANGE, space)
     cdef Spread tile = Spread(
         kept.size, reduced.size, space.data, space.stride, NULL, 0, terms, plan.plane, NULL, NULL
     )
