@@ -117,6 +117,20 @@ def test_a_long_chain_of_numbers_and_truth_values(dtype, rng):
     check(function, sample(rng, dtype, 3000), sample(rng, dtype.replace("int64", "float64"), 3000))
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "complex64", "complex128"])
+def test_a_target_may_start_anywhere_in_a_vector(dtype, rng):
+    def function(f, x, y):
+        return [f.subtract(f.add(x, y), f.add(x, x))]
+
+    y = sample(rng, dtype, 1)
+    plan = Plan(optimised(function, np.zeros(9, dtype), y), any_size=True)
+    for offset in range(0, 64, y.dtype.alignment):
+        x = np.ndarray(7001, dtype, np.zeros(120000, "u1"), offset)
+        x[...] = sample(rng, dtype, len(x))
+        expected = function(Eager(), x, y)
+        assert_same_bits(plan.run([x, y], x), expected)
+
+
 def layouts(x):
     unaligned = np.ndarray(x.shape, x.dtype, np.zeros(x.nbytes + 1, "u1"), 1)
     sliced = np.zeros([2 * n + 1 for n in x.shape], x.dtype)

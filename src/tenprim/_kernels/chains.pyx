@@ -10,6 +10,7 @@ from tenprim._kernels.simd cimport *
 
 cdef enum:
     GROUP_BYTES = GROUP * VECTOR_BYTES
+    ALIGNED_ROW = 12 * GROUP_BYTES  # is worth a short first group, after which the result is aligned
 
 
 cdef inline vu8 load_part(const char* p, Py_ssize_t length) noexcept nogil:
@@ -67,17 +68,23 @@ cdef void run_short_group(const Chain* chain, Py_ssize_t start, Py_ssize_t size)
 
 
 cdef void run_chain(const Chain* chain) noexcept nogil:
-    cdef Py_ssize_t length = chain.length, rest = <size_t>length % GROUP_BYTES, start, row
+    cdef Py_ssize_t length = chain.length, rest, start, row
     cdef size_t[GROUP] at
     cdef int i
     for i in range(GROUP):
         at[i] = i * VECTOR_BYTES
-    if rest < VECTOR_BYTES < length and rest:  # the last group needs a whole vector
-        rest += GROUP_BYTES
     for row in range(chain.rows):
         for i in range(chain.arrays if row else 0):
             chain.registers[i].data += chain.registers[i].down
-        start = 0
+        start = -<size_t>chain.registers.data % VECTOR_BYTES
+        if start and length >= ALIGNED_ROW and not start & (chain.size - 1):
+            start += GROUP_BYTES - VECTOR_BYTES
+            run_short_group(chain, 0, start)
+        else:
+            start = 0
+        rest = <size_t>(length - start) % GROUP_BYTES
+        if 0 < rest < VECTOR_BYTES < length:  # the last group needs a whole vector
+            rest += GROUP_BYTES
         while start < length - rest:
             run_group(chain, start, at, at)
             start += GROUP_BYTES

@@ -27,6 +27,7 @@ cdef struct Chain:
     const ChainStep* steps
     Register* registers
     Py_ssize_t length
+    Py_ssize_t size  # of an element
     Py_ssize_t rows
     int arrays
     int streams
@@ -36,4 +37,4 @@ ctypedef void (*ChainKernel)(const Chain* chain) noexcept nogil
 
 
 cdef inline char* find(const Register* registers, int number, Py_ssize_t start) noexcept nogil:
-    return registers[number].data + (start & registers[number].moves)  # start is even
+    return registers[number].data + (start & registers[number].moves)

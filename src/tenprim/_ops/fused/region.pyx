@@ -236,7 +236,7 @@ cdef inline void run_block(Piece* piece, Py_ssize_t n, Py_ssize_t rows) noexcept
     cdef const Code* code = piece.region.code
     cdef const Instruction* step
     cdef Register* registers = piece.registers
-    cdef Chain chain = Chain(NULL, registers, 0, rows, code.arrays, 0, &piece.far.leaf[0])
+    cdef Chain chain = Chain(NULL, registers, 0, 0, rows, code.arrays, 0, &piece.far.leaf[0])
     cdef char* inputs[3]
     cdef Py_ssize_t share = 0
     cdef int i, j
@@ -249,7 +249,7 @@ cdef inline void run_block(Piece* piece, Py_ssize_t n, Py_ssize_t rows) noexcept
         if share:  # a part of a later block before each instruction, so that memory keeps busy
             fetch_ahead(piece, i * share, min((i + 1) * share, n))
         if step.chain:
-            chain.steps, chain.length = step.chain, n * step.size
+            chain.steps, chain.length, chain.size = step.chain, n * step.size, step.size
             run_chain(&chain)
             continue
         for j in range(3):
