@@ -1,7 +1,8 @@
-"""Write the type stubs of the compiled public functions, from their own annotations and docstrings.
+"""Write the type stubs of the compiled modules, from their own signatures and docstrings.
 
-A .pyx gets one if it has an `__all__` and no .pyi beside it. The stub has the names in `__all__`,
-every other annotated `def`, and the imports, aliases and classes that those mention.
+A .pyx gets one unless it has a .pyi beside it. The stub has the names in `__all__`, every other
+annotated `def`, and the imports, aliases and classes that those mention. Without an `__all__`, it
+has whatever Python can call, typed by `signatures`.
 `tenprim.dask` makes its functions as it loads, so it gets stubs too. So does a .py that uses
 `of_rank`, which editors cannot follow to a docstring.
 """
@@ -14,7 +15,7 @@ import tokenize
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import functions
+from . import functions, signatures
 
 PACKAGE = Path(__file__).resolve().parents[2] / "src" / "tenprim"
 
@@ -136,7 +137,13 @@ def write(folder: Path) -> None:
     sources = {Path("_ops/map/functions.pyx"): functions.module()}
     for path in PACKAGE.rglob("*.pyx"):
         source = path.read_text(encoding="utf-8")
-        if "\n__all__ = " in source and not path.with_suffix(".pyi").exists():
+        if path.with_suffix(".pyi").exists() or "_kernels" in path.relative_to(PACKAGE).parts:
+            continue
+        if "\n__all__ = " not in source:
+            header = path.with_suffix(".pxd")
+            declared = header.read_text(encoding="utf-8") if header.exists() else ""
+            source = signatures.as_python(source, declared)
+        if source:
             sources[path.relative_to(PACKAGE)] = source
     for path in PACKAGE.rglob("*.py"):
         source = path.read_text(encoding="utf-8")

@@ -95,11 +95,11 @@ cdef cnp.ndarray empty_like(cnp.ndarray model, int code, bint keep_order, str op
     return new_like(&shape, &models, 1, code, operation)
 
 
-def is_usable(cnp.ndarray x not None, dtype):
+def is_usable(cnp.ndarray x not None, dtype) -> bool:
     return is_readable(x, dtype_code(dtype, ""))
 
 
-def usable(cnp.ndarray x not None, dtype, str operation):
+def usable(cnp.ndarray x not None, dtype, str operation) -> Tensor:
     return readable(x, dtype_code(dtype, operation), operation)
 
 

@@ -62,7 +62,7 @@ cdef bint meets_any(cnp.ndarray target, object inputs) except -1:
     return False
 
 
-def direct_output(out, tuple shape, dtype, inputs, str operation):
+def direct_output(out, tuple shape, dtype, inputs, str operation) -> Tensor | None:
     """`out`, in any layout, if it has this dtype and meets no input; else None."""
     cdef cnp.ndarray target = checked_output(out, shape, dtype_code(dtype, operation), operation)
     return target if target.dtype == dtype and not meets_any(target, inputs) else None
@@ -80,14 +80,14 @@ cdef cnp.ndarray result_for(
     return new_array(shape.ndim, shape.extent, &FORTRAN_ORDER[0] if transposed else NULL, code, operation)
 
 
-def place_for(out, lengths, cnp.ndarray like not None, inputs, str operation):
+def place_for(out, lengths, cnp.ndarray like not None, inputs, str operation) -> Tensor:
     """As `result_for`, in the dtype and order of another array."""
     cdef Shape shape
     set_shape(&shape, lengths, operation)
     return result_for(out, &shape, code_of(like), is_transposed(like), inputs, operation)
 
 
-cpdef object delivered(cnp.ndarray result, object out, str operation):
+cpdef object delivered(cnp.ndarray result, object out, str operation):  # -> Tensor
     """What a function returns, once a result that was computed aside has reached `out`."""
     if out is None:
         return scalar_if_0d(result)

@@ -86,7 +86,7 @@ cdef class Strict:
         inputs += [None, None]
         return apply(self.operation, inputs[0], inputs[1], inputs[2], out, None)
 
-    def __call__(self, *values):
+    def __call__(self, *values) -> Tensor:
         cdef list inputs = self.of_one_dtype(values)
         self.widest(inputs)
         return cnp.PyArray_FROM_O(self.run(inputs, None))
@@ -124,7 +124,7 @@ cdef class BlendedCall:
     cdef tuple reduced
     cdef list order  # of the output's axes, as the input has them
 
-    def __init__(self, str name, tuple shapes, tuple dtypes, tuple kept):
+    def __init__(self, str name, tuple shapes, tuple dtypes, tuple kept: Sequence[int] | None):
         self.shapes = shapes
         self.dtypes = dtypes
         self.codes = sum([1 << ALL.index(dtype) for dtype in dtypes])

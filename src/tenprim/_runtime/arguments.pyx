@@ -7,21 +7,21 @@ from tenprim._runtime.arrays cimport axis_index
 from tenprim.errors import ArgumentTypeError, ValidationError
 
 
-def integer(value, str operation, str argument):
+def integer(value, str operation, str argument) -> int:
     try:
         return PyNumber_Index(value)
     except TypeError:
         raise ArgumentTypeError(f"{operation}: {argument} is {value!r}; expected an integer") from None
 
 
-def flag(value, str operation, str argument):
+def flag(value, str operation, str argument) -> bool:
     try:
         return bool(value)
     except ValueError:
         raise ArgumentTypeError(f"{operation}: {argument} is {value!r}; expected a bool") from None
 
 
-cpdef tuple integers(object values, str operation, str argument):
+cpdef tuple integers(object values, str operation, str argument):  # -> tuple[int, ...]
     """A sequence of integers, or one alone."""
     if type(values) is int:
         return (values,)
@@ -34,7 +34,7 @@ cpdef tuple integers(object values, str operation, str argument):
         raise ArgumentTypeError(f"{operation}: {argument} is {values!r}; expected integers") from None
 
 
-def distinct_axes(values, int ndim, str operation, str argument):
+def distinct_axes(values, int ndim, str operation, str argument) -> tuple[int, ...]:
     cdef list axes = [axis_index(axis, ndim, operation) for axis in integers(values, operation, argument)]
     if len(set(axes)) < len(axes):
         raise ValidationError(f"{operation}: {argument} is {values}, which names an axis twice")
@@ -49,7 +49,7 @@ cdef object frozen(object value, str operation, str argument, int depth):
     return integers(value, operation, argument)
 
 
-def hashable(tuple options, tuple arguments, str operation):
+def hashable(tuple options, tuple arguments, str operation) -> tuple[Any, ...]:
     """Options that hold integers, or a padding's name, in a form that can be a cache's key."""
     cdef Py_ssize_t i
     return tuple([frozen(options[i], operation, arguments[i], 0) for i in range(len(options))])

@@ -34,12 +34,12 @@ cdef cnp.ndarray convert_array(object value, str operation, str argument):
     return array
 
 
-def as_viewable(value, str operation, str argument):
+def as_viewable(value, str operation, str argument) -> Tensor:
     """An array, or a recorder, which takes the same views."""
     return value if is_recorded(value) else take_array(value, operation, argument)
 
 
-def as_array(value, str operation, str argument):
+def as_array(value, str operation, str argument) -> Tensor:
     return take_array(value, operation, argument)
 
 
@@ -113,7 +113,7 @@ cpdef cnp.ndarray as_output(object out, str operation, str argument="out"):
     return array
 
 
-cpdef refuse_output_shape(object out, tuple expected, str operation):
+cpdef refuse_output_shape(object out, tuple expected, str operation):  # -> NoReturn
     raise ValidationError(f"{operation}: out has shape {out.shape}; expected {expected}")
 
 

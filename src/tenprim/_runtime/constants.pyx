@@ -35,7 +35,7 @@ cdef class ConstantBuffer:
             self.form_bytes -= self.forms.pop(next(iter(self.forms))).nbytes
 
 
-def freeze(cnp.ndarray storage):
+def freeze(cnp.ndarray storage) -> Tensor:
     """A constant over a dense array that nobody else holds."""
     cdef ConstantBuffer buffer = ConstantBuffer.__new__(ConstantBuffer)
     buffer.storage = storage
@@ -44,7 +44,7 @@ def freeze(cnp.ndarray storage):
     return np.ndarray(layout.shape, layout.dtype, buffer, strides=layout.strides)
 
 
-cpdef ConstantBuffer constant_buffer(cnp.ndarray array):
+cpdef ConstantBuffer constant_buffer(cnp.ndarray array):  # -> ConstantBuffer | None
     """The buffer behind a constant or a view of one, else None."""
     cdef PyObject* base = cnp.PyArray_BASE(array)
     while base and cnp.PyArray_Check(<object>base):
@@ -54,7 +54,7 @@ cpdef ConstantBuffer constant_buffer(cnp.ndarray array):
     return None
 
 
-def constant_form(cnp.ndarray w, purpose, make):
+def constant_form(cnp.ndarray w, purpose: Hashable, make: Callable[[], Tensor]) -> Tensor:
     """A form of some weights, which is kept if they are a constant."""
     cdef ConstantBuffer buffer = constant_buffer(w)
     if buffer is None:

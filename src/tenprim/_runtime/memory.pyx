@@ -235,7 +235,7 @@ cdef void return_scratch(char* scratch) noexcept:
     release(NULL, scratch, 0)
 
 
-def empty(shape, dtype, str operation):
+def empty(shape, dtype, str operation) -> Tensor:
     """An uninitialised C-ordered array from the pool."""
     cdef Py_ssize_t[cnp.NPY_MAXDIMS] lengths
     cdef int i
@@ -247,7 +247,7 @@ def empty(shape, dtype, str operation):
     return new_array(len(shape), lengths, NULL, code_of_type(descriptor.type_num), operation)
 
 
-def pooled_bytes():
+def pooled_bytes() -> int:
     return pooled
 
 

@@ -28,7 +28,7 @@ cdef class Recorded:
         raise NotImplementedError
 
 
-cpdef Recorded find_recorder(object values, int depth=2):
+cpdef Recorded find_recorder(object values, int depth=2):  # -> Recorded | None
     """The first recorder in some tuples, lists and dicts, or None."""
     cdef Recorded found
     for value in (<dict>values).values() if type(values) is dict else values:

@@ -94,7 +94,7 @@ cdef bint has_f16c() noexcept:
     return AVX and cpuid(1, &eax, &ebx, &ecx, &edx) and ecx >> 29 & 1
 
 
-def processor_features():
+def processor_features() -> set[str]:
     """The compiler's -m flags whose code can run here, among those that the kernels are built with."""
     usable = {
         "avx2": SSE3 and SSE4 and AVX and AVX2, "fma": FMA, "f16c": has_f16c(), "bmi": BMI, "bmi2": BMI2,
@@ -325,7 +325,7 @@ def set_lowest_limit(limits, int default):
     delays[0] = 0
 
 
-def available_cpus():
+def available_cpus() -> int:
     """The size of the process's CPU affinity."""
     return omp_get_num_procs()
 

@@ -73,7 +73,7 @@ def contraction(
 
 
 def _flops(program: Program) -> int:
-    return sum(step.flops for step in program.schedule.steps)
+    return int(sum(step.flops for step in program.schedule.steps))
 
 
 class EinsumPlan:
@@ -94,7 +94,7 @@ class EinsumPlan:
     @property
     def peak_elements(self) -> int:
         """The most that intermediates hold at once."""
-        return self._program.schedule.peak
+        return int(self._program.schedule.peak)
 
     @contraction(
         lambda self, operands: (self._program, take_operands(operands, "einsum")),

@@ -257,7 +257,7 @@ cdef class Program:
     cpdef object run(
         self, list operands, object algebra, object mask, object subset, object out,
         object dtype=None, object order="K", object casting=None,
-    ):
+    ):  # -> Tensor
         """The list of operands is used up."""
         cdef int stored = self.check(operands, out, dtype, casting)
         cdef Semiring semiring = semiring_of(algebra, self.name)

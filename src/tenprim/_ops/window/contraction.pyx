@@ -38,7 +38,7 @@ cdef bint serves_as_it_is(cnp.ndarray out, cnp.ndarray x, tuple sweeps, bint las
 
 
 def convolve(
-    cnp.ndarray weights, cnp.ndarray b, dtype, bint last, epilogue, str name,
+    cnp.ndarray weights, cnp.ndarray b: Tensor | None, dtype, bint last, epilogue, str name,
     cnp.ndarray out, cnp.ndarray x, tuple sweeps,
 ):
     """Weights are (group, output channel, input channel, *taps). x is read with channels `last` or first."""

@@ -410,7 +410,7 @@ def transform_filters(cnp.ndarray points, cnp.ndarray taps):
 
 def convolve(
     cnp.ndarray out, cnp.ndarray source, tuple sweeps, Py_ssize_t groups, cnp.ndarray weights,
-    cnp.ndarray bias, Epilogue epilogue, pack_taps=None,
+    cnp.ndarray bias, Epilogue epilogue: Epilogue | None, pack_taps=None,
 ):
     """All arrays are aligned, have one dtype and are not empty. Images are (image, channel, *space).
 

@@ -65,7 +65,7 @@ cdef struct Plan:
     Py_ssize_t worker_bytes
 
 
-def channels_are_last(cnp.ndarray x not None, int axis=1):
+def channels_are_last(cnp.ndarray x not None, int axis=1) -> bool:
     """Whether the channels, which `axis` is unless it is negative, lie closer than any later axis does."""
     cdef bint last = False
     cdef int later
@@ -79,7 +79,7 @@ def channels_are_last(cnp.ndarray x not None, int axis=1):
     return last and cnp.PyArray_DIM(x, axis) > 1
 
 
-def new_images(tuple shape, dtype, bint last, str name, int axis=1):
+def new_images(tuple shape, dtype, bint last, str name, int axis=1) -> Tensor:
     cdef Py_ssize_t[MAX_AXES] lengths
     cdef int[MAX_AXES] order
     cdef int ndim = len(shape), i

@@ -193,7 +193,7 @@ cdef void cut_bands(Plan* plan, int threads) noexcept:
 
 def convolve(
     cnp.ndarray out, cnp.ndarray source, tuple sweeps, Py_ssize_t groups, cnp.ndarray weights,
-    cnp.ndarray bias, Epilogue epilogue,
+    cnp.ndarray bias: Tensor | None, Epilogue epilogue: Epilogue | None,
 ):
     """All arrays are aligned, have one dtype and are not empty. Images are (image, channel, *space).
 
