@@ -6,7 +6,8 @@ Only the `wanted` lanes take its results, so no lane depends on its neighbours.
 from tenprim._kernels.simd cimport *
 
 ctypedef double (*RealFunction)(double, double) noexcept nogil
-ctypedef double complex (*ComplexFunction)(double complex, double complex) noexcept nogil
+ctypedef double complex (*ComplexUnary)(double complex) noexcept nogil
+ctypedef double complex (*ComplexBinary)(double complex, double complex) noexcept nogil
 
 
 cdef inline void spill(vreal v, double* values, Py_ssize_t step) noexcept nogil:
@@ -42,8 +43,10 @@ cdef inline vreal real_by_lane(
 
 
 cdef inline void complex_by_lane(
-    ComplexFunction function, vreal wanted, vreal a, vreal b, vreal c, vreal d, vreal* re, vreal* im
+    ComplexUnary unary, ComplexBinary binary, vreal wanted, vreal a, vreal b, vreal c, vreal d, vreal* re,
+    vreal* im,
 ) noexcept nogil:
+    """One of the two functions is NULL."""
     cdef double[16] chosen
     cdef double complex[16] z, w
     cdef Py_ssize_t i
@@ -56,6 +59,6 @@ cdef inline void complex_by_lane(
     spill(d, <double*>w + 1, 2)
     for i in range(lanes(a)):
         if chosen[i]:
-            z[i] = function(z[i], w[i])
+            z[i] = unary(z[i]) if unary else binary(z[i], w[i])
     re[0] = select(wanted, refill(a, <double*>z, 2), re[0])
     im[0] = select(wanted, refill(a, <double*>z + 1, 2), im[0])

@@ -13,14 +13,14 @@ from coefficients cimport *
 
 from tenprim._kernels.floats cimport *
 from tenprim._kernels.formulas.trigonometry cimport atan2, is_huge_angle, sin_cos
-from tenprim._kernels.lanes cimport ComplexFunction, complex_by_lane
+from tenprim._kernels.lanes cimport ComplexUnary, complex_by_lane
 from tenprim._kernels.simd cimport *
 
 
 cdef inline void settle(
-    ComplexFunction function, vreal wanted, vreal a, vreal b, vreal* re, vreal* im
+    ComplexUnary function, vreal wanted, vreal a, vreal b, vreal* re, vreal* im
 ) noexcept nogil:
-    complex_by_lane(function, wanted, a, b, a, b, re, im)
+    complex_by_lane(function, NULL, wanted, a, b, a, b, re, im)
 
 
 cdef inline vreal past(vreal x, double limit) noexcept nogil:
@@ -138,7 +138,7 @@ cdef inline void pow(vreal a, vreal b, vreal c, vreal d, vreal* re, vreal* im) n
     arithmetic.multiply(c, d, x, y, &growth, &angle)
     from_polar(exponential.exp(growth), angle, re, im)
     cdef vreal rare = bit_or(wild(growth, angle, 1), extreme(a, b)), chosen
-    complex_by_lane(library.pow, rare, a, b, c, d, re, im)
+    complex_by_lane(NULL, library.pow, rare, a, b, c, d, re, im)
     cdef vreal whole = bit_clear(bit_and(equal(d, 0), equal(truncate(c), c)), rare)
     cdef int power
     if any_lane(whole):
