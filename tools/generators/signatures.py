@@ -26,13 +26,14 @@ TYPES = {
     "dict": "dict[Any, Any]",
     "cnp.ndarray": "Tensor",
 }
+C_TYPE = r"(?:const |unsigned |long )*[\w.]+(?:\[[:1, ]+\])?"
 FUNCTION = re.compile(
-    r"(?:def|cpdef) (?:(?P<result>[\w.]+) )?(?P<name>\w+)\((?P<parameters>.*?)\)"
+    rf"(?:def|cpdef) (?:(?P<result>{C_TYPE}) )?(?P<name>\w+)\((?P<parameters>.*?)\)"
     r"(?: -> (?P<annotated>[^\n]+?)|[\w ?-]*):(?:  # -> (?P<noted>[^\n]+)|  #[^\n]*)?\n"
     r'(?P<doc> +""".*?"""\n)?(?P<code>.*)',
     re.DOTALL,
 )
-TYPED_PARAMETER = re.compile(r"(?:^|(?<=,))\s*([\w.]+) (\w+)( not None)?(: [^,=]+)?")
+TYPED_PARAMETER = re.compile(rf"(?:^|(?<=,))\s*({C_TYPE}) (\w+)( not None| or None)?(: [^,=]+)?")
 SHOWN = re.compile(r"[a-zA-Z]\w*|__init__|__call__")
 
 
