@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import re
 from pkgutil import resolve_name
 
 import dask.array as da
@@ -171,7 +172,14 @@ def test_dask_has_every_function_or_refuses_it(ours, theirs):
         assert pickle.loads(pickle.dumps(function)) is function
         assert inspect.signature(function).parameters == inspect.signature(in_memory).parameters
         assert function.__doc__.splitlines()[0] == inspect.getdoc(in_memory).splitlines()[0]
+        assert not re.search(r"(?m)^(out : nd|(\w+ : )?ndarray$)|`out` does not", function.__doc__)
         assert (name in dir(ours)) == (row.chunks[0] != "none")
         if row.chunks[0] == "none":
             with pytest.raises(tp.UnsupportedError, match=f"{row.name}: .*{row.chunks[1][:8]}"):
                 function(da.ones(4))
+
+
+def test_a_graph_refuses_a_system_with_no_right_hand_side():
+    graph = tp.graph.Graph()
+    with pytest.raises(tp.ArgumentTypeError, match="solve: b"):
+        graph.add(tp.graph.Call(tp.linalg.solve, tp.graph.INPUT, None), graph.source("f8", (2, 2)))

@@ -59,7 +59,6 @@ class Row:
     flops: Function | None = None
     # Is called as the function is, and applies `epilogue=` to each tile of a fresh result.
     with_epilogue: Function | None = None
-    may_be_view: bool | Function = False  # the result may share the memory of the only tensor
     widened_by_out: bool = False  # an `out` of another dtype changes the arithmetic
     # Turns the positional arguments of another calling form into those that `tensors` describes.
     respell: Function | None = None
@@ -129,3 +128,8 @@ def of_rank(
 
 def like(x: Any) -> TypedFact:
     return TypedFact(x.dtype, x.shape)
+
+
+def settled_by(checked: Function) -> Function:
+    """The `infer` of a function whose checks first give a setup that has its dtype and shape."""
+    return lambda row, arguments: like(row.ask(checked, arguments)[0])

@@ -21,6 +21,12 @@ def flag(value, str operation, str argument) -> bool:
         raise ArgumentTypeError(f"{operation}: {argument} is {value!r}; expected a bool") from None
 
 
+def instance(str method, str argument, value, kind):
+    if not isinstance(value, kind):
+        raise ArgumentTypeError(f"{method}: {argument} is {value!r}; expected a {kind.__name__}")
+    return value
+
+
 cpdef tuple integers(object values, str operation, str argument):  # -> tuple[int, ...]
     """A sequence of integers, or one alone."""
     if type(values) is int:
@@ -32,6 +38,13 @@ cpdef tuple integers(object values, str operation, str argument):  # -> tuple[in
             return (PyNumber_Index(values),)
     except TypeError:
         raise ArgumentTypeError(f"{operation}: {argument} is {values!r}; expected integers") from None
+
+
+def as_shape(value, str operation, str argument) -> tuple[int, ...]:
+    shape = integers(value, operation, argument)
+    if len(shape) > 64 or not all([n >= 0 and n.bit_length() < 64 for n in shape]):
+        raise ValidationError(f"{operation}: no array can have the shape {shape}")
+    return shape
 
 
 def distinct_axes(values, int ndim, str operation, str argument) -> tuple[int, ...]:

@@ -1,6 +1,5 @@
 """Immutable arrays, and the packed forms that engines keep with them."""
 
-cimport cython
 cimport numpy as cnp
 from cpython.buffer cimport PyBuffer_FillInfo
 from cpython.ref cimport PyObject
@@ -12,7 +11,6 @@ import numpy as np
 cnp.import_array()
 
 
-@cython.auto_pickle(False)
 cdef class ConstantBuffer:
     """Owns a constant's bytes, and lends them out only for reading."""
 

@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from tenprim._kernels.dtypes import HALF, INEXACT
 from tenprim._kernels.table import OPERATIONS
 from tenprim._ops.strict import BlendedCall
-from tenprim._runtime.arguments import integers
+from tenprim._runtime.arguments import instance, integers
 from tenprim._runtime.threads import thread_count
-from tenprim.cpu.contracts import instance
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits import (
     AnalyticBinaryOp,
@@ -26,9 +25,7 @@ from tenprim.traits import (
     Tensor,
     TensorAnalyticPrims,
 )
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
+from tenprim.traits.tensor import DTypeLike
 
 Shapes = tuple[tuple[int, ...], ...]
 OPS: dict[type, Any] = {
@@ -148,9 +145,7 @@ class CpuAnalytic(TensorAnalyticPrims[Standard]):
         plan._call.run(ctx.num_threads, alpha, inputs, beta, output)
 
     @staticmethod
-    def has_analytic_support(
-        desc: AnalyticPrimsDescriptor, dtype: "DTypeLike" = np.float64
-    ) -> bool:
+    def has_analytic_support(desc: AnalyticPrimsDescriptor, dtype: DTypeLike = np.float64) -> bool:
         try:
             if isinstance(desc, Reduction):
                 _kept_axes(desc)

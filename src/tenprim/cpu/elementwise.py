@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tenprim._ops.strict import Strict
-from tenprim.cpu.contracts import instance
+from tenprim._runtime.arguments import instance
 from tenprim.cpu.structural import CpuStructural
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits import CompareDir, ElementwiseReadOp, Tensor, TensorElementwise

@@ -17,9 +17,8 @@ from tenprim._ops.map import functions as elementwise
 from tenprim._ops.reduce import functions as reductions
 from tenprim._ops.reduce import norms
 from tenprim._ops.window import convolution, pooling
-from tenprim._runtime.arguments import distinct_axes, integer, integers
+from tenprim._runtime.arguments import distinct_axes, instance, integer, integers
 from tenprim._runtime.arrays import as_array, axis_index
-from tenprim.cpu.contracts import instance
 from tenprim.errors import ArgumentTypeError, DivisionByZeroError, IndexRangeError, ValidationError
 from tenprim.traits import (
     BinaryOp,

@@ -1,7 +1,6 @@
 """TensorStructural on the CPU."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +11,7 @@ from tenprim._ops.strict import separate_output
 from tenprim._runtime.arrays import as_array, dtype_code
 from tenprim.errors import ArgumentTypeError
 from tenprim.traits import Tensor, TensorStructural
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
+from tenprim.traits.tensor import DTypeLike
 
 
 class CpuStructural(TensorStructural):
@@ -27,10 +24,10 @@ class CpuStructural(TensorStructural):
     def broadcast_in_dim(self, x: Tensor, shape: Sequence[int], dims: Sequence[int]) -> Tensor:
         return views.broadcast_in_dim(x, shape, dims)
 
-    def cast(self, x: Tensor, dtype: "DTypeLike") -> Tensor:
+    def cast(self, x: Tensor, dtype: DTypeLike) -> Tensor:
         return np.asarray(astype(as_array(x, "cast", "x"), dtype))
 
-    def convert(self, x: Tensor, dtype: "DTypeLike") -> Tensor:
+    def convert(self, x: Tensor, dtype: DTypeLike) -> Tensor:
         x = as_array(x, "convert", "x")
         dtype_code(dtype, "convert")
         if not np.can_cast(x.dtype, dtype):

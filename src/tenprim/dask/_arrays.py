@@ -1,4 +1,4 @@
-"""Taking arrays in, and the stand-ins on which a call is checked before any chunk is computed."""
+"""Taking arguments in or refusing them, and the stand-ins on which a call is first checked."""
 
 import math
 from collections.abc import Iterable
@@ -62,3 +62,19 @@ def sample(x: Any) -> Any:
 def outline(x: Array) -> Tensor:
     """An array with x's dtype and shape that takes no memory, for checks that read no data."""
     return np.broadcast_to(np.ones((), x.dtype), x.shape)
+
+
+def require_whole(x: Array, axes: Iterable[int], operation: str, argument: str, why: str) -> None:
+    if split := {axis % x.ndim: -1 for axis in axes if x.numblocks[axis] > 1}:
+        raise UnsupportedError(
+            f"{operation}: {argument} is chunked along axes {tuple(split)}, but {why}; "
+            f"call its .rechunk({split}) if such chunks fit in memory"
+        )
+
+
+def refuse_options(operation: str, **options: Any) -> None:
+    for option, value in options.items():
+        if value is not None:
+            raise UnsupportedError(
+                f"{operation}: {option} is given, which tenprim.dask does not take; expected None"
+            )

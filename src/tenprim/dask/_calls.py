@@ -39,10 +39,14 @@ class Call:
         name, x = list(self.tensors.items())[place]
         return lazy(x, self.name, name)
 
+    def ask(self, field: Function | None) -> Any:
+        """What a function of the row says of the call, on outlines of its tensors."""
+        outlines = {name: outline(x) for name, x in self.tensors.items() if isinstance(x, Array)}
+        return self.row.ask(field, self.arguments | outlines)
+
     def infer(self) -> Any:
         """Make the checks of the call in memory, and give the facts of its result."""
-        outlines = {name: outline(x) for name, x in self.tensors.items() if isinstance(x, Array)}
-        return self.row.ask(self.row.infer, self.arguments | outlines)
+        return self.ask(self.row.infer)
 
     def task(self, **changes: Any) -> Function:
         """The call on a chunk of each of the tensors. It takes further changes as keywords."""

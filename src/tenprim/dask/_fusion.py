@@ -7,9 +7,8 @@ from dask.array import Array
 
 from tenprim._fuse import fusing
 from tenprim._runtime.recording import find_recorder
-from tenprim.dask._arrays import lazy, outline
+from tenprim.dask._arrays import lazy, outline, refuse_options
 from tenprim.dask._elementwise import map_broadcast
-from tenprim.dask._refusals import refuse_options
 from tenprim.dask._tasks import Function
 from tenprim.errors import UnsupportedError
 from tenprim.graph import BinMiniOp, Graph, Node

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from dask.array import Array
 
-from tenprim.dask._arrays import sample
+from tenprim.dask._arrays import require_whole, sample
 from tenprim.dask._calls import Call
-from tenprim.dask._refusals import require_whole
 from tenprim.dask._tasks import (
     Function,
     Operand,
@@ -56,7 +55,7 @@ def _placing_errors(name: str, function: Function, rank: int, *arguments: Tensor
         ) from None
 
 
-def _solved(call: Call, fact: Any, core: str, *given: Operand) -> Array:
+def _solved(call: Call, fact: Any, *given: Operand, core: str = "ij") -> Array:
     operands, chunks = align(*given)
     a, labels = operands[0]
     starts = [chunk_starts(a.chunks[axis], label) for axis, label in enumerate(labels[:-2])]
@@ -66,15 +65,11 @@ def _solved(call: Call, fact: Any, core: str, *given: Operand) -> Array:
     return map_chunks(call.name, task, [*starts, *operands], result, fact.dtype)
 
 
-def _inverse(call: Call, fact: Any, a: Operand) -> Array:
-    return _solved(call, fact, "ij", a)
-
-
 def _solution(call: Call, fact: Any, a: Operand) -> Array:
     b = call.array(1)
     core = "ik"[: b.ndim]
     require_whole(b, [-len(core)], call.name, "b", "a solution needs each column whole")
-    return _solved(call, fact, core, a, _labelled(b, *core))
+    return _solved(call, fact, a, _labelled(b, *core), core=core)
 
 
 def _matrices(call: Call, result: str) -> Any:
@@ -83,5 +78,5 @@ def _matrices(call: Call, result: str) -> Any:
     return RESULTS[result](call, facts, _labelled(a, "i", "j"))
 
 
-RESULTS = {"numbers": _numbers, "inverse": _inverse, "solution": _solution}
+RESULTS: dict[str, Function] = {"numbers": _numbers, "inverse": _solved, "solution": _solution}
 WAYS = {"matrices": _matrices}

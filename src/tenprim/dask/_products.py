@@ -10,19 +10,18 @@ from dask.array import Array, zeros_like
 from tenprim._kernels.dtypes import computed_in
 from tenprim._kernels.products import SEMIRINGS
 from tenprim._ops.einsum import plans
-from tenprim._ops.einsum.expression import UNIT, parse
+from tenprim._ops.einsum.expression import UNIT, Expression, parse
 from tenprim._ops.einsum.function import einsum as einsum_in_memory
 from tenprim._ops.einsum.steps import Step, schedule
 from tenprim._ops.map.functions import add
 from tenprim._ops.reduce import functions as fold
-from tenprim._runtime.arguments import distinct_axes, integer
-from tenprim.dask._arrays import is_number, lazy, sample
+from tenprim.dask._arrays import is_number, lazy, refuse_options, sample
 from tenprim.dask._calls import Call
 from tenprim.dask._elementwise import map_broadcast
-from tenprim.dask._refusals import refuse_options
 from tenprim.dask._summaries import merged_by
 from tenprim.dask._tasks import (
     Axes,
+    Function,
     Operand,
     align,
     cast,
@@ -93,7 +92,7 @@ def _take_step(
 
 def _contract(
     name: str,
-    spec: str,
+    expression: Expression,
     arrays: Sequence[Array],
     dtype: DType,
     algebra: Any,
@@ -103,7 +102,7 @@ def _contract(
     """The product in the working dtype, one pair at a time in the order that tenprim would take."""
     # An empty sum has no terms, so no other operand's infinity may reach it.
     tensors = list(map(zeros_like, arrays) if any(x.size == 0 for x in arrays) else arrays)
-    steps = schedule(parse(spec, [x.shape for x in arrays], name), optimize).steps
+    steps = schedule(expression, optimize).steps
     for step in steps:
         wanted = mask if step is steps[-1] else None
         tensors.append(_take_step(name, step, tensors, working_dtype(dtype), algebra, wanted))
@@ -128,7 +127,7 @@ def _einsum(call: Call) -> Array:
     arrays = [x if np.can_cast(x.dtype, dtype) else converted(x, dtype) for x in arrays]
     optimize = plans._frozen(options["optimize"])
     return converted(
-        _contract(name, spec, arrays, dtype, options["algebra"], optimize, mask), dtype
+        _contract(name, expression, arrays, dtype, options["algebra"], optimize, mask), dtype
     )
 
 
@@ -139,23 +138,16 @@ def _matrix_product(call: Call) -> Array:
         a, b = converted(a, dtype), converted(b, dtype)
     rows, columns = "i" * (a.ndim > 1), "k" * (b.ndim > 1)
     spec = f"...{rows}j,...j{columns}->...{rows}{columns}"
-    product = _contract(call.name, spec, (a, b), dtype, call.arguments.get("algebra"))
+    expression = parse(spec, (a.shape, b.shape), call.name)
+    product = _contract(call.name, expression, (a, b), dtype, call.arguments.get("algebra"))
     return finish_product(product, [*call.tensors.values(), None][2], dtype)
 
 
-def _paired_axes(call: Call) -> Array:
-    name, axes = call.name, call.arguments["axes"]
-    dtype, a, b = call.infer().dtype, call.array(0), call.array(1)
-    if not isinstance(axes, Sequence) and not np.ndim(axes):
-        count = integer(axes, name, "axes")
-        axes = range(-count, 0), range(count)
-    ours, theirs = (distinct_axes(axes[i], x.ndim, name, "axes") for i, x in enumerate((a, b)))
-    # In this order of labels, the implicit output has a's free axes and then b's.
-    first = [chr(0x100 + i) for i in range(a.ndim)]
-    shared = {j: first[i] for i, j in zip(ours, theirs, strict=True)}
-    second = [shared.get(j, chr(0x200 + j)) for j in range(b.ndim)]
-    spec = f"{''.join(first)},{''.join(second)}"
-    return converted(_contract(name, spec, (a, b), dtype, call.arguments["algebra"]), dtype)
+def _paired_axes(call: Call, prepare: Function) -> Array:
+    dtype, arrays = call.infer().dtype, (call.array(0), call.array(1))
+    expression = call.ask(prepare)[0].schedule.expression
+    product = _contract(call.name, expression, arrays, dtype, call.arguments["algebra"])
+    return converted(product, dtype)
 
 
 WAYS = {"einsum": _einsum, "matrix product": _matrix_product, "paired axes": _paired_axes}

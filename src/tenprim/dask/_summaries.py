@@ -22,6 +22,9 @@ SHRINK = 2.0**-64  # no sum of finite values overflows at this scale
 FACTORS_IN_RANGE = 512  # mantissas whose product cannot underflow
 NEAR_OVERFLOW = 2.0**960
 
+_sum = partial(fold.sum, keepdims=True)
+_max = partial(fold.max, keepdims=True)
+
 
 class Summary(NamedTuple):
     of_chunk: Function
@@ -37,14 +40,6 @@ def summarise(name: str, summary: Summary, x: Array, axes: Axes, *extras: Operan
     }
     parts = map_chunks(name, of_chunk, [(x, range(x.ndim)), *extras], chunks, dtype)
     return merge_chunks(name, summary.merge, parts, axes)
-
-
-def _sum(x: Tensor, axes: Axes) -> Any:
-    return fold.sum(x, axes, keepdims=True)
-
-
-def _max(x: Tensor, axes: Axes) -> Any:
-    return fold.max(x, axes, keepdims=True)
 
 
 def _finite_or(x: Tensor, other: Any) -> Any:

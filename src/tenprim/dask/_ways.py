@@ -1,6 +1,7 @@
 """The ways to split a call among chunks, and the public function that a row's way gives."""
 
 import inspect
+import re
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any, ParamSpec
@@ -9,12 +10,19 @@ from dask.array import Array
 
 from tenprim._ops.rows import ROWS, Function, Row, signature
 from tenprim.dask import _elementwise, _matrices, _norms, _products, _reductions, _windows
+from tenprim.dask._arrays import refuse_options
 from tenprim.dask._calls import Call
-from tenprim.dask._refusals import refuse_options
 from tenprim.errors import UnsupportedError
 
 Parameters = ParamSpec("Parameters")
-NOTE = "This form takes Dask arrays too, gives a lazy result, and takes no `out`."
+# What differs in a docstring, by pattern.
+DIFFERENCES = {
+    r"^out : .*(\n    .*)*": "out : None\n    Must be left out, as the result is lazy.",
+    r"^(\w+ : )?ndarray$": r"\1dask.array.Array",
+    r"^Raises\n.*(\n.+)*": "Raises\n------\nTenprimError\n    Whatever it raises in memory.\n"
+    "UnsupportedError\n    If an option or the chunks do not suit it. The message says what to do.",
+    r"\n\nExamples\n(.|\n)*": "",
+}
 
 
 # Each takes the call, and then the rest of the row's `chunks`.
@@ -37,8 +45,10 @@ def chunked(in_memory: Callable[Parameters, Any], module: str) -> Callable[Param
         refuse_options(row.name, out=given.get("out"))
         return WAYS[way](Call(row, given), *details)
 
-    summary, _, rest = (inspect.getdoc(in_memory) or "").partition("\n\n")
-    function.__doc__ = f"{summary}\n\n{NOTE}\n\n{rest}".rstrip()
+    text = inspect.getdoc(in_memory) or ""
+    for pattern, lazy_form in DIFFERENCES.items():
+        text = re.sub(pattern, lazy_form, text, flags=re.MULTILINE)
+    function.__doc__ = text.replace("\n\n", "\n\nThis form takes Dask arrays too.\n\n", 1)
     function.__name__ = function.__qualname__ = row.name
     function.__module__ = module
     lazy_signature = signature(in_memory).replace(return_annotation=inspect.Signature.empty)

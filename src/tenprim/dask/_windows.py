@@ -13,13 +13,10 @@ import numpy as np
 from dask.array import Array, overlap
 from dask.array.overlap import ensure_minimum_chunksize
 
-from tenprim._ops.window import pooling
-from tenprim._ops.window.geometry import STEPS, Sweep, sweeps
-from tenprim._runtime.arguments import hashable, integer
-from tenprim.dask._arrays import select_chunks
+from tenprim._ops.window.geometry import Sweep
+from tenprim.dask._arrays import require_whole, select_chunks
 from tenprim.dask._calls import Call
 from tenprim.dask._products import add_up, finish_product, working_dtype
-from tenprim.dask._refusals import require_whole
 from tenprim.dask._tasks import Function, Operand, align, cast, map_chunks, per_chunk
 from tenprim.errors import UnsupportedError
 from tenprim.traits.tensor import DType, Tensor
@@ -88,14 +85,9 @@ def _on_share(function: Function, rank: int, *arguments: Any) -> Any:
     return function(x, *arguments[rank + 1 :], padding=padding)
 
 
-def _pool(call: Call, rank: int) -> Array:
-    name, given = call.name, call.arguments
-    dtype, x, size = call.infer().dtype, call.array(0), given["kernel_size"]
-    stride = size if given["stride"] is None else given["stride"]
-    steps = hashable(
-        (size, stride, given["padding"], given.get("dilation", 1)), pooling.OPTIONS, name
-    )
-    axes = pooling.pooled_axes(name, rank, x.shape, steps, bool(given["ceil_mode"]))
+def _pool(call: Call, checked: Function) -> Array:
+    (axes, _, dtype, _), x = call.ask(checked)[0], call.array(0)
+    name, rank = call.name, len(axes)
     leading = dict(enumerate(x.chunks[:-rank]))
     x, shares, spatial = _with_halos(name, x, axes)
     task = partial(_on_share, call.task(), rank)
@@ -130,12 +122,9 @@ def _by_groups(name: str, x: Array, w: Array, b: Array | None, groups: int) -> l
     return [None if v is None else v.rechunk({0: sizes}, method="tasks") for v in (w, b)]
 
 
-def _convolve(call: Call, rank: int) -> Array:
-    name, given = call.name, call.arguments
-    dtype, (x, w, b) = call.infer().dtype, call.tensors.values()
-    groups = integer(given["groups"], name, "groups")
-    options = hashable((given["stride"], given["padding"], given["dilation"]), STEPS, name)
-    axes = sweeps(name, x.shape[-rank:], w.shape[2:], *options)
+def _convolve(call: Call, checked: Function) -> Array:
+    (axes, _, dtype, *_), _, _, _, groups, _ = call.ask(checked)
+    name, rank, (x, w, b) = call.name, len(axes), call.tensors.values()
     require_whole(w, range(2, w.ndim), name, "w", "a window needs all of its weights")
 
     x, shares, spatial = _with_halos(name, x, axes)

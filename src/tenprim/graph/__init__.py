@@ -8,7 +8,7 @@ from tenprim.graph.model import Graph as Graph
 from tenprim.graph.nodes import MOST_NODES as MOST_NODES
 from tenprim.graph.nodes import ModelPatch as ModelPatch
 from tenprim.graph.nodes import Node as Node
-from tenprim.graph.pipeline import PASSES as PASSES
+from tenprim.graph.passes import PASSES as PASSES
 from tenprim.graph.pointwise import Cast as Cast
 from tenprim.graph.pointwise import Map as Map
 from tenprim.traits.operators import BinMiniOp as BinMiniOp

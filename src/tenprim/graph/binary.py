@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from tenprim._kernels.dtypes import ALL
 from tenprim._kernels.table import OPERATIONS
@@ -17,7 +16,7 @@ from tenprim.graph.nodes import ModelPatch, Node
 from tenprim.graph.pointwise import Cast, Map, operation
 from tenprim.graph.rules import simplify
 from tenprim.traits.operators import BinMiniOp, BinOp, Cost, Donation, Validation, broadcast_shape
-from tenprim.traits.tensor import DType, Tensor
+from tenprim.traits.tensor import DType, DTypeLike, Tensor
 
 __all__ = [
     "Add", "And", "BitAnd", "BitOr", "BitXor", "Div", "Equals", "Greater", "GreaterEqual", "Less",
@@ -34,9 +33,10 @@ NAMES = {dtype: name for name in ALL for dtype in (np.dtype(name), np.dtype(name
 class TableOp(BinMiniOp):
     row: ClassVar[str]
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, row: str = "") -> None:
         if TableOp not in cls.__bases__:  # passes would run the row in place of an override
             raise ArgumentTypeError(f"{cls.__name__} extends a built-in operator; extend BinMiniOp")
+        cls.row = row
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"{self.name()} is immutable")
@@ -159,61 +159,43 @@ def _result(kind: type[TableOp], a: DType, b: DType) -> DType:
     return kind().result_datum_type(a, b)
 
 
-class Add(TableOp):
+class Add(TableOp, row="add"):
     """a + b."""
 
-    row = "add"
 
-
-class Sub(TableOp):
+class Sub(TableOp, row="subtract"):
     """a - b."""
 
-    row = "subtract"
 
-
-class Mul(TableOp):
+class Mul(TableOp, row="multiply"):
     """a * b."""
 
-    row = "multiply"
 
-
-class Div(TableOp):
+class Div(TableOp, row="truncating_divide"):
     """a / b. An integer quotient is rounded toward zero."""
 
-    row = "truncating_divide"
 
-
-class Rem(TableOp):
+class Rem(TableOp, row="fmod"):
     """The remainder of a / b, with the sign of a."""
 
-    row = "fmod"
 
-
-class Pow(TableOp):
+class Pow(TableOp, row="pow"):
     """a ** b."""
-
-    row = "pow"
 
     def validation(self) -> Validation:
         return Validation.ROUNDING
 
 
-class Min(TableOp):
+class Min(TableOp, row="minimum"):
     """The smaller, or NaN."""
 
-    row = "minimum"
 
-
-class Max(TableOp):
+class Max(TableOp, row="maximum"):
     """The larger, or NaN."""
 
-    row = "maximum"
 
-
-class Scale(TableOp):
+class Scale(TableOp, row="scale"):
     """b times a float32 a, in the dtype of b. An integer is rounded half to even, and saturates."""
-
-    row = "scale"
 
     def result_datum_type(self, a: DTypeLike, b: DTypeLike) -> DType:
         if ALL[dtype_code(a, "Scale")] != "float32" or ALL[dtype_code(b, "Scale")] == "bool":
@@ -226,88 +208,60 @@ class Scale(TableOp):
         return super()._number(value, place, None if place else np.float32(0))
 
 
-class And(TableOp):
+class And(TableOp, row="logical_and"):
     """1 where both are nonzero, and 0 elsewhere."""
 
-    row = "logical_and"
 
-
-class Or(TableOp):
+class Or(TableOp, row="logical_or"):
     """1 where either is nonzero, and 0 elsewhere."""
 
-    row = "logical_or"
 
-
-class Xor(TableOp):
+class Xor(TableOp, row="logical_xor"):
     """1 where just one is nonzero, and 0 elsewhere."""
 
-    row = "logical_xor"
 
-
-class BitAnd(TableOp):
+class BitAnd(TableOp, row="bitwise_and"):
     """a & b."""
 
-    row = "bitwise_and"
 
-
-class BitOr(TableOp):
+class BitOr(TableOp, row="bitwise_or"):
     """a | b."""
 
-    row = "bitwise_or"
 
-
-class BitXor(TableOp):
+class BitXor(TableOp, row="bitwise_xor"):
     """a ^ b."""
 
-    row = "bitwise_xor"
 
-
-class ShiftLeft(TableOp):
+class ShiftLeft(TableOp, row="left_shift"):
     """a << b."""
 
-    row = "left_shift"
 
-
-class ShiftRight(TableOp):
+class ShiftRight(TableOp, row="right_shift"):
     """a >> b."""
 
-    row = "right_shift"
 
-
-class Equals(TableOp):
+class Equals(TableOp, row="equal"):
     """a == b."""
 
-    row = "equal"
 
-
-class NotEquals(TableOp):
+class NotEquals(TableOp, row="not_equal"):
     """a != b."""
 
-    row = "not_equal"
 
-
-class Less(TableOp):
+class Less(TableOp, row="less"):
     """a < b."""
 
-    row = "less"
 
-
-class LessEqual(TableOp):
+class LessEqual(TableOp, row="less_equal"):
     """a <= b."""
 
-    row = "less_equal"
 
-
-class Greater(TableOp):
+class Greater(TableOp, row="greater"):
     """a > b."""
 
-    row = "greater"
 
-
-class GreaterEqual(TableOp):
+class GreaterEqual(TableOp, row="greater_equal"):
     """a >= b."""
-
-    row = "greater_equal"
 
 
 # These take every dtype that their functions do, and give the same one.

@@ -9,10 +9,10 @@ import numpy as np
 
 from tenprim._ops.map.forms import astype
 from tenprim._ops.rows import ROWS, Fusion, Row
-from tenprim.errors import UnsupportedError, ValidationError
+from tenprim.errors import UnsupportedError
 from tenprim.graph.keys import frozen
 from tenprim.graph.nodes import Node
-from tenprim.traits.operators import Op, TypedFact
+from tenprim.traits.operators import Op, TypedFact, require_inputs
 from tenprim.traits.tensor import Tensor
 
 
@@ -86,10 +86,8 @@ class Call(Op):
         return function(*arguments, **extra)
 
     def stand_ins(self, facts: Sequence[TypedFact]) -> list[Tensor]:
-        if self.slots and len(facts) != self.slots:
-            raise ValidationError(
-                f"{self.name()}: there are {len(facts)} inputs; expected {self.slots}"
-            )
+        if self.slots:
+            require_inputs(self.name(), facts, self.slots)
         return [np.broadcast_to(np.zeros((), fact.dtype), fact.shape) for fact in facts]
 
     def says(self, field: str, facts: Sequence[TypedFact]) -> Any:

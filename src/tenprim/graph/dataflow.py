@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from numpy.typing import DTypeLike
-
 from tenprim._kernels.dtypes import ALL
-from tenprim._runtime.arguments import integers
+from tenprim._runtime.arguments import as_shape
 from tenprim._runtime.arrays import dtype_code
 from tenprim.errors import BackendError, ValidationError
 from tenprim.graph.nodes import Builder, Given, ModelPatch, Node
 from tenprim.traits.operators import TypedFact
+from tenprim.traits.tensor import DTypeLike
 
 MOST_REWRITES = 1000  # of one node and all that replaces it
 
@@ -25,9 +24,7 @@ class Dataflow(Builder):
 
     def source(self, dtype: DTypeLike, shape: Sequence[int]) -> Node:
         """A node for the next argument of `run`."""
-        lengths = integers(shape, "source", "shape")
-        if min(lengths, default=0) < 0 or len(lengths) > 64:
-            raise ValidationError(f"source: no array can have the shape {lengths}")
+        lengths = as_shape(shape, "source", "shape")
         fact = TypedFact(ALL[dtype_code(dtype, "source")], lengths)  # type: ignore[arg-type]
         self.inputs.append(self.keep(Node(Given("argument"), (), fact)))
         return self.inputs[-1]

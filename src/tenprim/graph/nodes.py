@@ -95,10 +95,6 @@ def checked_fact(op: Op, fact: Any) -> TypedFact:
     return TypedFact(fact.dtype, fact.shape)
 
 
-def too_large() -> ValidationError:
-    return ValidationError(f"graph: there are over {MOST_NODES:,} nodes, which is the limit")
-
-
 class Builder:
     """Holds nodes in an order in which they can be computed."""
 
@@ -107,7 +103,7 @@ class Builder:
 
     def keep(self, node: Node) -> Node:
         if len(self.nodes) >= MOST_NODES:
-            raise too_large()
+            raise ValidationError(f"graph: there are over {MOST_NODES:,} nodes, which is the limit")
         self.nodes.append(node)
         return node
 

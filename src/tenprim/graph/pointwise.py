@@ -18,7 +18,7 @@ from tenprim._runtime.arrays import dtype_code
 from tenprim.errors import ValidationError
 from tenprim.graph.nodes import ModelPatch, Node
 from tenprim.graph.rules import simplify
-from tenprim.traits.operators import Op, TypedFact, broadcast_shape
+from tenprim.traits.operators import Op, TypedFact, broadcast_shape, require_inputs
 from tenprim.traits.tensor import Tensor
 
 operation = cache(Elementwise)
@@ -26,11 +26,6 @@ operation = cache(Elementwise)
 
 def code_of(fact: TypedFact) -> int:
     return dtype_code(fact.dtype, "graph")
-
-
-def require_inputs(name: str, inputs: Sequence[TypedFact], count: int) -> None:
-    if len(inputs) != count:
-        raise ValidationError(f"{name}: there are {len(inputs)} inputs; expected {count}")
 
 
 class Pointwise(Op):

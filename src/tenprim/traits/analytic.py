@@ -4,15 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from tenprim.traits.algebra import Algebra
-from tenprim.traits.tensor import Tensor
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
+from tenprim.traits.tensor import DTypeLike, Tensor
 
 Alg = TypeVar("Alg", bound=Algebra)
 
@@ -103,7 +100,5 @@ class TensorAnalyticPrims(ABC, Generic[Alg]):
 
     @staticmethod
     @abstractmethod
-    def has_analytic_support(
-        desc: AnalyticPrimsDescriptor, dtype: "DTypeLike" = np.float64
-    ) -> bool:
+    def has_analytic_support(desc: AnalyticPrimsDescriptor, dtype: DTypeLike = np.float64) -> bool:
         """Whether the operation can run in this dtype, given shapes that suit it."""

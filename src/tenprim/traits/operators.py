@@ -2,17 +2,15 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from tenprim.errors import ValidationError
-from tenprim.traits.tensor import DType, Tensor
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
+from tenprim.traits.tensor import DType, DTypeLike, Tensor
 
 Donation = Literal["", "a", "b", "ab"]
 
@@ -77,6 +75,11 @@ def broadcast_shape(operation: str, *shapes: tuple[int, ...]) -> tuple[int, ...]
     return tuple(result)
 
 
+def require_inputs(name: str, inputs: Sequence[TypedFact], count: int) -> None:
+    if len(inputs) != count:
+        raise ValidationError(f"{name}: there are {len(inputs)} inputs; expected {count}")
+
+
 class Op(ABC):
     """An operator. Equal operators on the same inputs are computed once."""
 
@@ -116,7 +119,7 @@ class BinMiniOp(Op):
     """An elementwise `a OP b`. A target must already have the result's dtype and shape."""
 
     @abstractmethod
-    def result_datum_type(self, a: "DTypeLike", b: "DTypeLike") -> DType:
+    def result_datum_type(self, a: DTypeLike, b: DTypeLike) -> DType:
         """The dtype of the result."""
 
     @abstractmethod
@@ -135,7 +138,7 @@ class BinMiniOp(Op):
     def eval_out_of_place(self, c: Tensor, a: Tensor, b: Tensor) -> None:
         """Overwrite c, to which both broadcast."""
 
-    def operating_datum_type(self, a: "DTypeLike", b: "DTypeLike") -> DType:
+    def operating_datum_type(self, a: DTypeLike, b: DTypeLike) -> DType:
         """The dtype that both inputs are cast to."""
         return np.result_type(a, b)
 
@@ -168,7 +171,7 @@ class BinMiniOp(Op):
         """The result. An input is overwritten only if `donate` names it."""
         return self.generic_eval(a, b, donate)
 
-    def cost_per_element(self, dt: "DTypeLike") -> tuple[tuple[Cost, int], ...]:
+    def cost_per_element(self, dt: DTypeLike) -> tuple[tuple[Cost, int], ...]:
         return ()
 
     def as_linalg_binop(self) -> BinOp | None:
@@ -176,8 +179,7 @@ class BinMiniOp(Op):
         return None
 
     def output_fact(self, *inputs: TypedFact) -> TypedFact:
-        if len(inputs) != 2:
-            raise ValidationError(f"{self.name()}: there are {len(inputs)} inputs; expected 2")
+        require_inputs(self.name(), inputs, 2)
         a, b = inputs
         shape = broadcast_shape(self.name(), a.shape, b.shape)
         return TypedFact(self.result_datum_type(a.dtype, b.dtype), shape)

@@ -2,12 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from tenprim.traits.tensor import Tensor
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
+from tenprim.traits.tensor import DTypeLike, Tensor
 
 
 class TensorStructural(ABC):
@@ -26,11 +22,11 @@ class TensorStructural(ABC):
         """x repeated to `shape`, with its axis j as axis dims[j]."""
 
     @abstractmethod
-    def cast(self, x: Tensor, dtype: "DTypeLike") -> Tensor:
+    def cast(self, x: Tensor, dtype: DTypeLike) -> Tensor:
         """A copy in any dtype, even one that loses values."""
 
     @abstractmethod
-    def convert(self, x: Tensor, dtype: "DTypeLike") -> Tensor:
+    def convert(self, x: Tensor, dtype: DTypeLike) -> Tensor:
         """A copy in a dtype to which NumPy calls the cast safe."""
 
     @abstractmethod

@@ -4,7 +4,6 @@ import string
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from tenprim._runtime.arguments import integers
 from tenprim._runtime.loading import load
 from tenprim.errors import ArgumentTypeError, ValidationError
 
@@ -87,10 +86,3 @@ def parse(spec: str, shapes: Sequence[Shape], operation: str = "einsum") -> Expr
         for term, shape in zip(terms, shapes, strict=True)
     )
     return Expression(inputs, output, sizes)
-
-
-def as_shape(value: Any, operation: str) -> Shape:
-    shape = integers(getattr(value, "shape", value), operation, "a shape")
-    if not all(0 <= n < 2**63 for n in shape) or len(shape) > 64:
-        raise ValidationError(f"{operation}: no array can have the shape {shape}")
-    return shape

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from tenprim._kernels.dtypes import ALL, item_size
-from tenprim._ops.einsum.expression import Shape, as_shape, parse
+from tenprim._ops.einsum.expression import Shape, parse
 from tenprim._ops.einsum.program import Program, take_operands, working_code
 from tenprim._ops.einsum.steps import schedule
 from tenprim._ops.rows import Declared, Fusion, Row, row
-from tenprim._runtime.arguments import distinct_axes, integer, integers
+from tenprim._runtime.arguments import as_shape, distinct_axes, integer, integers
 from tenprim._runtime.tuning import PROGRAMS_KEPT
 from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits import Algebra, Tensor
@@ -66,7 +66,6 @@ def contraction(
         infer=infer,
         raises=lambda algebra, subset=None: algebra is not None or subset is not None,
         flops=lambda row, arguments: _flops(row.ask(prepare, arguments)[0]),
-        may_be_view=lambda row, arguments: row.ask(prepare, arguments)[0].returns_view,
         widened_by_out=True,
         **fields,
     )
@@ -81,7 +80,9 @@ class EinsumPlan:
 
     def __init__(self, spec: str, shapes: Sequence[Any], optimize: Any = True) -> None:
         self.spec = spec
-        self.shapes = tuple(as_shape(shape, "einsum_plan") for shape in shapes)
+        self.shapes = tuple(
+            as_shape(getattr(x, "shape", x), "einsum_plan", "a shape") for x in shapes
+        )
         self.optimize = _frozen(optimize)
         parse(spec, self.shapes, "einsum_plan")
         self._program = _program(spec, self.shapes, self.optimize)
@@ -206,7 +207,7 @@ def _prepare_tensordot(a: Any, b: Any, axes: Any) -> tuple[Program, list[Tensor]
     _prepare_tensordot,
     tensors="a b",
     samples=("x, y, 1",),
-    chunks=("paired axes",),
+    chunks=("paired axes", _prepare_tensordot),
     stands_for="numpy.tensordot",
 )
 def tensordot(

@@ -4,7 +4,7 @@ cdef class Program:
     cdef tuple shapes
     cdef tuple steps
     cdef bint has_no_terms
-    cdef readonly bint returns_view
+    cdef bint returns_view
 
     cdef bint fits(self, list operands) except -1
     cdef int check(self, list operands, object out, object dtype, object casting) except -1

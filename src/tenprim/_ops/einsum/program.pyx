@@ -18,12 +18,15 @@ from tenprim._runtime.dtypes cimport code_of, computed_in
 from tenprim._runtime.memory cimport new_array, new_view
 from tenprim._runtime.tuning cimport WORTH_A_LAYOUT
 
+import math
+
 import numpy as np
 
 from tenprim._kernels.dtypes import ALL
 from tenprim._ops.einsum.expression import UNIT
-from tenprim._ops.einsum.masks import chosen_cells, is_sparse
-from tenprim.errors import ArgumentTypeError, UnsupportedError, ValidationError
+from tenprim._ops.reduce import functions as reductions
+from tenprim._runtime.tuning import SPARSE_MASK
+from tenprim.errors import ArgumentTypeError, IndexRangeError, UnsupportedError, ValidationError
 
 cnp.import_array()
 
@@ -130,7 +133,7 @@ cdef class Step:
         self.add_axes(&job, a_strides, b_strides, c, mask)
         if mask is not None:
             job.masked = True
-            job.sparse = is_sparse(mask)
+            job.sparse = np.count_nonzero(mask) <= SPARSE_MASK * cnp.PyArray_SIZE(mask)
         contract(&job, semiring, code, c, a, b, mask, None)
         return c
 
@@ -194,6 +197,31 @@ cdef require_cast(object source, object target, object casting, str what):
         raise ArgumentTypeError(
             f"einsum: {what} cannot be cast from {source} to {target} by the rule {casting!r}"
         )
+
+
+cdef object chosen_cells(mask, subset, tuple shape):
+    """Which cells of the output to compute."""
+    cdef object chosen, offsets
+    if mask is not None and subset is not None:
+        raise ValidationError("einsum: mask and subset are both given; expected one")
+    if mask is not None:
+        chosen = take_array(mask, "einsum", "mask")
+        if chosen.dtype != bool:
+            raise ArgumentTypeError(f"einsum: mask has dtype {chosen.dtype}; expected bool")
+        if chosen.shape != shape:
+            raise ValidationError(f"einsum: mask has shape {chosen.shape}; expected {shape}")
+        return chosen
+
+    offsets, size = take_array(subset, "einsum", "subset"), math.prod(shape)
+    chosen = np.zeros(size, bool)
+    if offsets.size:
+        if offsets.dtype.kind not in "iu":
+            raise ArgumentTypeError(f"einsum: subset has dtype {offsets.dtype}; expected integers")
+        for offset in (int(reductions.min(offsets)), int(reductions.max(offsets))):
+            if not 0 <= offset < size:
+                raise IndexRangeError(f"einsum: subset holds {offset}; the output has {size} cells")
+        chosen[offsets] = True
+    return chosen.reshape(shape)
 
 
 cdef str memory_order(object order, list operands):

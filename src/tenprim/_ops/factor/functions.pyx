@@ -259,7 +259,7 @@ cdef int check_solution(cnp.ndarray a, cnp.ndarray b, on_singular, Shape* shape,
 
 def _infer_solution(name, a, on_singular, b=None):
     cdef Shape shape
-    a, b = square_matrices(a, name), None if b is None else take_array(b, name, "b")
+    a, b = square_matrices(a, name), take_array(b, name, "b") if name == "solve" else None
     cdef int code = check_solution(a, b, on_singular, &shape, name)
     return fact(&shape, code)
 

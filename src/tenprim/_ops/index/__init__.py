@@ -2,6 +2,6 @@
 
 A call enters at `gather` or `scatter`. `indices` checks the indices and lines the arrays up, along
 one axis or several. `engine` then moves runs of elements, with each thread in its own part of the
-target. `touched` finds the places that a few updates of a large target meet. `masks` counts a
+target. `scatter` hashes the places that a few updates of a large target meet. `masks` counts a
 mask's flags and copies what they pick, or turns a sparse one into a gather.
 """

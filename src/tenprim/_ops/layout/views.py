@@ -25,9 +25,7 @@ def _infer(row: Row, arguments: dict[str, Any]) -> Any:
 
 
 def _view(tensor: str, stands_for: str, sample: str) -> Callable[[Declared], Declared]:
-    return moving(
-        "layout", tensor, _infer, stands_for, sample, fusion=Fusion.VIEW, may_be_view=True
-    )
+    return moving("layout", tensor, _infer, stands_for, sample, fusion=Fusion.VIEW)
 
 
 @_view("a", "numpy.transpose", "x")

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from tenprim._kernels.table import FAMILIES, OPERATIONS
+from tenprim._kernels.table import OPERATIONS
+from tenprim._ops.map.promotion import FAMILY
 from tenprim._ops.rows import Declared, Fusion, Row, row
 from tenprim._runtime.arrays import as_array
 from tenprim.traits.operators import TypedFact, broadcast_shape
 
-FAMILY_OF = {operation.name: name for name, family in FAMILIES.items() for operation in family}
 WHOLE_ARRAYS = ("x", "x, y", "x, y, z")
 
 
@@ -29,7 +29,7 @@ def infer_elementwise(row: Row, arguments: dict[str, Any]) -> TypedFact:
 
 def elementwise(name: str, tensors: str = "") -> Callable[[Declared], Declared]:
     """Declare the public function of an entry in the table."""
-    operation, family = OPERATIONS[name], FAMILY_OF[name]
+    operation, family = OPERATIONS[name], FAMILY[name]
     whole = "signed" if family == "activations" else WHOLE_ARRAYS[len(operation.inputs) - 1]
     return row(
         family,

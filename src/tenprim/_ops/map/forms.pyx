@@ -209,7 +209,7 @@ cdef cnp.ndarray with_byte_order(cnp.ndarray result, cnp.dtype dtype):
 
 @row(
     "layout", tensors="x", infer=infer_elementwise, samples=("x, 'float32'",), chunks=("elementwise",),
-    stands_for="numpy.astype", may_be_view=lambda copy: not copy,
+    stands_for="numpy.astype",
 )
 def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, out: Tensor | None = None) -> Tensor:
     """`x` cast to another dtype.
@@ -258,7 +258,7 @@ def _infer_contiguous(arguments):
 
 
 @row(
-    "layout", tensors="a", infer=_infer_contiguous, samples=("x[::-1]",), may_be_view=True,
+    "layout", tensors="a", infer=_infer_contiguous, samples=("x[::-1]",),
     chunks=("none", "a Dask array has no one layout"), stands_for="numpy.ascontiguousarray",
 )
 def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None, *, out: Tensor | None = None) -> Tensor:

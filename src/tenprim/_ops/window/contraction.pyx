@@ -12,8 +12,10 @@ from tenprim._ops.tiling cimport MAX_OPERANDS
 from tenprim._ops.window.sweeps cimport needs, sweep_of
 from tenprim._runtime.arrays cimport dtype_code
 
-from tenprim._ops.window.engine import channels_are_last
-from tenprim._ops.window.images import padded
+import numpy as np
+
+from tenprim._ops.layout.borders import pad_into
+from tenprim._ops.window.engine import channels_are_last, new_images
 
 cnp.import_array()
 
@@ -35,6 +37,15 @@ cdef bint serves_as_it_is(cnp.ndarray out, cnp.ndarray x, tuple sweeps, bint las
             return False
         pointwise &= sweep.window == 1
     return pointwise or channels_are_last(x) == last
+
+
+cdef object padded(x, tuple axes, bint last, str name):
+    """A copy of all that lies under the windows, with its channels last or first."""
+    result = new_images((*x.shape[:2], *[a.needs(a.outputs) for a in axes]), x.dtype, last, name)
+    order = (0, *range(2, x.ndim), 1) if last else range(x.ndim)
+    before = [axes[i - 2].before if i > 1 else 0 for i in order]
+    pad_into(result.transpose(order), x.transpose(order), before, np.zeros((), x.dtype))
+    return result
 
 
 def convolve(

@@ -1,7 +1,7 @@
 """conv1d, conv2d and conv3d."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -11,19 +11,16 @@ from tenprim._kernels.products import computed_in
 from tenprim._ops.copies import copy_into, is_usable
 from tenprim._ops.fused.epilogue import Epilogue
 from tenprim._ops.results import delivered, direct_output
-from tenprim._ops.rows import Declared, of_rank, row
+from tenprim._ops.rows import Declared, of_rank, row, settled_by
 from tenprim._ops.window import methods
 from tenprim._ops.window.choice import choose_method
 from tenprim._ops.window.engine import channels_are_last, new_images
-from tenprim._ops.window.filters import ZERO
-from tenprim._ops.window.geometry import STEPS, sweeps
-from tenprim._ops.window.images import chunks
+from tenprim._ops.window.geometry import STEPS, Axes, sweeps
 from tenprim._runtime.arguments import hashable, integer
 from tenprim._runtime.arrays import as_array
 from tenprim._runtime.constants import constant_buffer
-from tenprim._runtime.tuning import SMALL_IMAGES
+from tenprim._runtime.tuning import IMAGE_CHUNK, SMALL_IMAGES
 from tenprim.errors import ValidationError
-from tenprim.traits.operators import TypedFact
 from tenprim.traits.tensor import ArrayLike, DType, Tensor
 
 __all__ = ["conv1d", "conv2d", "conv3d"]
@@ -35,14 +32,26 @@ NAMES = dict(enumerate(__all__, 1))  # by rank
 class Setup(NamedTuple):
     """What the shapes, dtypes and options of a call settle."""
 
-    axes: methods.Axes
+    axes: Axes
     shape: tuple[int, ...]
     dtype: DType
     computed: DType
     method: Callable[[methods.Filters], methods.Run]
 
 
-def check_channels(name: str, rank: int, x: Shape, w: Shape, b: Shape | None, groups: int) -> None:
+@lru_cache(512)
+def _setup(
+    rank: int,
+    x: Shape,
+    w: Shape,
+    b: Shape | None,
+    dtypes: Any,
+    options: Any,
+    groups: int,
+    last: bool,
+    kept: bool,
+) -> Setup:
+    name = NAMES[rank]
     if len(x) - rank not in (1, 2) or len(w) != rank + 2:
         raise ValidationError(
             f"{name}: x has shape {x} and w has shape {w}; expected ([images,] channels) "
@@ -60,27 +69,30 @@ def check_channels(name: str, rank: int, x: Shape, w: Shape, b: Shape | None, gr
         )
     if b is not None and b != w[:1]:
         raise ValidationError(f"{name}: b has shape {b}; expected {w[:1]}")
-
-
-@lru_cache(512)
-def _setup(
-    rank: int,
-    x: Shape,
-    w: Shape,
-    b: Shape | None,
-    dtypes: Any,
-    options: Any,
-    groups: int,
-    last: bool,
-    kept: bool,
-) -> Setup:
-    name = NAMES[rank]
-    check_channels(name, rank, x, w, b, groups)
     axes = sweeps(name, x[-rank:], w[2:], *options)
     dtype, lead = np.result_type(*dtypes), x[: -rank - 1]
     computed = np.dtype(computed_in(dtype.name))
     method = choose_method(math.prod(lead), w, axes, groups, computed, last, kept)
     return Setup(axes, (*lead, w[0], *[a.outputs for a in axes]), dtype, computed, method)
+
+
+def _chunks(out: Tensor, x: Tensor, axes: Axes) -> Iterator[tuple[Tensor, Tensor, Axes]]:
+    """A few images at a time, or bands of one, so that copies of them stay small."""
+    image_bytes = max(x[:1].size, out[:1].size, 1) * max(out.itemsize, 4)
+    count, first = max(IMAGE_CHUNK // image_bytes, 1), axes[0]
+    count = -(-len(x) // -(-len(x) // count))
+    halo = min(first.reach, first.length) // first.stride
+    band = max(first.outputs * IMAGE_CHUNK // image_bytes, 8 * halo, 2) // 2 * 2
+    for start in range(0, len(x), count):
+        images, results = x[start : start + count], out[start : start + count]
+        if band >= first.outputs:
+            yield results, images, axes
+            continue
+        for top in range(0, first.outputs, band):
+            outputs, low = min(band, first.outputs - top), top * first.stride - first.before
+            inside = images[:, :, max(low, 0) : max(low + first.needs(outputs), 0)]
+            own = first._replace(length=inside.shape[2], before=max(-low, 0), outputs=outputs)
+            yield results[:, :, top : top + outputs], inside, (own, *axes[1:])
 
 
 def _fill(out: Tensor, x: Tensor, setup: Setup, filters: methods.Filters) -> None:
@@ -94,7 +106,7 @@ def _fill(out: Tensor, x: Tensor, setup: Setup, filters: methods.Filters) -> Non
         copies |= out.strides[-1] != out.itemsize
     if method is methods.by_sliding:
         copies |= methods.slides_along_channels(filters.groups, channels_are_last(x), axes, dtype)
-    for chunk in chunks(out, x, axes) if copies else [(out, x, axes)]:
+    for chunk in _chunks(out, x, axes) if copies else [(out, x, axes)]:
         run(*chunk)
 
 
@@ -135,7 +147,7 @@ def _convolve(
 
     images, results = (x, result) if channel else (x[None], result[None])
     if x.size == 0:
-        copy_into(results, ZERO if b is None else b.reshape(-1, *[1] * rank))
+        copy_into(results, methods.ZERO if b is None else b.reshape(-1, *[1] * rank))
         if epilogue:
             epilogue.finish(result)
     elif result.size:
@@ -204,16 +216,13 @@ def _conv(
 
 
 def _row(rank: int) -> Callable[[Declared], Declared]:
-    def infer(row: Any, arguments: Any) -> TypedFact:
-        setup = row.ask(_checked, arguments, rank=rank)[0]
-        return TypedFact(setup.dtype, setup.shape)
-
+    checked = partial(_checked, rank)
     return row(
         "windows",
         tensors="x w b",
-        infer=infer,
+        infer=settled_by(checked),
         samples=(f"x{rank}, w{rank}",),
-        chunks=("convolution", rank),
+        chunks=("convolution", checked),
         flops=lambda w, result: 2 * result.size * math.prod(np.shape(w)[1:]),
         with_epilogue=partial(_convolve, rank),
     )

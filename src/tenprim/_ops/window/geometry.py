@@ -35,6 +35,9 @@ class Sweep(NamedTuple):
         return (outputs - 1) * self.stride + self.reach
 
 
+Axes = tuple[Sweep, ...]
+
+
 def per_axis(value: Any, rank: int, argument: str, name: str) -> tuple[int, ...]:
     values = (value,) if type(value) is int else integers(value, name, argument)
     if len(values) not in (1, rank) or min(values) < 1 or max(values) >= LARGEST:
@@ -75,7 +78,7 @@ def sweeps(
     padding: Any,
     dilation: Any,
     ceil_mode: bool = False,
-) -> tuple[Sweep, ...]:
+) -> Axes:
     """The options are as `hashable` gives them."""
     rank = len(lengths)
     steps = per_axis(stride, rank, "stride", name), per_axis(dilation, rank, "dilation", name)

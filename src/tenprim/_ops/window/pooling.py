@@ -10,20 +10,18 @@ import numpy as np
 from tenprim._ops.map import functions as elementwise
 from tenprim._ops.reduce import functions as reductions
 from tenprim._ops.results import delivered
-from tenprim._ops.rows import Declared, of_rank, row
+from tenprim._ops.rows import Declared, of_rank, row, settled_by
 from tenprim._ops.window.engine import Slider, channels_are_last, new_images
-from tenprim._ops.window.geometry import Sweep, per_axis, sweeps, windows_of
+from tenprim._ops.window.geometry import Axes, Sweep, per_axis, sweeps, windows_of
 from tenprim._ops.window.pooling_choice import Method, choose, trimmed
 from tenprim._ops.window.runs import Runs, shrinkage
 from tenprim._runtime.arguments import flag, hashable
 from tenprim._runtime.arrays import as_array
 from tenprim.errors import ArgumentTypeError, ValidationError
-from tenprim.traits.operators import TypedFact
 from tenprim.traits.tensor import ArrayLike, DType, Tensor
 
 __all__ = ["avg_pool1d", "avg_pool2d", "avg_pool3d", "max_pool1d", "max_pool2d", "max_pool3d"]
 
-Axes = tuple[Sweep, ...]
 Fill = Callable[[Tensor, Tensor], Any]  # a result, from an input
 OPTIONS = ("kernel_size", "stride", "padding", "dilation")
 NAMES = {(kind, rank): f"{kind}_pool{rank}d" for kind in ("max", "avg") for rank in (1, 2, 3)}
@@ -32,23 +30,10 @@ NAMES = {(kind, rank): f"{kind}_pool{rank}d" for kind in ("max", "avg") for rank
 class Setup(NamedTuple):
     """What the shape, layout, dtype and options of a call settle."""
 
+    axes: Axes
     shape: tuple[int, ...]
     dtype: DType
     fill: Fill
-
-
-def pooled_axes(
-    name: str, rank: int, shape: tuple[int, ...], options: tuple[Any, ...], ceil_mode: bool
-) -> Axes:
-    """The OPTIONS are as `hashable` gives them."""
-    size, stride, padding, dilation = options
-    if not rank <= len(shape) <= 60 or 0 in shape[-rank:]:
-        raise ValidationError(f"{name}: x has shape {shape}; expected {rank} last axes, none empty")
-    windows = per_axis(size, rank, "kernel_size", name)
-    axes = sweeps(name, shape[-rank:], windows, stride, padding, dilation, ceil_mode)
-    if any(max(a.before, a.after) >= a.reach for a in axes):
-        raise ValidationError(f"{name}: padding is {padding}; expected less than the window spans")
-    return axes
 
 
 def _reduce_windows(reduction: Callable[..., Any], axes: Axes, out: Tensor, x: Tensor) -> None:
@@ -123,8 +108,14 @@ def _setup(
     ceil_mode: bool,
     include_pad: bool | None,
 ) -> Setup:
-    """`include_pad` is None for a maximum."""
-    axes = pooled_axes(name, rank, shape, options, ceil_mode)
+    """The OPTIONS are as `hashable` gives them. `include_pad` is None for a maximum."""
+    size, stride, padding, dilation = options
+    if not rank <= len(shape) <= 60 or 0 in shape[-rank:]:
+        raise ValidationError(f"{name}: x has shape {shape}; expected {rank} last axes, none empty")
+    windows = per_axis(size, rank, "kernel_size", name)
+    axes = sweeps(name, shape[-rank:], windows, stride, padding, dilation, ceil_mode)
+    if any(max(a.before, a.after) >= a.reach for a in axes):
+        raise ValidationError(f"{name}: padding is {padding}; expected less than the window spans")
     dtype = dtype.newbyteorder("=")
     if include_pad is not None:
         dtype = dtype if dtype.kind in "fc" else np.dtype(np.float64)
@@ -142,7 +133,7 @@ def _setup(
     else:
         fill = _average(name, method, axes, include_pad)
         fill = partial(_by_parts, fill) if dtype.kind == "c" else fill
-    return Setup((*shape[:-rank], *[a.outputs for a in axes]), dtype, fill)
+    return Setup(axes, (*shape[:-rank], *[a.outputs for a in axes]), dtype, fill)
 
 
 def _checked(
@@ -160,7 +151,7 @@ def _checked(
 
 
 def _pool(name: str, rank: int, call: tuple[Setup, Tensor, bool], out: Any) -> Tensor:
-    (shape, dtype, fill), x, last = call
+    (_, shape, dtype, fill), x, last = call
     result = new_images(shape, dtype, last, name, x.ndim - rank - 1)
     fill(result, x)
     return result if out is None else delivered(result, out, name)
@@ -280,12 +271,9 @@ def _avg_pool(
 
 
 def _row(kind: str, rank: int) -> Callable[[Declared], Declared]:
-    def infer(row: Any, arguments: Any) -> TypedFact:
-        setup = row.ask(_checked, arguments, kind=kind, rank=rank)[0]
-        return TypedFact(setup.dtype, setup.shape)
-
-    samples = (f"x{rank}, 2",)
-    return row("windows", tensors="x", infer=infer, samples=samples, chunks=("pool", rank))
+    checked, samples = partial(_checked, kind, rank), (f"x{rank}, 2",)
+    infer, chunks = settled_by(checked), ("pool", checked)
+    return row("windows", tensors="x", infer=infer, samples=samples, chunks=chunks)
 
 
 max_pool1d, max_pool2d, max_pool3d = [

@@ -12,11 +12,9 @@ import numpy as np
 from tenprim._kernels.dtypes import computed_in
 from tenprim._ops import kernels
 from tenprim._ops.window import runs
-from tenprim._ops.window.geometry import Sweep, runs_along_channels
+from tenprim._ops.window.geometry import Axes, runs_along_channels
 from tenprim._runtime.tuning import GATHERED_TAP, LARGE_WINDOW, PASS_START, RUN_TAP, STENCIL_TAP
 from tenprim.traits.tensor import DType
-
-Axes = tuple[Sweep, ...]
 
 
 class Method(NamedTuple):

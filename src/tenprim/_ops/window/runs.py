@@ -14,14 +14,7 @@ from typing import Any, NamedTuple
 from tenprim._ops.window.engine import channels_are_last, new_images
 from tenprim._ops.window.geometry import Sweep
 from tenprim._ops.window.passes import Pass
-from tenprim._runtime.tuning import (
-    LEVEL_TAPS,
-    MOST_RUNS,
-    MOST_STRIDED_RUNS,
-    PASS_SLAB,
-    PASS_TAPS,
-    PICK_TAPS,
-)
+from tenprim._runtime import tuning
 from tenprim.traits.tensor import DType, Tensor
 
 
@@ -53,12 +46,14 @@ def _level(kind: str, shorter: int, width: int) -> Level:
 def _widths(kind: str, window: int, stride: int = 1) -> tuple[float, tuple[int, ...]]:
     """The cheapest levels that lead from 1 to a window, and their cost in taps per position."""
     options = []
-    for runs in range(2, min(window, MOST_RUNS if stride == 1 else MOST_STRIDED_RUNS) + 1):
+    for runs in range(
+        2, min(window, tuning.MOST_RUNS if stride == 1 else tuning.MOST_STRIDED_RUNS) + 1
+    ):
         shorter = window // runs if kind == "sum" else -(-window // runs)
         cost, widths = _widths(kind, shorter) if shorter > 1 else (0, (1,))
-        cost += (sum(_split(kind, window, shorter)) + LEVEL_TAPS) / stride
+        cost += (sum(_split(kind, window, shorter)) + tuning.LEVEL_TAPS) / stride
         options.append((cost, (*widths, window)))
-    return min(options, default=(LEVEL_TAPS, (1, 1)))
+    return min(options, default=(tuning.LEVEL_TAPS, (1, 1)))
 
 
 class Step(NamedTuple):
@@ -81,7 +76,7 @@ def steps(kind: str, axes: Sequence[Sweep], abreast: int) -> list[Step]:
         skips = place < -1 or abreast == 1 or axis.stride == 1
         stride = axis.stride if skips else max(axis.stride // (4 * abreast), 1)
         taps, widths = _widths(kind, axis.window, stride)
-        taps += PASS_TAPS + (0 if skips else PICK_TAPS * abreast / axis.stride)
+        taps += tuning.PASS_TAPS + (0 if skips else tuning.PICK_TAPS * abreast / axis.stride)
         result.append(Step(place, axis, widths, taps))
     return sorted(result, key=lambda step: -step.axis.stride)
 
@@ -134,7 +129,7 @@ class Runs:
         """Unless little is held between passes, or the halves would share most of their input."""
         place, axis, *_ = self.steps[0]
         between = max(x.size // axis.length * out.shape[place], out.size) * self.dtype.itemsize
-        if len(self.passes) == 1 or between <= PASS_SLAB:
+        if len(self.passes) == 1 or between <= tuning.PASS_SLAB:
             return False
         outer = next((i for i in range(last_outer + 1) if x.shape[i] > 1), None)
         if outer is None and (out.shape[place] - 1) * axis.stride < 2 * axis.reach:

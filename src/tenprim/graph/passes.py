@@ -1,13 +1,18 @@
-"""Passes that simplify a graph, whatever it will run on."""
+"""The passes of `Graph.optimise`. The first ones simplify a graph, whatever it will run on."""
 
-from collections.abc import Hashable
+import inspect
+from collections.abc import Callable, Hashable
 from typing import Any
 
+from tenprim._ops.rows import Fusion
 from tenprim.errors import TenprimError
-from tenprim.graph.calls import View
+from tenprim.graph.calls import View, has_part
 from tenprim.graph.dataflow import Dataflow
+from tenprim.graph.epilogues import absorb_epilogues
 from tenprim.graph.nodes import CONSTANT, Facts, ModelPatch, Node
-from tenprim.traits.operators import Op, TypedFact, Validation
+from tenprim.graph.pointwise import Map
+from tenprim.graph.regions import Region, fuse_regions
+from tenprim.traits.operators import BinMiniOp, Op, TypedFact, Validation
 
 SMALL = 4096  # elements; a larger result is folded only if it is not much larger than its inputs
 
@@ -79,3 +84,53 @@ def drop_dead_nodes(graph: Dataflow) -> None:
         elif node.inputs:
             graph.rewrites.append(f"an unused {node.op.name()} is dropped")
     graph.nodes = [node for node in graph.nodes if node in needed]
+
+
+def _as_row(node: Node) -> ModelPatch | None:
+    """An operator that names a BinOp joins regions and epilogues as that one."""
+    binop = node.op.as_linalg_binop() if isinstance(node.op, BinMiniOp) else None
+    if binop is None or any(x.fact.dtype != node.fact.dtype for x in node.inputs):
+        return None
+    patch = ModelPatch("")
+    row = patch.add(Map(binop.value), *node.inputs) if node.fact.dtype.char in "fd" else None
+    return patch.replace(node, row) if row and row.fact == node.fact else None
+
+
+def choose_forms(graph: Dataflow) -> None:
+    graph.rewrite(lambda node: node.op.codegen(graph, node) or _as_row(node))
+
+
+def _may_overwrite(node: Node) -> tuple[Node, ...]:
+    if isinstance(node.op, Region):
+        return () if node.op.reduces else node.inputs
+    if isinstance(node.op, BinMiniOp):
+        return node.inputs if "donate" in inspect.signature(node.op.eval).parameters else ()
+    return node.inputs[:1] if has_part(node, Fusion.NORM) else ()
+
+
+def reuse_dead_buffers(graph: Dataflow) -> None:
+    """Let a step write over an intermediate that nothing needs afterwards.
+
+    A view may outlive its base, so the plan also checks that it holds the only reference.
+    """
+    users, outputs = graph.users(), set(graph.outputs)
+    for node in graph.nodes:
+        first = node.fact.parts[0] if isinstance(node.fact, Facts) else node.fact
+        for source in _may_overwrite(node):
+            dead = users[source][-1] is node and source not in outputs
+            if dead and source.inputs and source.fact == first and first.size > 1:
+                node.donor = source
+                break
+
+
+PASSES: tuple[tuple[str, Callable[[Dataflow], None]], ...] = (
+    ("declutter: constants", fold_constants),
+    ("declutter: operators' rules", apply_own_rules),
+    ("declutter: constants that rules made", fold_constants),
+    ("declutter: shared subexpressions", share_subexpressions),
+    ("declutter: dead nodes", drop_dead_nodes),
+    ("codegen: operators' forms", choose_forms),
+    ("codegen: regions", fuse_regions),
+    ("codegen: epilogues", absorb_epilogues),
+    ("codegen: dead buffers", reuse_dead_buffers),
+)
