@@ -11,18 +11,19 @@ from hypothesis import strategies as st
 import tenprim as tp
 from support import arrays
 from support.arrays import assert_identical, assert_within, laid_out, random
-from tenprim._ops.window import pooling, pooling_choice, runs
+from tenprim._ops.window import pooling, pooling_choice
+from tenprim._runtime import tuning
 
 METHODS = ["stencil", "runs", "reduction"]
 
 
 @contextmanager
-def forced(method, slab_bytes=runs.SLAB_BYTES):
+def forced(method, slab_bytes=tuning.PASS_SLAB):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(pooling_choice, "_runs_time", lambda *_: 0 if method == "runs" else math.inf)
         patch.setattr(pooling_choice, "LARGE_WINDOW", 0 if method == "reduction" else math.inf)
         patch.setattr(pooling, "_setup", pooling._setup.__wrapped__)
-        patch.setattr(runs, "PASS_SLAB", slab_bytes)
+        patch.setattr(tuning, "PASS_SLAB", slab_bytes)
         yield
 
 
@@ -83,7 +84,7 @@ def test_every_method(method, data, rank, dtype, rng):
     else:
         x = laid_out(x, data.draw(arrays.layouts), rng)
     options = window.tolist(), stride.tolist(), padding
-    with forced(method, rng.choice([2000, runs.SLAB_BYTES])):
+    with forced(method, rng.choice([2000, tuning.PASS_SLAB])):
         if x.dtype.kind != "c":
             check_maximum(x, *options, dilation.tolist(), ceil_mode)
         x[...] = random(rng, x.shape, dtype)
