@@ -287,6 +287,16 @@ def test_work_on_a_constant_is_done_once_and_goes_with_it():
     assert buffer() is None
 
 
+def test_a_reduction_is_not_run_again_for_each_use():
+    @tp.fuse
+    def function(x, y):
+        step = 1 / np.sum(x * y)
+        for target in (np.empty_like(x), np.empty_like(x)):
+            target[:] = step * x
+
+    assert function.explain(np.ones(9), np.ones(9)).count("sum") == 1
+
+
 def test_the_plans_are_bounded(rng):
     @tp.fuse
     def function(x, signs):

@@ -6,6 +6,7 @@ finds a plan, so a loop reuses a few plans whatever its sizes and indices. Only 
 
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.ref cimport PyObject
+from libc.math cimport INFINITY
 from libc.string cimport memset
 
 from tenprim._fuse.tape cimport (
@@ -21,7 +22,7 @@ from tenprim._runtime.dtypes cimport code_of
 from tenprim._runtime.memory cimport new_view
 from tenprim._runtime.tuning cimport (
     DEEPEST_SEGMENT, INFLATED_BYTES, MOST_FORM_BYTES, MOST_ORPHANS, MOST_PENDING, MOST_REPEATS, ORPHAN_BYTES,
-    ROOTS_AT_ONCE, STORING,
+    READING, ROOTS_AT_ONCE, STORING,
 )
 from tenprim.graph.execution cimport Plan
 
@@ -67,7 +68,12 @@ cdef bint is_inflated(Value value) noexcept:
 cdef inline double own_work(Value value) noexcept:
     """In additions in L1. The table's costs are for arrays in memory, which hides some of the work."""
     cdef double cost = 0 if value.kind != MAP or value.how is None else (<Elementwise>value.how).cost
-    return cost if cost <= 1 else 2 * cost
+    cdef Py_ssize_t streams = -1, i
+    if value.kind == CALL:
+        return INFINITY  # it is never run twice
+    for i in range(len(value.inputs) if value.kind == MAP else 0):
+        streams += (<Value>value.inputs[i]).widest >= value.size
+    return (cost if cost <= 1 else 2 * cost) + READING * max(streams, 0)
 
 
 cdef double resolve_views(Tape tape, Value value, size_t walk) except -1:
@@ -83,7 +89,7 @@ cdef double resolve_views(Tape tape, Value value, size_t walk) except -1:
         work = own_work(value)
         for source in value.inputs:
             work += resolve_views(tape, source, walk)
-    return work
+    return work if value.kind == MAP else 0  # any other is stored
 
 
 cdef int resolve_view(Tape tape, Value view) except -1:
@@ -159,7 +165,7 @@ cdef int add_stored(list values, list outputs) except -1:
         if value.holders or value.users > value.users_inside:
             value.spent += value.work
             allowed = max(STORING, MOST_REPEATS * value.work * is_inflated(value))
-            if value.kind == CALL or value.spent > allowed:
+            if value.work == INFINITY or value.spent > allowed:
                 outputs.append(value)
                 value.work = 0
     return 0

@@ -107,6 +107,7 @@ PADDED_IMAGE = WINOGRAD_POINTS // 2  # of a task's padded inputs, which pass thr
 EAGER_ELEMENTS = 2048  # a pass of their own costs less than keeping them pending
 CAPTURED_BYTES = L1  # of an outside array, which cost less to copy than to lose a fusion for
 STORING = 10  # additions that take as long as writing an element and reading it back
+READING = 4  # and as long as reading one more array
 INFLATED_BYTES = 4 << 20  # below this, storing what broadcasting has enlarged is cheap enough
 MOST_REPEATS = 8  # of the work on a value that is too large to store lightly
 DEEPEST_SEGMENT, MOST_PENDING = 48, 160  # bound a plan's size, and the search before a write
