@@ -420,7 +420,7 @@ def test_a_fused_elementwise_function(rng):
         (lambda x: x - x.sum(), "sum is not elementwise"),
         (lambda x: x[::-1], "getitem is not elementwise"),
         (lambda x: (x, x + 1), "expected one result"),
-        (lambda x: tp.masked_select(x, x > 0) * 2, "shape depends on the data"),
+        (lambda x: tp.masked_select(x, x > 0) * 2, "masked_select cannot be a node"),
     ):
         with pytest.raises(tp.UnsupportedError, match=message):
             td.fuse(refused)(lazy)

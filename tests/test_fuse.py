@@ -236,7 +236,7 @@ def plans(monkeypatch):
 
 
 def test_a_number_makes_a_new_plan_only_for_a_new_class(plans):
-    fused, x = tp.fuse(lambda x, step: -(-x / step)), np.float32([1, 3e38, 1e-44] * 1000)
+    fused, x = tp.fuse(lambda x, step: -(-x / step)), np.float32([1, 3e38, 1e-44] * 3000)
     classes = [
         (0.1, 0.3, 7, 2.0**-140),
         (4, 0.125, -8.0),
@@ -254,9 +254,9 @@ def test_a_number_makes_a_new_plan_only_for_a_new_class(plans):
             assert_identical(fused(x, step), tp.divide(x, step))
         assert not plans
     assert "x / 2^k" in fused.explain(x, 16)
-    same(lambda x: [x < 300, x == -(2**70), tp.clip(x, -500, 3)], np.int8([1, 9] * 2000))
+    same(lambda x: [x < 300, x == -(2**70), tp.clip(x, -500, 3)], np.int8([1, 9] * 5000))
     with pytest.raises(OverflowError):
-        tp.fuse(lambda x: x + 300)(np.ones(4000, np.int8))
+        tp.fuse(lambda x: x + 300)(np.ones(9000, np.int8))
 
 
 def test_a_new_size_or_index_needs_no_new_plan(plans, rng):
@@ -266,7 +266,7 @@ def test_a_new_size_or_index_needs_no_new_plan(plans, rng):
 
     fused = tp.fuse(function)
     for k in range(20):
-        a = rng.random((40 + k, 3000 + 7 * k))
+        a = rng.random((40 + k, 9000 + 7 * k))
         b = a.copy()
         assert_identical(fused(a, k), function(b, k))
         assert_identical(a, b)
@@ -274,9 +274,21 @@ def test_a_new_size_or_index_needs_no_new_plan(plans, rng):
         plans.clear()
 
 
+def test_a_result_is_inferred_anew_for_each_pattern_of_lengths(rng):
+    for m, k, n in (
+        (300, 300, 300),
+        (300, 200, 300),
+        (200, 300, 400),
+        (210, 310, 190),
+        (1, 9, 9999),
+    ):
+        x, w = rng.random((m, k)), rng.random((k, n))
+        same(lambda x, w: [tp.matmul(x, w) + 1, tp.max(x * 2, 0), tp.min(w - 1, 1)], x, w)
+
+
 def test_work_on_a_constant_is_done_once_and_goes_with_it():
-    fused, x = tp.fuse(lambda x, w: x + tp.exp(w)), np.ones(5000)
-    w = tp.constant(np.linspace(0, 1, 5000))
+    fused, x = tp.fuse(lambda x, w: x + tp.exp(w)), np.ones(9000)
+    w = tp.constant(np.linspace(0, 1, 9000))
     for _ in range(3):
         w = tp.constant(w + 1)
         assert_identical(fused(x, w), 1 + tp.exp(w))
@@ -305,7 +317,7 @@ def test_the_plans_are_bounded(rng):
         return x
 
     for _ in range(900):
-        function(np.ones(2100, "i1"), rng.integers(2, size=45).tolist())
+        function(np.ones(9000, "i1"), rng.integers(2, size=45).tolist())
     assert sum(type(x) is execution.Plan for x in gc.get_objects()) < 600
 
 
@@ -534,8 +546,8 @@ def chain(x, length):
 
 
 def test_long_and_wide_expressions(rng):
-    same(lambda x: chain(x, 3000), rng.random(3000))
-    same(lambda *xs: sum(xs), *rng.random((300, 2500)))
+    same(lambda x: chain(x, 3000), rng.random(9000))
+    same(lambda *xs: sum(xs), *rng.random((300, 9000)))
 
 
 def test_a_broadcast_expression_is_never_made_whole(rng):

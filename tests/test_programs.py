@@ -113,7 +113,7 @@ def write_program(rng, length):
 def outcome(source, seed, decorate):
     """All the arrays that the program can have left behind, and which of its statements raised."""
     rng = np.random.default_rng(seed)
-    side = rng.choice([6, 50, 50, 190])
+    side = rng.choice([6, 96, 96, 190])
 
     def array():
         values = rng.integers(-3, 4, (side, side)).astype(rng.choice(["f8", "f8", "f4", "i8"]))

@@ -21,7 +21,7 @@ import tenprim as tp
 from support.arrays import assert_identical, extra_memory
 
 # Work on a small array runs at once, and on a large one it is left pending.
-sides = pytest.mark.parametrize("side", [4, 70])
+sides = pytest.mark.parametrize("side", [4, 100])
 
 
 def grid(side):
@@ -51,11 +51,23 @@ def test_a_statement_is_one_pass_into_its_target(rng):
     @tp.fuse(strict=True)
     def step(u, v):
         v[1:-1, 1:-1] = 0.25 * (u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2])
-        u += 0.5 * v
+        u += 0.5 * np.tanh(v * u)
         u[v > 0.5] = np.exp(v[v > 0.5])
 
     u, v = rng.random((2, 1000, 1000))
     assert extra_memory(lambda: step(u, v)) < u.nbytes / 4
+
+
+@sides
+def test_the_right_side_of_an_update_keeps_its_value(side):
+    def function(x):
+        named, held = x * 2, [x * 3]
+        x += named
+        x += held[0]
+        operator.iadd(x, last := x * 5)
+        return named + held[0] + last
+
+    agree(function, grid(side))
 
 
 def saved(x):
@@ -145,6 +157,20 @@ def test_a_write_stands_if_the_function_raises(side):
     assert_identical(np.asarray(kept[0]), grid(side) * 2)
 
 
+def test_an_error_does_not_store_a_broadcast_local():
+    kept = []
+
+    @tp.fuse
+    def function(x):
+        kept.append(x[:, None] - x)
+        raise KeyError
+
+    with pytest.raises(KeyError):
+        function(x := np.arange(2e6))
+    x[:] = 0
+    assert (kept[0][5, :3] * 2).tolist() == [10, 8, 6]
+
+
 @sides
 def test_the_callers_flags_are_kept(side):
     x = grid(side)
@@ -183,6 +209,147 @@ def test_a_write_under_a_hidden_name_raises(tmp_path):
             step(mapped)
 
 
+def test_a_write_by_a_method_on_a_later_call():
+    class Solver:
+        def __init__(self):
+            self.fields = {"u": grid(100)}
+
+        def fix(self):
+            self.fields["u"][31, 7] = 99
+
+        @tp.fuse
+        def step(self, u, fixes):
+            doubled = u * 2
+            if fixes:
+                self.fix()
+            return doubled
+
+    solver = Solver()
+    for fixes in (False, True):
+        assert_identical(solver.step(solver.fields["u"], fixes), grid(100) * 2)
+
+
+def test_a_container_with_two_names():
+    state = {"w": grid(100)}
+
+    def function(given):
+        state["w"] = state["w"] + 1
+        return given["w"] * 1
+
+    assert_identical(tp.fuse(function)(state), grid(100) + 1)
+    hidden = iter([state])
+    with pytest.raises(tp.ValidationError, match="dict of arrays was changed"):
+        tp.fuse(lambda given: next(hidden).clear())(state)
+
+
+def shuffled(x):
+    y = x + np.arange(len(x))[:, None]
+    np.random.default_rng(0).shuffle(y)
+    np.random.RandomState(0).shuffle(y)
+    for row in list(y):
+        row += 1
+    return y
+
+
+def written_if_in_c_order(y):
+    y.reshape(-1)[0] = 99
+    return y
+
+
+def stored_across_orders(x):
+    y = x.T * 2
+    x[:] = y
+    return written_if_in_c_order(y)
+
+
+def written_by_another_call(x):
+    y = x * 2
+    y[0] = 0
+    before = y + 1
+    tp.fuse(lambda p: np.add(p, 1, out=y))(np.ones(x.shape))
+    return before
+
+
+def sliced_by_an_array(x):
+    start = np.array(1)
+    rest = (x * 2)[start:]
+    start += 1
+    return rest
+
+
+def written_through_a_scalar(x):
+    total = (np.tile(x, 9) * 2).sum()
+    copy = total[...]
+    copy += 1
+    return total
+
+
+def reshaped_under_a_view(x):
+    y = x.ravel() * 2
+    rest = y[1:]
+    y.shape = x.shape
+    return rest
+
+
+def masked_by_itself(x):
+    u = (x > 0).astype("u1")
+    u[0, 0] = 1
+    mask = u.view(bool)
+    u[mask] = picked = u[mask] * 0
+    return picked
+
+
+def frozen(x):
+    y = x + 1
+    y.setflags(write=False)
+    return np.array([y.flags.writeable, y.flags.owndata, y.base is None])
+
+
+@sides
+@pytest.mark.filterwarnings("ignore:you are shuffling")
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(shuffled, stored_across_orders, written_by_another_call, sliced_by_an_array, frozen),
+        *(written_through_a_scalar, reshaped_under_a_view, masked_by_itself),
+        lambda x: written_if_in_c_order((x[0, :, None] * x[1]).T + 1),
+        lambda x: np.roll(x, np.array([1, 2]), np.array([0, 1])),
+        lambda x: copy.copy(x[0, 0, ...]),
+        lambda x: [1] * (np.tile(x, 9) > 3).sum(),
+    ],
+)
+def test_corners_of_numpys_behaviour(function, side):
+    agree(function, grid(side))
+
+
+def test_each_roll_of_a_constant_is_its_own():
+    c = tp.constant(grid(100))
+    for shift, axis in ((1, 0), (2, 0), (1, 1)):
+        assert_identical(tp.fuse(np.roll)(c, shift, axis), np.roll(c, shift, axis))
+
+
+def test_a_generator_refuses_to_fill_a_recorder():
+    """It reads any `out` as an array's struct, where a recorder must not look writeable."""
+    rng = np.random.default_rng(0)
+    for view in (lambda x: x, lambda x: (x + 1)[1:]):
+        with pytest.raises(ValueError, match="contiguous"):
+            tp.fuse(lambda x, view=view: rng.random(out=view(x)))(grid(100))
+
+
+@sides
+def test_what_a_call_keeps_is_real_afterwards(side):
+    class Layer:
+        def __call__(self, x, history, *, notes):
+            self.x, self.pair, notes.y = x, (x + 1, 3), x * 2
+            history.append(x - 1)
+            return notes.y
+
+    layer, history, notes, x = Layer(), [], SimpleNamespace(), grid(side)
+    assert tp.fuse(layer)(x, history, notes=notes) is notes.y
+    assert layer.x is x
+    assert type(layer.pair[0]) is type(history[0]) is np.ndarray
+
+
 def test_a_memmap_stays_one(tmp_path):
     @tp.fuse
     def fill(x):
@@ -206,7 +373,7 @@ def test_a_computed_index_gives_a_view(side):
     assert x.sum() == grid(side).sum() + side
 
 
-@pytest.mark.parametrize("size", [3, 3000, 1_000_000])
+@pytest.mark.parametrize("size", [3, 9000, 1_000_000])
 def test_an_outside_array_counts_as_it_was(size):
     table = np.ones(size)
 
@@ -321,7 +488,7 @@ def test_an_operand_with_rules_of_its_own_keeps_them(kind, side):
             assert (type(result), repr(result)) == (type(expected), repr(expected))
 
 
-@pytest.mark.parametrize("size", [8, 3000])
+@pytest.mark.parametrize("size", [8, 9000])
 def test_a_long_loop_runs_in_flat_memory(size):
     @tp.fuse
     def integrate(x, v, steps):

@@ -54,7 +54,7 @@ class Programs(common.Call):
 class Planning:
     def timeraw_first_call(self) -> tuple[str, str]:
         """Plans are shared, so only a fresh process has none."""
-        setup = "import numpy as np, tenprim as tp; x = np.ones(5000)"
+        setup = "import numpy as np, tenprim as tp; x = np.ones(20_000)"
         return "f(x)", f"{setup}; f = tp.fuse(lambda x: sum(np.sin(x + i) for i in range(7)))"
 
 

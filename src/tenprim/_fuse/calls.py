@@ -30,7 +30,7 @@ from tenprim.graph.keys import frozen
 from tenprim.graph.nodes import Node
 from tenprim.traits.operators import TypedFact
 
-_known: dict[Any, tuple[Call, Any, bool]] = {}
+_known: dict[Any, tuple[Call, Any, bool, list[int]]] = {}
 
 
 @cache
@@ -79,8 +79,13 @@ def _deferred(
     graphed = is_graphed(recorder)
     if any(type(x) is Recorder for x in (*positional, *named.values())) and not graphed:
         return None
-    layouts = tuple([(x.shape, x.dtype) for x in operands])
-    key = row, frozen(positional), frozen(list(named.items())), layouts
+    # But for a window's, a result's lengths are among its operands', so their pattern is enough.
+    lengths = list(dict.fromkeys([0, 1, *[n for x in operands for n in x.shape]]))
+    by_pattern = not graphed and row.family != "windows"
+    layouts = [
+        (x.dtype, *(map(lengths.index, x.shape) if by_pattern else x.shape)) for x in operands
+    ]
+    key = row, by_pattern, frozen(positional), frozen(list(named.items())), *layouts
     known = _known.get(key)
     if known is None:
         if len(_known) >= CALLS_KEPT:
@@ -88,13 +93,19 @@ def _deferred(
         op = Call(row.function, *positional, **named)
         inputs = tuple([Node(op, (), like(outline_of(x))) for x in operands])
         facts = op.output_fact(*[node.fact for node in inputs])
-        sizes = [node.fact.size for node in inputs]
-        waits = isinstance(facts, TypedFact) and facts.size > 0 and 0 not in sizes
-        known = _known[key] = op, facts, waits and not op.may_raise(Node(op, inputs, facts))
-    op, facts, waits = known
+        waits = isinstance(facts, TypedFact) and all(x.size for x in (facts, *operands))
+        waits = waits and not op.may_raise(Node(op, inputs, facts))
+        known = _known[key] = op, facts, waits, lengths
+    op, facts, waits, first_lengths = known
+    if graphed:
+        return record_call(recorder, op, operands, facts, True)
+    if waits and by_pattern and lengths != first_lengths:
+        facts = TypedFact(
+            facts.dtype, tuple([lengths[first_lengths.index(n)] for n in facts.shape])
+        )
     reduces = row.fusion is Fusion.REDUCTION
-    if graphed or (waits and (reduces or facts.size > small_size(recorder))):
-        return record_call(recorder, op, operands, facts, graphed or reduces)
+    if waits and (reduces or facts.size > small_size(recorder)):
+        return record_call(recorder, op, operands, facts, reduces)
     return None
 
 
@@ -112,8 +123,11 @@ def _astype(x: Any, dtype: Any, /, *, copy: bool = True, out: Any = None) -> Any
 def _roll(a: Any, shift: Any, axis: Any = None, *, out: Any = None) -> Any:
     if out is not None or not is_large(a) or is_graphed(a) or (axis is None and a.ndim != 1):
         return NotImplemented
-    shifts, axes = integers(shift, "roll", "shift"), integers(axis or 0, "roll", "axis")
-    if len(shifts) != len(axes) or axis == ():
+    shifts, axes = (
+        integers(shift, "roll", "shift"),
+        integers(0 if axis is None else axis, "roll", "axis"),
+    )
+    if len(shifts) != len(axes) or not axes:
         return NotImplemented
     totals, shape = [0] * a.ndim, a.shape
     for step, place in zip(shifts, axes, strict=True):
@@ -124,6 +138,13 @@ def _roll(a: Any, shift: Any, axis: Any = None, *, out: Any = None) -> Any:
 
 # These join a region, though they are not in the table of elementwise operations.
 JOINING: dict[Any, Callable[..., Any]] = {astype: _astype, roll: _roll}
+
+
+def _may_give_much(factors: tuple[Any, ...], small: int) -> bool:
+    """Whether a product is worth the inference of its result, judging by its factors."""
+    size = max([getattr(x, "size", 0) for x in factors], default=0)
+    length = max([x.size for x in factors if getattr(x, "ndim", 0) == 1], default=1)
+    return size > small * length
 
 
 def call(recorder: Any, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -148,10 +169,7 @@ def call(recorder: Any, function: Any, arguments: tuple[Any, ...], keywords: dic
         return None if updates else result
     if out is None and (
         (row.fusion is Fusion.REDUCTION and is_large(first, FUSED_REDUCTION) and is_waiting(first))
-        or (
-            row.with_epilogue
-            and any(getattr(x, "size", 0) > small_size(recorder) for x in arguments)
-        )
+        or (row.with_epilogue and _may_give_much(arguments[:2], small_size(recorder)))
     ):
         result = _deferred(recorder, row, names, arguments, keywords)
         if result is not None:

@@ -2,12 +2,14 @@
 
 cimport cython
 cimport numpy as cnp
+from cpython.pyport cimport PY_SSIZE_T_MAX
 
+from tenprim._fuse.names cimport reachable
 from tenprim._fuse.pending cimport assign, value_of
 from tenprim._fuse.recorder cimport Recorder, for_array, given_back, plain
 from tenprim._fuse.segments cimport compute_held, graph_of
 from tenprim._fuse.tape cimport (
-    ARGUMENT, CLOSED, CONSTANT, EXPLAINING, GRAPHING, QUICK, STRICT, Mode, Tape, Value, count_of, new_tape,
+    ARGUMENT, CLOSED, CONSTANT, EXPLAINING, GRAPHING, QUICK, STRICT, Mode, Tape, Value, new_tape,
 )
 from tenprim._ops.results cimport checked_output
 from tenprim._runtime.arrays cimport dtype_code, given_output, share_elements
@@ -17,7 +19,7 @@ from tenprim._runtime.dtypes cimport UNSUPPORTED, code_of
 import functools
 import inspect
 import sys
-from types import FunctionType, MethodType
+from types import ModuleType
 
 import numpy as np
 
@@ -35,9 +37,15 @@ __all__ = ["fuse"]
 
 cdef enum:
     DEEPEST = 32  # arrays in containers that are nested deeper stay plain
+    OBJECT_DEPTH = 10  # what an object counts as, so that a search soon leaves its neighbours alone
 
 cdef object MEMMAP = np.memmap
 FAMILIES_LOADED_AHEAD = (*FAMILIES, "casts", "folds")  # so that a first call need not wait
+
+
+cdef inline bint is_recordable(object value) noexcept:
+    is_array = cnp.PyArray_CheckExact(value) or type(value) is MEMMAP
+    return is_array and code_of(<cnp.ndarray>value) != UNSUPPORTED
 
 
 cdef inline bint is_container(object value) noexcept:
@@ -54,10 +62,6 @@ cdef object like(object container, list items):
     if type(container) is list:
         return items
     return tuple(items) if type(container) is tuple else container._make(items)
-
-
-cdef inline object attributes_of(object holder):
-    return getattr(holder, "__dict__", None) if type(holder).__dictoffset__ else None
 
 
 cdef inline object settled(object value):
@@ -84,15 +88,19 @@ cdef class Visit:
     cdef Tape tape
     cdef list recorders  # of the arrays
     cdef dict stand_ins  # by the identity of an argument, once there are containers or many arrays
-    cdef list copies  # each container that holds an array, its copy, and what that held
+    cdef list copies  # each container that holds an array, its copy, and what both held
+    cdef object function
+    cdef tuple arguments  # with the keywords' values
+    cdef dict named  # what the function reaches in other ways than through recorders
+    cdef object result
+    cdef bint has_returned
     cdef bint copies_arrays
-    cdef bint has_large  # an argument that pending work may read
 
     cdef object stand_in(self, object value, int depth):
         cdef Recorder recorder
         value = settled(value)
-        cdef bint is_array = cnp.PyArray_CheckExact(value) or type(value) is MEMMAP
-        if not (code_of(<cnp.ndarray>value) != UNSUPPORTED if is_array else is_container(value)):
+        cdef bint is_array = is_recordable(value)
+        if not (is_array or is_container(value)):
             return value
         if self.stand_ins is None and (not is_array or len(self.recorders) > 8 or self.copies_arrays):
             self.stand_ins = {id(recorder.array): recorder for recorder in self.recorders}
@@ -114,49 +122,37 @@ cdef class Visit:
         cdef Recorder recorder = for_array(self.tape, array, CONSTANT if constant else ARGUMENT)
         if self.tape.mode == GRAPHING:
             recorder.hold(self.tape.known(array, recorder.origin))
-        self.has_large |= not constant and count_of(array) > self.tape.small
         self.recorders.append(recorder)
         return recorder
 
     cdef object take_container(self, object container, int depth):
-        """It is copied only if it holds an array."""
+        """It is copied only if it holds an array, and the function has no other name to change it by."""
         if depth > DEEPEST:
             return container
         self.stand_ins[id(container)] = container
         cdef list items = items_of(container), given = [self.stand_in(item, depth + 1) for item in items]
-        if are_same(items, given):
+        if are_same(items, given) or not isinstance(container, tuple) and id(container) in self.find_named():
             return container
         copy = like(container, given.copy())
         self.copies = self.copies or []
-        self.copies.append((container, copy, given, list(copy)))
+        self.copies.append((container, copy, items, given, list(container)))
         return copy
 
-    cdef int expose_other_names(self, object function, tuple arguments) except -1:
-        """An argument's memory that the function's own code names in another way may be written unseen."""
+    cdef dict find_named(self):
+        if self.named is None:
+            others = [x for x in self.arguments if not (is_recordable(x) or is_container(x))]
+            self.named = reachable([self.function, *others])
+        return self.named
+
+    def expose_other_names(self):
+        """An argument's memory that the function reaches in another way may be written unseen."""
         cdef Recorder recorder
-        cdef list holders = [x for x in arguments if not cnp.PyArray_Check(x)]
-        if type(function) is MethodType:
-            holders.append(function.__self__)
-            function = function.__func__
-        if type(function) is not FunctionType:
-            return 0
-        cdef tuple names = function.__code__.co_names
-        cdef dict scope = function.__globals__
-        holders += [scope[name] for name in names if name in scope]
-        for cell in function.__closure__ or ():
-            try:
-                holders.append(cell.cell_contents)
-            except ValueError:  # it is empty
-                pass
-        for holder in holders:
-            attributes = attributes_of(holder)
-            for array in [attributes.get(name) for name in names] if type(attributes) is dict else (holder,):
-                array = settled(array)
-                for recorder in self.recorders if cnp.PyArray_Check(array) else ():
-                    if recorder.origin == ARGUMENT and share_elements(recorder.array, <cnp.ndarray>array):
-                        self.tape.exposed = self.tape.exposed or {}
-                        self.tape.exposed[id(array)] = array
-        return 0
+        for array in self.find_named().values():
+            array = settled(array)
+            for recorder in self.recorders if cnp.PyArray_Check(array) else ():
+                if recorder.origin == ARGUMENT and share_elements(recorder.array, <cnp.ndarray>array):
+                    self.tape.exposed = self.tape.exposed or {}
+                    self.tape.exposed[id(array)] = array
 
     cdef int collect(self, object value, list recorders, dict seen) except -1:
         if type(value) is Recorder:
@@ -167,53 +163,63 @@ cdef class Visit:
                 self.collect(item, recorders, seen)
         return 0
 
-    cdef object restored(self, object value, dict done):
+    cdef object restored(self, object value, dict done, int depth=0):
         """With real arrays. Lists, dicts and objects keep their identity, and are changed in place."""
         if type(value) is Recorder:
             return plain(value) if (<Recorder>value).tape is self.tape else value
         if cnp.PyArray_Check(value):
             return given_back(<cnp.ndarray>value)
-        if id(value) in done:
-            return done[id(value)]
+        if id(value) in done or depth > DEEPEST:
+            return done.get(id(value), value)
         if isinstance(value, tuple):
-            items = [self.restored(item, done) for item in value]
+            items = [self.restored(item, done, depth + 1) for item in value]
             return value if not is_container(value) or are_same(items, list(value)) else like(value, items)
+        store = value if isinstance(value, (dict, list)) else None
+        if store is None and type(value).__dictoffset__ and not isinstance(value, (type, ModuleType)):
+            store, depth = value.__dict__, depth + OBJECT_DEPTH
+        if store is None:
+            return value
         done[id(value)] = value
-        if isinstance(value, (dict, list)):
-            for key, item in list(value.items() if isinstance(value, dict) else enumerate(value)):
-                if (real := self.restored(item, done)) is not item:
-                    value[key] = real
-        else:
-            self.restore_attributes(value)
+        for key in list(store) if isinstance(store, dict) else range(len(store) - 1, -1, -1):
+            if self.recorders is None and not self.tape.recorders:
+                break  # so a long history costs only its new end
+            item = store[key]
+            if (real := self.restored(item, done, depth + 1)) is not item:
+                store[key] = real
         return value
 
-    cdef int restore_attributes(self, object holder) except -1:
-        attributes = attributes_of(holder)
-        for name, item in list(attributes.items()) if type(attributes) is dict else ():
-            if type(item) is Recorder and (<Recorder>item).tape is self.tape:
-                attributes[name] = plain(item)
-        return 0
-
-    cdef object leave(self, object result, object function, tuple arguments):
-        """Give the caller its containers' changes and the result, and any other recorder its value."""
-        cdef Tape tape = self.tape
-        cdef dict done = None
-        try:
-            if tape.pending:
-                compute_held(tape)
-        finally:
-            tape.mode, tape.small = CLOSED, sys.maxsize
-        if type(result) is not Recorder or self.copies is not None:
-            done = {id(copy): container for container, copy, _, _ in self.copies or ()}
-        for container, copy, given, keys in () if self.copies_arrays else self.copies or ():
-            if not (are_same(items_of(copy), given) and are_same(list(copy), keys)):
+    cdef dict return_containers(self):
+        """Pass on the changes to their copies. Gives each container by the identity of its copy."""
+        cdef dict done = {id(copied[1]): copied[0] for copied in self.copies}
+        for container, copy, items, given, keys in () if self.copies_arrays else self.copies:
+            if not (are_same(items_of(container), items) and are_same(list(container), keys)):
+                raise ValidationError(
+                    f"fuse: a {type(container).__name__} of arrays was changed under another name during "
+                    "the call; change it through the argument, or pass a copy"
+                )
+            if not (are_same(items_of(copy), given) and (type(copy) is not dict or list(copy) == keys)):
                 items = [self.restored(item, done) for item in items_of(copy)]
                 container.clear()
                 container.update(zip(copy, items)) if type(container) is dict else container.extend(items)
-        if tape.recorders > len(self.recorders) + (type(result) is Recorder):
-            for holder in (*arguments, getattr(function, "__self__", None)):
-                self.restore_attributes(holder)
-        return self.restored(result, done)
+        return done
+
+    cdef object leave(self):
+        """Give the caller its containers' changes and the result, and any other recorder its value."""
+        cdef Tape tape = self.tape
+        tape.expose_names = None
+        try:
+            if tape.pending:
+                compute_held(tape, not self.has_returned)  # a traceback holds every local
+        finally:
+            tape.mode, tape.small = CLOSED, PY_SSIZE_T_MAX
+        cdef dict done = {} if self.copies is None else self.return_containers()
+        self.result = self.restored(self.result, done)
+        self.recorders = self.stand_ins = self.copies = None
+        if tape.recorders:  # some have been kept
+            done = {}
+            for holder in (getattr(self.function, "__self__", self.function), *self.arguments):
+                self.restored(holder, done)
+        return self.result
 
 
 cdef bint has_own_out(object function) except -1:
@@ -266,14 +272,18 @@ cdef class Fused:
 
     cdef object enter(self, Visit visit, Mode mode, tuple arguments, dict keywords):
         visit.tape, visit.recorders = new_tape(mode, self.trusted_sites), []
+        visit.function = self.function
+        visit.arguments = (*arguments, *keywords.values()) if keywords else arguments
         if mode == EXPLAINING:
             visit.tape.report, visit.copies_arrays = Report(), True
         cdef list given = [visit.stand_in(value, 0) for value in arguments]
         if keywords:
             keywords = {name: visit.stand_in(value, 0) for name, value in keywords.items()}
-        if visit.has_large and mode <= STRICT:
-            visit.expose_other_names(self.function, arguments)
-        return self.function(*given, **keywords) if keywords else self.function(*given)
+        if mode <= STRICT:
+            visit.tape.expose_names = visit.expose_other_names
+        result = self.function(*given, **keywords) if keywords else self.function(*given)
+        visit.has_returned = True
+        return result
 
     def __call__(self, *arguments, **keywords):
         out = keywords.pop("out", None) if keywords and not self.passes_out else None
@@ -281,30 +291,28 @@ cdef class Fused:
             result = self.function(*arguments, **keywords)
             return result if out is None else sent_to(out, result)
         cdef Visit visit = Visit.__new__(Visit)
-        result = None
         try:
-            result = self.enter(visit, self.mode, arguments, keywords)
+            visit.result = self.enter(visit, self.mode, arguments, keywords)
             if out is not None:
-                result = sent_to(out, result)
+                visit.result = sent_to(out, visit.result)
         finally:
-            result = visit.leave(result, self.function, arguments)
+            result = visit.leave()
         return result
 
     def explain(self, *arguments, **keywords):
         """What a call with these arguments does, as text.
 
         It lists each segment's steps, rewrites, flops and bytes, and each place where fusion stops, with
-        its source line. The function runs on copies of its arrays, and small ones count as large.
+        its source line. The function runs, on copies of its array arguments. Small ones count as large.
         """
         cdef Visit visit = Visit.__new__(Visit)
         if not self.passes_out:
             keywords.pop("out", None)
-        result = None
         try:
-            result = self.enter(visit, EXPLAINING, arguments, keywords)
+            visit.result = self.enter(visit, EXPLAINING, arguments, keywords)
             visit.tape.report.returning = "the return"
         finally:
-            visit.leave(result, self.function, arguments)
+            visit.leave()
         return str(visit.tape.report)
 
     def graph(self, *arguments, **keywords):

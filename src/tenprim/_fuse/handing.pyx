@@ -93,10 +93,10 @@ cpdef object run(
     cdef list reals = [
         x if type(x) is not Recorder else plain(x) if stop is None else lent(<Recorder>x) for x in given
     ]
-    if tape.pending and (stop is not None or written is not None):
-        for array in given if stop is not None else [plain(written)]:
-            if cnp.PyArray_Check(array) and cnp.PyArray_ISWRITEABLE(<cnp.ndarray>array):
-                compute_readers(tape, <cnp.ndarray>array, None)
+    for array in given if stop is not None else () if written is None else [plain(written)]:
+        if cnp.PyArray_Check(array) and cnp.PyArray_ISWRITEABLE(<cnp.ndarray>array):
+            for recorder in recorders:
+                compute_readers(recorder.tape, <cnp.ndarray>array, None)
     each = iter(reals)
     arguments = substituted(arguments, each, DEEPEST)
     keywords = substituted(keywords, each, DEEPEST) if keywords else None

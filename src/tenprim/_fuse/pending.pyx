@@ -5,8 +5,8 @@ cimport numpy as cnp
 from tenprim._fuse.recorder cimport Recorder, compute_together, for_array, for_result, plain
 from tenprim._fuse.segments cimport compute, compute_readers, is_inflated, keep_bounded, write
 from tenprim._fuse.tape cimport (
-    CALL, CONSTANT, COPIED, GRAPHING, KNOWN, MAP, MASKED, NUMBER, OUTSIDE, POWER_OF_TWO, PRIVATE, ROLLED,
-    VIEW, Origin, count_of, is_pending, outline, outline_like, same_layout,
+    ARGUMENT, CALL, CONSTANT, COPIED, GRAPHING, KNOWN, MAP, MASKED, NUMBER, OUTSIDE, POWER_OF_TWO, PRIVATE,
+    ROLLED, VIEW, Origin, count_of, is_pending, outline, outline_like, same_layout,
 )
 from tenprim._ops.copies cimport copy_as
 from tenprim._ops.map.dispatch cimport (
@@ -15,9 +15,9 @@ from tenprim._ops.map.dispatch cimport (
 from tenprim._ops.map.numbers cimport holds
 from tenprim._ops.results cimport check_cast, writable
 from tenprim._ops.shapes cimport Shape, broadcast_with, has_shape, set_shape, shape_of, size_of
-from tenprim._runtime.arrays cimport as_output, dtype_code, take_array
+from tenprim._runtime.arrays cimport as_output, dtype_code, share_elements, take_array
 from tenprim._runtime.constants cimport constant_buffer
-from tenprim._runtime.dtypes cimport BOOL, DTYPES, code_of, is_integer
+from tenprim._runtime.dtypes cimport DTYPES, code_of, is_integer
 from tenprim._runtime.tuning cimport CAPTURED_BYTES
 
 import numpy as np
@@ -42,6 +42,9 @@ cdef Recorder for_value(Tape tape, Value value):
 
 
 cdef inline Origin origin_of(Recorder real) except *:
+    if real.origin == ARGUMENT and real.tape.expose_names is not None:
+        expose, real.tape.expose_names = real.tape.expose_names, None
+        expose()
     return OUTSIDE if real.tape.exposed and real.tape.exposes(real.array) else real.origin
 
 
@@ -76,9 +79,11 @@ cdef Value folded(Tape tape, Value value):
     for source in value.inputs:
         if source.kind == NUMBER and source.detail < POWER_OF_TWO:
             purpose.append((source.detail, code_of(source.array)))
-        elif source.origin == CONSTANT and constant is None and source.size == value.size:
+        elif source.origin == CONSTANT and source.size == value.size and (
+            constant is None or same_layout(constant.array, source.array)
+        ):
             constant = source
-            purpose.append(None)
+            purpose.append(source.how)
         else:
             return value
     if constant is None or tape.mode == GRAPHING or unfolded(value) is constant:
@@ -185,6 +190,10 @@ cpdef object record_elementwise(Tape tape, Elementwise operation, list operands,
                 if not holds(code, operands[i]):
                     return compare_beyond_range(operation, operands[0], operands[1], i, out)
             inputs[i] = tape.number(operation.name, <str>operation.arguments[i], operands[i], code)
+        elif codes[i] != loop.dtypes[i + 1] and (<Value>inputs[i]).kind == KNOWN:
+            value = <Value>inputs[i]
+            if value.size <= tape.small and 4 * value.size <= size_of(&shape):  # cast once, not for each use
+                inputs[i] = tape.known(copy_as(value.array, loop.dtypes[i + 1], True, "fuse"), COPIED)
     # An error that depends on the data is raised where the plain function would raise it.
     if loop.guard and not (codes[operation.arity - 1] == PYTHON_INT and operands[operation.arity - 1] > 0):
         if mask is not None:
@@ -237,6 +246,8 @@ cdef object delivered(Tape tape, Value value, object out, str operation, bint at
                 return out
     array = out if target is None else target.real_array()
     array = writable(array, &shape, code_of(value.array), operation, True)
+    if target is not None and target.tape is not tape:
+        compute_readers(target.tape, array, None)
     write(tape, array, OUTSIDE if target is None or target.tape is not tape else origin_of(target), value)
     return out
 
@@ -280,7 +291,8 @@ def cast(Recorder x not None, dtype):
     if value is not None:
         return recorded(tape, masked(tape, converted(tape, value.inputs[0], code), value.inputs[1]))
     if x.is_real() and count_of(x.array) <= tape.small:
-        return for_result(tape, astype(plain(x), ALL[code]), PRIVATE)
+        small = astype(x.array, ALL[code])
+        return for_result(tape, small[()] if x.scalar else np.asarray(small), PRIVATE)
     result = recorded(tape, converted(tape, value_of(tape, x, "astype", "x"), code))
     result.scalar = x.scalar
     return result
@@ -335,8 +347,9 @@ def assign_selected(Recorder x not None, mask, source):
         new = <Value>picked.inputs[0]
         if code_of(new.array) != code:
             new = converted(tape, new, code)
-        elif code != BOOL and origin_of(x) != OUTSIDE and chosen.origin != OUTSIDE and not picked.users:
-            holders, picked.holders = picked.holders, 0  # afterwards it can be had from the target
+        elif origin_of(x) != OUTSIDE and chosen.origin != OUTSIDE and not picked.users:
+            if is_pending(chosen) or not share_elements(target, chosen.array):
+                holders, picked.holders = picked.holders, 0  # afterwards it can be had from the target
     elif type(source) is not Recorder and np.ndim(source) == 0:
         new = tape.known(np.empty((), target.dtype), PRIVATE)
         new.array[()] = source

@@ -88,11 +88,13 @@ cpdef object hand_to_numpy(object function, tuple arguments, dict keywords, obje
         reason = f"NumPy runs {name}, which tenprim lacks"
     try:
         return run(function, arguments, keywords, reason, None, foreign is None)
-    except (UnsupportedError, ValueError) as refusal:
+    except (UnsupportedError, ValueError, TypeError) as refusal:
         # A call that is simply wrong says so in tenprim's words, under `strict` too.
-        if isinstance(error, TenprimError) and not isinstance(error, (TypeError, UnsupportedError)):
-            if isinstance(refusal, UnsupportedError) or isinstance(error, type(refusal)):
-                raise error from None
+        if isinstance(error, TenprimError) and isinstance(error, type(refusal)) or (
+            isinstance(refusal, UnsupportedError) and isinstance(error, ValidationError)
+            and not isinstance(error, TypeError)
+        ):
+            raise error from None
         raise
 
 
@@ -174,6 +176,8 @@ def attribute(Recorder x, type kind, str name):
         return PROPERTIES[name](x)
     if name in ("itemsize", "nbytes", "device"):
         return getattr(outline_of(x), name)
+    if name in ("flags", "strides", "base"):  # a loan would answer for itself
+        return run(getattr, (x, name), {})
     if name.startswith("__array_") and name not in ("__array_namespace__", "__array_wrap__"):
         raise AttributeError(name)  # a bare address would not keep a loan alive
     if callable(getattr(kind, name, None)):

@@ -15,9 +15,13 @@ cdef class Recorder(Recorded):
     cdef tuple viewing  # the function that takes that view, and its options
     cdef bint has_views
     cdef bint scalar  # NumPy would have a scalar here, which nothing can overwrite
+    cdef bint may_be_shuffled
+    cdef cnp.ndarray viewed  # its array as it was, before a change of shape or dtype
+    cdef object __weakref__
 
     cdef bint is_real(self) except -1
     cdef cnp.ndarray real_array(self)
+    cdef cnp.ndarray as_viewed(self)
     cdef cnp.ndarray seen(self)
     cdef void hold(self, Value value) noexcept
 

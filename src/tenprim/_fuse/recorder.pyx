@@ -7,13 +7,18 @@ from cpython.object cimport PyObject_GenericGetAttr
 from cpython.ref cimport PyObject
 
 from tenprim._fuse.segments cimport compute, compute_readers
-from tenprim._fuse.tape cimport CLOSED, GRAPHING, MASKED, PRIVATE, QUICK, count_of, is_pending, same_layout
+from tenprim._fuse.tape cimport (
+    CLOSED, GRAPHING, MASKED, PRIVATE, QUICK, STRICT, count_of, is_pending, same_layout,
+)
 from tenprim._ops.map.dispatch cimport Elementwise, apply, number_code
 from tenprim._ops.shapes cimport Shape, broadcast_with, broadcasts_to, shape_of, size_of
 from tenprim._runtime.arrays cimport scalar_if_0d
 from tenprim._runtime.dtypes cimport UNSUPPORTED, code_of, is_complex, is_integer
 
+import math
 import operator
+import sys
+from opcode import opname
 
 import numpy as np
 
@@ -42,6 +47,15 @@ cdef tuple COMPARISONS = tuple([
 ])
 cdef tuple DECLINED = (ValidationError, UnsupportedError)
 cdef object MEMMAP = np.memmap, getitem = operator.getitem
+cdef object current_frame = sys._getframe
+
+cdef extern from "Python.h":
+    """
+    #if PY_VERSION_HEX < 0x030E0000
+    #define PyUnstable_Object_IsUniqueReferencedTemporary(object) (Py_REFCNT(object) == 1)
+    #endif
+    """
+    bint only_on_the_stack "PyUnstable_Object_IsUniqueReferencedTemporary"(PyObject*)
 
 
 @cython.final
@@ -181,17 +195,46 @@ cpdef bint is_ordinary(object operand) noexcept:
     )
 
 
+cdef object fixed(object index):
+    """A pending view keeps its index, whose bounds might be arrays that change."""
+    if type(index) is tuple:
+        return tuple([fixed(entry) for entry in <tuple>index])
+    if type(index) is not slice:
+        return index
+    return slice(*[x if x is None else operator.index(x) for x in (index.start, index.stop, index.step)])
+
+
+cdef str running_instruction():
+    frame = current_frame()
+    return opname[frame.f_code.co_code[frame.f_lasti]]
+
+
+cdef bint is_temporary(PyObject* operand) except -1:
+    """Whether a pending recorder is the right side of the interpreter's `x += ...`, and has no name."""
+    if (<Recorder>operand).value is None or not only_on_the_stack(operand):
+        return False
+    return running_instruction() == "BINARY_OP"
+
+
 cdef object operate(object ours, str name, Recorder recorder, a, b, bint in_place=False):
     """`ours` is an Elementwise or a function. What it declines goes to the operator of that name."""
+    cdef Value unwanted = None
     error = None
     in_place &= not recorder.scalar
-    if is_ordinary(a) and is_ordinary(b):
+    if in_place and type(b) is Recorder and is_temporary(<PyObject*>b):
+        unwanted = (<Recorder>b).value  # so it need not be computed before the write, or stored
+        unwanted.holders -= 1
+    repeats_a_list = recorder.scalar and (type(a) in (list, tuple) or type(b) in (list, tuple))
+    if is_ordinary(a) and is_ordinary(b) and not repeats_a_list:
         try:
             if type(ours) is Elementwise:
                 return recorder.elementwise(ours, a, b, None, a if in_place else None, None)
             return ours(a, b, out=a) if in_place else ours(a, b)
         except DECLINED as declined:
             error = declined
+        finally:
+            if unwanted is not None:
+                unwanted.holders += 1
     function = getattr(operator, f"__{'i' * in_place}{name}__")
     operands = (a,) if name in ("neg", "pos", "abs", "invert") else (a, b)
     return protocols.hand_to_numpy(function, operands, {}, error)
@@ -228,9 +271,12 @@ cdef class Recorder(Recorded):
         elif self.base is not None:
             if not self.base.is_real():
                 return False
-            self.array = self.viewing[0](self.base.array, *self.viewing[1])
+            self.array = self.viewing[0](self.base.as_viewed(), *self.viewing[1])
             self.base = self.viewing = None
         return True
+
+    cdef cnp.ndarray as_viewed(self):
+        return self.array if self.viewed is None else self.viewed
 
     cdef cnp.ndarray real_array(self):
         if not self.is_real():
@@ -264,15 +310,17 @@ cdef class Recorder(Recorded):
                 arrays[i] = <PyObject*>(<Recorder>operands[i]).array
             if cnp.PyArray_Check(<object>arrays[i]):
                 broadcast_with(&shape, <cnp.ndarray>arrays[i], cnp.PyArray_NDIM(<cnp.ndarray>arrays[i]))
-        if not runs_now or size_of(&shape) > tape.small:
+        # With a target and nothing pending, there is nothing to fuse, unless a report is wanted.
+        if not runs_now or size_of(&shape) > tape.small and (out is None or tape.mode > STRICT):
             return pending.record_elementwise(tape, operation, [a, b, c][: operation.arity], out, dtype)
         if out is None:
             result = apply(operation, <object>arrays[0], <object>arrays[1], <object>arrays[2], None, dtype)
             return for_result(tape, result, PRIVATE)
         if type(out) is Recorder and (<Recorder>out).scalar:
             raise ArgumentTypeError(f"{operation.name}: out is a scalar; expected an ndarray")
-        if tape.pending and cnp.PyArray_Check(<object>arrays[3]):
-            compute_readers(tape, <cnp.ndarray>arrays[3], None)
+        for i in range(4 if cnp.PyArray_Check(<object>arrays[3]) else 0):
+            if type(<object>operands[i]) is Recorder:  # they may be of different calls
+                compute_readers((<Recorder>operands[i]).tape, <cnp.ndarray>arrays[3], None)
         apply(operation, <object>arrays[0], <object>arrays[1], <object>arrays[2], <object>arrays[3], dtype)
         return out
 
@@ -280,11 +328,15 @@ cdef class Recorder(Recorded):
         return protocols.call(self, function, arguments, keywords)
 
     def __getitem__(self, index):
+        if self.scalar and self.tape.mode != GRAPHING:
+            return for_result(self.tape, plain(self)[index], PRIVATE)
         if not are_basic(index):
             return protocols.subscript(self, index)
+        if self.may_be_shuffled and type(index) is int and "CALL" in running_instruction():
+            return self.real_array()[index].copy()
         if self.is_real():
             return for_result(self.tape, (<object>self.array)[index], self.origin)
-        return pending.view_of(self, getitem, index)
+        return pending.view_of(self, getitem, fixed(index))
 
     def __setitem__(self, index, source):
         cdef Shape shape
@@ -336,13 +388,16 @@ cdef class Recorder(Recorded):
         return self.array.__dlpack_device__()
 
     def __getattribute__(self, name):
-        if name in OWN_NAMES:  # `__getattr__` would cost an exception for each of the others
+        # `__getattr__` would cost an exception for each of NumPy's names.
+        if name in OWN_NAMES and not (self.scalar and name in ("__len__", "__iter__")):
             return PyObject_GenericGetAttr(self, name)
         return protocols.attribute(self, type(outline_of(self) if self.scalar else self.array), name)
 
     def __setattr__(self, name, value):
         array = self.real_array()
         compute_readers(self.tape, array, None)
+        if self.has_views:  # those that are not yet real will be taken from the array as it is now
+            self.viewed = array.view() if self.viewed is None else self.viewed
         setattr(array, name, plain(value))
 
     @property
@@ -367,10 +422,12 @@ cdef class Recorder(Recorded):
         return count_of(self.seen())
 
     def __len__(self):
+        # NumPy's `shuffle` starts here. It swaps the rows of any other type as if they were not views.
+        self.may_be_shuffled = "shuffle" in current_frame().f_code.co_names
         return len(outline_of(self))
 
     def __iter__(self):
-        return map(self.__getitem__, range(len(self)))
+        return map(self.__getitem__, zip(range(len(self))))
 
     def __bool__(self):
         return bool(early(self, "a branch"))
@@ -391,6 +448,15 @@ cdef class Recorder(Recorded):
 
     def __round__(self, digits=None):
         return round(early(self, "round()"), digits)
+
+    def __trunc__(self):
+        return early(self, "trunc()").__trunc__()
+
+    def __floor__(self):
+        return math.floor(early(self, "floor()"))
+
+    def __ceil__(self):
+        return math.ceil(early(self, "ceil()"))
 
     def __hash__(self):
         return hash(early(self, "hash()") if self.scalar else self.array)

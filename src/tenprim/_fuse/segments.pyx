@@ -26,6 +26,8 @@ from tenprim._runtime.tuning cimport (
 )
 from tenprim.graph.execution cimport Plan
 
+import numpy as np
+
 from tenprim._kernels.dtypes import ALL
 from tenprim._ops.fused.binding import Rolled
 from tenprim._ops.index.masks import masked_select
@@ -47,6 +49,7 @@ cdef struct Trait:
     short shape  # the place of the first value that has it
     signed char kind, code, ndim, detail, is_single, is_inflated, is_output
 
+cdef tuple REORDERING = (np.ndarray.transpose, np.transpose, np.swapaxes, np.moveaxis)
 cdef dict plans = {}
 cdef Py_ssize_t form_bytes = 0
 cdef size_t walks = 0
@@ -97,7 +100,9 @@ cdef int resolve_view(Tape tape, Value view) except -1:
     cdef Value base = <Value>view.inputs[0], moved = None
     cdef double work = resolve_views(tape, base, new_walk())
     function, options = view.how
-    if base.kind == MAP and (is_inflated(base) or (base.viewed - base.size) * work <= STORING * base.size):
+    # Only an array of the base's size can show a result which way round its axes lie.
+    movable = base.kind == MAP and (base.widest >= base.size or function not in REORDERING)
+    if movable and (is_inflated(base) or (base.viewed - base.size) * work <= STORING * base.size):
         moved = pushed(tape, base, view, {})
     if moved is not None:
         return view.become_pending(tape, MAP, moved.inputs, moved.how, moved.detail)
@@ -128,7 +133,7 @@ cdef Value pushed(Tape tape, Value value, Value view, dict done):
         seen = function(new_view(value.array, ndim, <Py_ssize_t*>cnp.PyArray_DIMS(whole), strides), *options)
     except ValueError:
         return None
-    return done.setdefault(value, tape.watched(seen, value.origin))
+    return done.setdefault(value, tape.sampled(seen, value.origin))
 
 
 cdef int gather(Tape tape, Value value, size_t walk, list values) except -1:
@@ -295,10 +300,19 @@ cdef int compute(Tape tape, list values) except -1:
     return 0
 
 
-cdef int compute_held(Tape tape) except -1:
-    """All that a recorder stands for."""
-    cdef Value value
-    return compute(tape, [value for value in tape.pending_values() if value.holders])
+cdef int compute_held(Tape tape, bint but_inflated=False) except -1:
+    """All that a recorder stands for. What is left pending takes copies of the arrays that it reads."""
+    cdef Value value, source
+    compute(tape, [
+        value for value in tape.pending_values()
+        if value.holders and not (but_inflated and is_inflated(value))
+    ])
+    for value in tape.pending_values() if but_inflated else ():
+        for source in value.inputs:
+            if not is_pending(source) and source.kind != NUMBER:
+                source.array = copy_as(source.array, code_of(source.array), True, "fuse")
+                source.origin = PRIVATE
+    return 0
 
 
 cdef bint reads(Value value, cnp.ndarray memory, size_t walk) except -1:
@@ -339,13 +353,13 @@ cdef int write(Tape tape, cnp.ndarray target, Origin origin, Value source) excep
         with tape.lock:
             # A recorder may still stand for the source. If so, that becomes a read of the target.
             moves = code_of(source.array) == code_of(target) and origin != OUTSIDE
-            moves &= not source.in_c_order or tape.known(target, origin).in_c_order
+            moves &= source.in_c_order and tape.known(target, origin).in_c_order
             if moves or not (source.holders and reads(source, target, new_walk())):
                 if code_of(source.array) != code_of(target):
                     root = tape.derived(MAP, outline_like(target, code_of(target)), (source,), None, -1)
                 if run_segment(tape, [root], target):
                     if moves and source.holders:
-                        source.become_pending(tape, MAP, (tape.watched(target, origin),), None, -1)
+                        source.become_pending(tape, MAP, (tape.sampled(target, origin),), None, -1)
                     return 0
     compute(tape, [source])
     if not same_layout(source.array, target):

@@ -87,10 +87,13 @@ cdef class Tape:
     cdef Py_ssize_t recorders
     cdef object lock
     cdef dict exposed  # real arrays that other code holds, over memory that recorders stand for
+    cdef object expose_names  # adds to those; it is called before the first pending read of an argument
     cdef set trusted_sites
+    cdef object new_site  # of the operation that is being recorded, if it has only now joined those
     cdef object report
 
     cdef Value known(self, cnp.ndarray array, Origin origin)
+    cdef Value sampled(self, cnp.ndarray array, Origin origin)
     cdef Value watched(self, cnp.ndarray array, Origin origin)
     cdef Value number(self, str operation, str argument, object number, int code)
     cdef Value derived(self, Kind kind, cnp.ndarray outline, tuple inputs, object how, int detail)

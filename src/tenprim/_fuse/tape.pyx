@@ -26,12 +26,16 @@ from tenprim.errors import UnsupportedError, ValidationError
 
 cnp.import_array()
 
+cdef extern from "Python.h":
+    ctypedef struct PyFrameObject
+    int PyFrame_GetLasti(PyFrameObject*)
+
 cdef enum:
     MOST_SITES = 4096
 
 cdef Py_ssize_t[MAX_AXES] NO_STRIDES  # zeros
 cdef tuple ZEROS = tuple([np.zeros((), dtype) for dtype in ALL])
-cdef tuple LIBRARIES = ("tenprim.", "numpy.", "scipy.")
+LIBRARIES = frozenset(["tenprim", "numpy", "scipy"])
 cdef object current_frame = sys._getframe, RLock = threading.RLock
 
 
@@ -42,9 +46,14 @@ cdef cnp.ndarray outline(int ndim, const Py_ssize_t* shape, int code):
 cdef object users_frame():
     """The innermost one that is not a library's."""
     frame = current_frame()
-    while frame.f_back is not None and f"{frame.f_globals.get('__package__')}.".startswith(LIBRARIES):
+    while (<str>(frame.f_globals.get("__package__") or "")).partition(".")[0] in LIBRARIES and frame.f_back:
         frame = frame.f_back
     return frame
+
+
+cdef inline size_t code_address(object frame) except 0:
+    code = frame.f_code
+    return <size_t><PyObject*>code
 
 
 cdef bint lies_in_c_order(cnp.ndarray array) noexcept:
@@ -130,14 +139,12 @@ cdef class Value:
         if self.origin != ARGUMENT:
             return 0
         if self.digest != (sample_digest(self.array) if self.site is None else whole_digest(self.array)):
+            tape.trusted_sites.discard(self.site)
             raise ValidationError(
                 "fuse: an argument was changed under another name while work that reads it was pending; "
                 "write to it through the argument, or pass a copy"
             )
         if self.site is not None:
-            if len(tape.trusted_sites) >= MOST_SITES:
-                tape.trusted_sites.clear()
-            tape.trusted_sites.add(self.site)
             self.site, self.digest = None, sample_digest(self.array)
         return 0
 
@@ -151,18 +158,27 @@ cdef class Tape:
         value.become_known(array, origin)
         return value
 
-    cdef Value watched(self, cnp.ndarray array, Origin origin):
-        """As `known`, for pending work. Each line of a program is checked in full until it has passed."""
+    cdef Value sampled(self, cnp.ndarray array, Origin origin):
+        """As `known`, for pending work. A few of an argument's elements show whether it then changes."""
         cdef Value value = self.known(array, origin)
-        if origin != ARGUMENT or value.size == 0 or self.mode == GRAPHING:
-            value.origin = origin if value.size else PRIVATE
+        if origin == ARGUMENT and value.size == 0:
+            value.origin = PRIVATE
+        elif origin == ARGUMENT:
+            value.digest = sample_digest(array)
+        return value
+
+    cdef Value watched(self, cnp.ndarray array, Origin origin):
+        """As `sampled`, but with every element for an operation that is new, or has failed the check."""
+        cdef Value value = self.sampled(array, origin)
+        if value.origin != ARGUMENT or self.mode == GRAPHING:
             return value
         frame = users_frame()
-        site = id(frame.f_code) << 16 ^ frame.f_lasti
-        if site in self.trusted_sites:
-            value.digest = sample_digest(array)
-        else:
-            value.digest, value.site = whole_digest(array), site
+        site = code_address(frame) << 16 ^ <size_t>PyFrame_GetLasti(<PyFrameObject*>frame)
+        if site not in self.trusted_sites or site == self.new_site:
+            if len(self.trusted_sites) >= MOST_SITES:
+                self.trusted_sites.clear()
+            self.trusted_sites.add(site)
+            value.digest, value.site, self.new_site = whole_digest(array), site, site
         return value
 
     cdef Value number(self, str operation, str argument, object number, int code):
@@ -175,6 +191,7 @@ cdef class Tape:
         cdef Value value = Value.__new__(Value)
         if self.lock is None:
             self.lock = RLock()
+        self.new_site = None
         value.array, value.size = outline, count_of(outline)
         value.become_pending(self, kind, inputs, how, detail)
         return value

@@ -104,7 +104,8 @@ WINOGRAD_POINTS = L2 * 9 // 8  # of a task's points: about L2, as each block rea
 PADDED_IMAGE = WINOGRAD_POINTS // 2  # of a task's padded inputs, which pass through L2 as well
 
 # Fusion
-EAGER_ELEMENTS = 2048  # a pass of their own costs less than keeping them pending
+EAGER_ELEMENTS = 8192  # a pass of their own costs less than keeping them pending
+UNSPELLED = 2048  # elements; NumPy's one call on so few is quicker than the several of a spelling
 CAPTURED_BYTES = L1  # of an outside array, which cost less to copy than to lose a fusion for
 STORING = 10  # additions that take as long as writing an element and reading it back
 READING = 4  # and as long as reading one more array
@@ -132,7 +133,7 @@ FED_TILE = 64 << 10  # of a fused region; one that fits L1 costs more to find th
 EXPANDED_ROW = 8  # vectors; a region of broadcast inputs computes shorter rows across the lanes
 
 # Fusion. A smaller input fits L2, and is stored in less time than it takes to infer a result.
-FUSED_REDUCTION = 16  # times EAGER_ELEMENTS, from which a reduction joins the work before it
+FUSED_REDUCTION = 4  # times EAGER_ELEMENTS, from which a reduction joins the work before it
 
 # Scatter
 FEWEST_UPDATES = 100_000  # that are worth private copies of the target

@@ -16,7 +16,7 @@ from tenprim._ops.map import forms
 from tenprim._ops.map import functions as each
 from tenprim._ops.reduce import functions as reductions
 from tenprim._runtime.arguments import distinct_axes
-from tenprim._runtime.tuning import EAGER_ELEMENTS
+from tenprim._runtime.tuning import UNSPELLED
 
 
 def _contracted(a: Any, b: Any, axis: int, out: Any = None) -> Any:
@@ -72,7 +72,7 @@ def _vecdot(x1: Any, x2: Any, /, *, axis: int = -1) -> Any:
 @spells("outer")
 def _outer(a: Any, b: Any, out: Any = None) -> Any:
     a, b = tensor(a), tensor(b)
-    if out is None and a.size * b.size <= EAGER_ELEMENTS and are_small(a, b):
+    if out is None and a.size * b.size <= UNSPELLED and are_small(a, b):
         return run(np.outer, (a, b), {})
     return each.multiply(flat(a)[:, None], flat(b), out=out)
 

@@ -40,6 +40,15 @@ def _full_like(a: Any, fill_value: Any, *options: Any, **named: Any) -> Any:
     return result
 
 
+def _in_place(method: Any, x: Any, /, *arguments: Any, **options: Any) -> Any:
+    """On the array itself. Other code gets a view, which would keep the change to itself."""
+    return run(method, (x, *arguments), options, written=x)
+
+
+spells("ndarray.setflags")(partial(_in_place, np.ndarray.setflags))
+spells("ndarray.resize")(partial(_in_place, np.ndarray.resize))
+
+
 def lies_densely(x: Any) -> bool:
     """Whether it is, or will be, contiguous in C order. A graph has no layouts."""
     if is_waiting(x):

@@ -10,7 +10,7 @@ from tenprim._ops.index.gather import take
 from tenprim._ops.index.scatter import scatter_into
 from tenprim._ops.map import forms
 from tenprim._ops.map import functions as each
-from tenprim._runtime.tuning import EAGER_ELEMENTS
+from tenprim._runtime.tuning import UNSPELLED
 
 MODES: dict[Any, Any] = {np.add: "add", np.subtract: "add", np.maximum: "max", np.minimum: "min"}
 
@@ -33,9 +33,9 @@ def _entries(x: Any, index: Any) -> list[Any] | None:
         entries.append(entry)
     if not arrays or not most or not x.size:
         return None
-    if most <= EAGER_ELEMENTS and (x.size <= EAGER_ELEMENTS or arrays == x.ndim):
+    if most <= UNSPELLED and (x.size <= UNSPELLED or arrays == x.ndim):
         return None
-    if len(entries) == 1 and most * x.size <= EAGER_ELEMENTS * len(x):
+    if len(entries) == 1 and most * x.size <= UNSPELLED * len(x):
         return None
     return entries
 

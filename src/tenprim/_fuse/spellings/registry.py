@@ -7,8 +7,8 @@ import numpy as np
 
 from tenprim._fuse.handing import run
 from tenprim._fuse.pending import is_graphed, is_large, is_waiting
-from tenprim._fuse.recorder import Recorder
-from tenprim._runtime.tuning import EAGER_ELEMENTS
+from tenprim._fuse.recorder import Recorder, outline_of
+from tenprim._runtime.tuning import UNSPELLED
 
 Function = Callable[..., Any]
 Spelling = TypeVar("Spelling", bound=Function)
@@ -42,7 +42,7 @@ def tensor(value: Any) -> Any:
 def are_small(*operands: Any) -> bool:
     """Whether they are all at hand, and too small to gain from tenprim's kernels or from fusion."""
     for x in operands:
-        if is_waiting(x) or is_large(x) if type(x) is Recorder else np.size(x) > EAGER_ELEMENTS:
+        if is_waiting(x) or is_large(x) or np.size(outline_of(x)) > UNSPELLED:
             return False
     return True
 

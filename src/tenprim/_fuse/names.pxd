@@ -1,0 +1,1 @@
+cdef dict reachable(list waiting)
