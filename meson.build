@@ -43,13 +43,18 @@ numpy = declare_dependency(
 
 # No -ffast-math, and no fused multiply-add unless the source asks for one: a result must not
 # depend on where in a loop it is computed.
-arithmetic = ['-fno-math-errno', '-fno-trapping-math', '-ffp-contract=off', '-fwrapv', '-fno-strict-aliasing']
-add_project_arguments(arithmetic, '-Wno-psabi', language: 'c')
+add_project_arguments(
+  '-fno-math-errno', '-fno-trapping-math', '-ffp-contract=off', '-fwrapv', '-fno-strict-aliasing',
+  '-Wno-psabi',
+  language: 'c',
+)
 
 gcc = cc.get_id() == 'gcc'
 if gcc
   # Cython marks the code that runs once, at import. Optimising that is a tenth of compiling a module.
   add_project_arguments('-DCYTHON_SMALL_CODE=__attribute__((cold, optimize("O0")))', language: 'c')
+  # Collecting its own garbage less often saves GCC another twentieth.
+  add_project_arguments('--param=ggc-min-heapsize=524288', language: 'c')
 endif
 
 # Runs Cython and the generators.

@@ -14,6 +14,7 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
+# A precompiled header would save little, and makes GCC forget the next three sets of flags.
 # GCC for x86 leaves independent chains of arithmetic one after another unless it is asked.
 interleave = gcc ? ['-fschedule-insns', '-fsched-pressure'] : []
 # Nor does it unroll a whole 4 x 4 factorisation.
@@ -72,34 +73,12 @@ translated = custom_target(
   console: true,
 )
 
-# GCC reads immintrin.h for longer than it compiles a small kernel, so it does that once for each
-# set. It falls back on the plain header if other flags make the precompiled one unfit. A compiler
-# cache would not match across builds with one.
-preludes = {}
-if gcc and cc.cmd_array().length() == 1 and not meson.is_cross_build()
-  foreach isa, flags : instruction_sets
-    if isa != 'baseline'
-      prelude = configure_file(input: 'prelude.h', output: isa + '.h', copy: true)
-      precompiled = custom_target(
-        input: prelude,
-        output: '@PLAINNAME@.gch',
-        command: [
-          cc.cmd_array(), '-O3', '-std=gnu11', '-fPIC', '-DNDEBUG', '-D_FILE_OFFSET_BITS=64', arithmetic,
-          get_option('c_args'), flags, '-I', py.get_path('include'), '@INPUT@', '-o', '@OUTPUT@',
-        ],
-      )
-      preludes += {isa: declare_dependency(sources: precompiled, compile_args: ['-include', isa + '.h'])}
-    endif
-  endforeach
-endif
-
 i = 0
 foreach name, source : kernel_sources
   foreach isa, flags : instruction_sets
     py.extension_module(
       '@0@_@1@'.format(name, isa),
       translated[i],
-      dependencies: preludes.get(isa, []),
       c_args: [
         flags,
         name == 'factor' and isa != lean_set ? unroll : [],
