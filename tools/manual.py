@@ -25,6 +25,7 @@ TITLES = {
     "math": "Math",
     "activations": "Activations",
     "reductions": "Reductions",
+    "scans": "Scans",
     "norms": "Softmax and norms",
     "products": "Products",
     "windows": "Convolution and pooling",

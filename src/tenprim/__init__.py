@@ -8,14 +8,17 @@ from tenprim import traits as traits
 from tenprim._ops.contract.matmul import *
 from tenprim._ops.einsum.function import *
 from tenprim._ops.einsum.plans import *
+from tenprim._ops.index.counting import *
 from tenprim._ops.index.gather import *
 from tenprim._ops.index.masks import *
 from tenprim._ops.index.scatter import *
+from tenprim._ops.index.searching import *
 from tenprim._ops.layout.joining import *
 from tenprim._ops.layout.padding import *
 from tenprim._ops.layout.repeating import *
 from tenprim._ops.layout.triangles import *
 from tenprim._ops.layout.views import *
+from tenprim._ops.lines.scans import *
 from tenprim._ops.map.forms import *
 from tenprim._ops.map.functions import *
 from tenprim._ops.reduce.functions import *

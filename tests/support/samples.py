@@ -38,6 +38,7 @@ def arrays(side: int, dtype: str, layout: str = "contiguous") -> dict[str, np.nd
         "z": z,
         "signed": matrix(side, dtype, layout, 3, signed=True),
         "target": x.copy(),  # the only one that a call may write to
+        "edges": np.sort(x[0]),
         "mask": rng.random(x.shape) < 0.5,
         "rows": rng.permutation(side),
         "places": rng.permuted(np.indices(x.shape)[1], axis=1),

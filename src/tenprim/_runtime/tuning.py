@@ -67,7 +67,13 @@ SPLIT_RUN = 256  # threads that write closer together would share cache lines
 FLAT_BLOCK = 2048  # flat indices to translate in a task, which makes a few microseconds
 MASK_BLOCK = 16384  # flags to a task, likewise
 FEW_INDICES = 4096  # are quicker to test one by one than to reduce
+SEARCH_BLOCK = 256  # keys to a task, which make a microsecond or more
+COUNTED_BLOCK = L1 // 32  # values to a task, whose two buffers leave half of L1 to the counts
+COUNTS_PER_BIN = 4  # for each thread, which pay for clearing and adding up a table of its own
 FEW_MOVES = 512  # take less time than setting up a copy
+
+# Scans
+SCAN_BAND = L1 // 4  # of lines side by side, whose state of twice that stays in L1
 
 # Contract
 PACKED_B = {16: L2 * 3 // 8, 32: L2 * 9 // 16, 64: L2}  # stays in L2; wide vectors come with more
@@ -134,6 +140,14 @@ EXPANDED_ROW = 8  # vectors; a region of broadcast inputs computes shorter rows 
 
 # Fusion. A smaller input fits L2, and is stored in less time than it takes to infer a result.
 FUSED_REDUCTION = 4  # times EAGER_ELEMENTS, from which a reduction joins the work before it
+
+# Scans
+SCAN_STEPS = 1024  # whose rounding errors are added up plainly, at no cost even to float32
+SCAN_STAGED_TILE = 16 << 10  # stays in L1 from its copy to its scan
+SCAN_SEGMENT = 2000  # elements; not a power of two, at which segments would share cache sets
+SCAN_SEGMENTS = 8  # the fewest that fill enough lanes to pay for a second round
+SCAN_FEW_ROWS = 16  # fewer contiguous lines leave lanes or threads idle
+SCAN_FEW_BYTES = 512  # and so do lines side by side, as threads would share cache lines
 
 # Scatter
 FEWEST_UPDATES = 100_000  # that are worth private copies of the target

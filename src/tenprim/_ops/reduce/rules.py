@@ -64,7 +64,7 @@ class Recipe(NamedTuple):
     settles_at: int
 
 
-def _operating_dtype(
+def operating_dtype(
     name: str, kind: str, source: str, requested: str | None, out: str | None
 ) -> str:
     whole = BOOL + INTEGERS
@@ -96,7 +96,7 @@ def _operating_dtype(
 def recipe(name: str, rule: Rule, source: int, requested: int, out: int) -> Recipe:
     """For a source, a `dtype` argument and an `out` with these codes; -1 where there is none."""
     given = (ALL[code] if code >= 0 else None for code in (requested, out))
-    operating = _operating_dtype(name, rule.kind, ALL[source], *given)
+    operating = operating_dtype(name, rule.kind, ALL[source], *given)
     fold, computed = rule.fold, computed_in(operating)
     settles = operating == "bool" and fold in BOOL_FOLDS
     if settles:

@@ -1,0 +1,1 @@
+"""The lines engine: hands each whole line along an axis to a kernel."""
