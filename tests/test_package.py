@@ -75,6 +75,7 @@ def test_the_examples_in_a_page_run(page):
         ("digits", "1797 of 1797 predictions match"),
         ("ising_chain", "tenprim agrees"),
         ("gaussian_mixture", "the fits agree"),
+        ("nearest_neighbours", "2560 of 2560 neighbours"),
         ("shallow_water", "the depths are identical"),
         ("shortest_paths", "640000 of 640000 distances match"),
     ],

@@ -101,7 +101,7 @@ NEEDS_VALUES = {
     "pickle": lambda x: pickle.loads(pickle.dumps(x + 1)),
     "file": lambda x: saved(x + 1),
     "unknown function": lambda x: np.fft.fft(x + 1).real,
-    "unknown method": lambda x: (x + 1).argsort(kind="stable"),
+    "unknown method": lambda x: (x + 1).argpartition(1),
     "unknown dtype": lambda x: (x + 1).astype(np.longdouble).astype("f4"),
     "shape from the data": lambda x: np.unique(x + 1),
     "scipy": lambda x: scipy.linalg.expm(x * 0) + scipy.fft.dct(x + 1),
@@ -125,10 +125,10 @@ def test_explain_names_each_stop_and_changes_nothing():
     def function(x):
         x += 1
         for _ in range(3):
-            x[:] = np.sort(x * 2)
+            x[:] = np.partition(x * 2, 1)
 
     x, line = grid(4), inspect.getsourcelines(function.__wrapped__)[1] + 4
-    assert f"{__file__}:{line} (3 times): NumPy runs sort" in function.explain(x)
+    assert f"{__file__}:{line} (3 times): NumPy runs partition" in function.explain(x)
     assert_identical(x, grid(4))
 
 
@@ -400,7 +400,15 @@ def test_an_escaped_recorder_is_its_array(side):
     x[:] = 0
     late += 1
     expected += 1
-    for use in (tp.exp, np.sort, np.asarray, copy.copy, lambda r: r.T, tp.fuse(lambda r: r * 2)):
+    for use in (
+        tp.exp,
+        np.sort,
+        np.unique,
+        np.asarray,
+        copy.copy,
+        lambda r: r.T,
+        tp.fuse(lambda r: r * 2),
+    ):
         assert_identical(np.asarray(use(late)), use(expected))
     assert type(late * 2) is type(late[0]) is np.ndarray
     assert_identical(tp.fuse(lambda x: x + late)(x), expected)

@@ -138,8 +138,12 @@ def on_chunks(row):
     return getattr(td.linalg if row.family == "linalg" else td, row.name)
 
 
-def in_chunks(row, name, x, seed):
+def in_chunks(sample, name, x, seed):
     """Cut along every axis that may be."""
+    row = sample.row
+    if row.chunks[0] in ("whole lines", "whole slices"):
+        axis = sample.run(row.bind, {name: x})["axis"]
+        return uneven(x, range(-x.ndim, 0) if axis is None else [axis % x.ndim - x.ndim], seed)
     if row.chunks[0] == "matrices":
         return uneven(x, (-2, -1) if name == "a" else (-2,), seed)
     is_filter = row.chunks[0] == "convolution" and name.startswith("w")
@@ -151,7 +155,7 @@ def test_a_chunked_sample_matches_memory(sample):
     function = on_chunks(sample.row)
     calls = accepted(sample)
     for named, expected in (calls[0], calls[-1]):  # Dask is slow to plan
-        lazy = {k: in_chunks(sample.row, k, x, seed) for seed, (k, x) in enumerate(named.items())}
+        lazy = {k: in_chunks(sample, k, x, seed) for seed, (k, x) in enumerate(named.items())}
         if "out" in sample.arguments(named)[1]:
             with pytest.raises(tp.UnsupportedError, match="out is given"):
                 sample.run(function, lazy)

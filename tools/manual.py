@@ -26,6 +26,7 @@ TITLES = {
     "activations": "Activations",
     "reductions": "Reductions",
     "scans": "Scans",
+    "order": "Sorting and selection",
     "norms": "Softmax and norms",
     "products": "Products",
     "windows": "Convolution and pooling",

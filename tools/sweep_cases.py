@@ -30,6 +30,8 @@ PEERS = {
     },
     **dict.fromkeys(("constant", "einsum_plan", "__call__")),
     "logsumexp(x)": "torch.logsumexp({wide}, (0, 1))",
+    "top_k(signed, 3)": "torch.topk({})",
+    "top_k": "torch.topk(signed, 2, 0, False)",
     "add_relu": "torch.add({}).relu_()",
     "masked_select(x, mask)": "x[mask]",
     "scatter(x.shape, rows, x)": "np.zeros(x.shape, x.dtype).__setitem__(rows, x)",

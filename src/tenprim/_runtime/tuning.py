@@ -88,6 +88,14 @@ BOOL_CELLS = L1  # in a tile, whose results then stay in L1
 BOOL_DEPTH = 1024  # terms of a tile that is staged, and the least that is worth a split
 SMALL_BOOLS = 16  # sides that leave too many lanes idle, and are cheap to copy whole
 
+# Sorting and selection
+NETWORK_SORTS = 16 << 10  # of a line's keys; the network's log² then costs more than NumPy's kernel
+NETWORK_SELECTS = 4 << 10  # and more than a selection, which need not sort
+SHARED_LINE = 1 << 15  # values that pay for a team's rounds on one line
+SAMPLED_LINE = 2048  # values; a sample of fewer would give bounds that keep most of them
+SORTED_OUTRIGHT = 256  # keys for each wanted rank, which vectors sort sooner than scalars part them
+FEWEST_IN_GROUP = 16  # values that pay for taking a minimum across lanes
+
 # Factor
 LANE_TILE = L1 // 2  # staged matrices stay in L1 until they are solved
 

@@ -15,6 +15,7 @@ from tenprim.dask import (
     _elementwise,
     _matrices,
     _norms,
+    _order,
     _products,
     _reductions,
     _scans,
@@ -36,7 +37,7 @@ DIFFERENCES = {
 
 # Each takes the call, and then the rest of the row's `chunks`.
 WAYS: dict[str, Function] = {}
-for _family in (_counts, _elementwise, _matrices, _norms, _products, _reductions, _scans, _windows):
+for _family in (_counts, _elementwise, _matrices, _norms, _order, _products, _reductions, _scans, _windows):
     WAYS |= _family.WAYS
 
 

@@ -13,6 +13,7 @@ from tenprim._fuse.spellings.registry import Declined, are_small, spells, tensor
 from tenprim._fuse.spellings.views import at_least
 from tenprim._ops.layout.joining import concatenate, stack
 from tenprim._ops.layout.repeating import roll, tile
+from tenprim._ops.lines.sorting import argsort, sort
 from tenprim._ops.map import functions as each
 from tenprim._ops.reduce import functions as reductions
 from tenprim._runtime.arrays import axis_index
@@ -154,3 +155,21 @@ def _average(
     run(check_weights, (total,), {})
     weighted = each.multiply(a, weights, dtype=dtype)
     return each.divide(reductions.sum(weighted, axis, keepdims=keepdims), total)
+
+
+@spells("argsort ndarray.argsort")
+def _argsort(
+    a: Any, axis: Any = -1, kind: Any = None, order: Any = None, stable: Any = None
+) -> Any:
+    if not (stable or kind in ("stable", "mergesort")):
+        raise Declined("ties would not be in NumPy's order; pass stable=True")
+    return argsort(a, axis, kind, order, stable=stable)
+
+
+@spells("ndarray.sort")
+def _sort_in_place(
+    a: Any, axis: Any = -1, kind: Any = None, order: Any = None, stable: Any = None
+) -> None:
+    if axis is None:
+        raise Declined("it needs an axis")
+    sort(a, axis, kind, order, stable=stable, out=a)
