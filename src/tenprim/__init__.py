@@ -18,8 +18,8 @@ from tenprim._ops.layout.padding import *
 from tenprim._ops.layout.repeating import *
 from tenprim._ops.layout.triangles import *
 from tenprim._ops.layout.views import *
-from tenprim._ops.lines.scans import *
 from tenprim._ops.lines.quantiles import *
+from tenprim._ops.lines.scans import *
 from tenprim._ops.lines.sorting import *
 from tenprim._ops.map.forms import *
 from tenprim._ops.map.functions import *

@@ -123,6 +123,14 @@ ARITHMETIC = (
         Formula("logic.either", BOOL), Formula("arithmetic.maximum", REALS))),
     Operation("minimum", PAIR, "The smaller of x1 and x2, or NaN if either is.", (
         Formula("logic.both", BOOL), Formula("arithmetic.minimum", REALS))),
+    Operation("fmax", PAIR, "The larger of x1 and x2, or the other if one is NaN.", (
+        Formula("logic.either", BOOL), Formula("arithmetic.maximum", INTEGERS),
+        Formula("arithmetic.larger_number", FLOATS))),
+    Operation("fmin", PAIR, "The smaller of x1 and x2, or the other if one is NaN.", (
+        Formula("logic.both", BOOL), Formula("arithmetic.minimum", INTEGERS),
+        Formula("arithmetic.smaller_number", FLOATS))),
+    Operation("copysign", PAIR, "|x1| with the sign of x2.", (
+        Formula("arithmetic.copysign", FLOATS),)),
     Operation("negative", X, "`-x`.", (
         Formula("arithmetic.half_negative", HALF, shared="bits"), signless("arithmetic.negative"),
         partwise("arithmetic.negative")), "common"),
@@ -195,6 +203,12 @@ LOGIC = (
     Operation("isfinite", X, "Whether x is neither infinite nor NaN.", (
         signless("logic.is_finite", BOOL + REALS), Formula("logic.complex_is_finite", COMPLEX)),
         "test"),
+    Operation("isinf", X, "Whether x is infinite.", (
+        signless("logic.is_nan", BOOL + INTEGERS), Formula("arithmetic.is_infinite", FLOATS),
+        Formula("arithmetic.complex_is_infinite", COMPLEX)), "test"),
+    Operation("signbit", X, "Whether the sign bit of x is set, as it is in -0.0.", (
+        signless("logic.is_nan", BOOL + UNSIGNED), Formula("logic.is_negative", SIGNED),
+        Formula("arithmetic.has_sign", FLOATS)), "test"),
 )
 
 MATH = (

@@ -139,6 +139,7 @@ CALLS_KEPT = 2048  # inferred results, by function, options and shapes
 MANY_VALUES = 4096  # make it worth looking for broadcast axes that need not be read
 REDUCE_DIRECT_TILE = 128 << 10  # is read where it lies, and hides the cost of finding it
 REDUCE_STAGED_TILE = 16 << 10  # stays in L1 from its copy to its fold
+MASKED_COLUMNS_TILE = 64 << 10  # stays in L2, and its rows are long enough to stream from memory
 SPREAD_TILE = 256 << 10  # stays in L2 for a normalisation's second pass
 REREAD_BYTES = 400 << 10  # of whole rows, which that pass can count on finding there
 KEPT_BYTES = 8 << 10  # of outputs, whose running state stays in L1

@@ -50,12 +50,17 @@ def _reduce(across_chunks: Function, call: Call, *details: Any) -> Array:
     return without_axes(result, () if call.arguments["keepdims"] else axes)
 
 
+def real_parts(x: Array, dtype: DType) -> list[Array]:
+    """The one or two parts of x, in the precision of `dtype`."""
+    parts = [x.real, x.imag] if x.dtype.kind == "c" else [x]
+    return [converted(part, np.finfo(dtype).dtype) for part in parts]
+
+
 def _by_real_parts(
     name: str, summary: Summary, finish: Function, x: Array, axes: Axes, dtype: DType
 ) -> Array:
-    """Summarise x's one or two parts in the precision of `dtype`, and finish them together."""
-    parts = [x.real, x.imag] if x.dtype.kind == "c" else [x]
-    merged = [summarise(name, summary, converted(p, np.finfo(dtype).dtype), axes) for p in parts]
+    """Summarise each part of x, and finish them together."""
+    merged = [summarise(name, summary, part, axes) for part in real_parts(x, dtype)]
     return map_alike(name, partial(finish, dtype), dtype, *merged)
 
 
@@ -67,7 +72,7 @@ def _merged_by(call: Call, x: Array, axes: Axes, dtype: DType, merge: str) -> Ar
     return summarise(call.name, summaries.merged_by(function, call.task()), x, axes)
 
 
-def _quotient(divisor: float, dtype: DType, real: Tensor, imaginary: Tensor | None = None) -> Any:
+def quotient(divisor: Any, dtype: DType, real: Tensor, imaginary: Tensor | None = None) -> Any:
     result = cast(summaries.total_over(real, divisor), dtype)
     if imaginary is not None:
         result.imag = cast(summaries.total_over(imaginary, divisor), result.imag.dtype)
@@ -77,7 +82,7 @@ def _quotient(divisor: float, dtype: DType, real: Tensor, imaginary: Tensor | No
 def _total(call: Call, x: Array, axes: Axes, dtype: DType, divisor: int = 1) -> Array:
     if dtype.kind not in "fc":
         return _merged_by(call, x, axes, dtype, "sum")
-    return _by_real_parts(call.name, summaries.TOTAL, partial(_quotient, divisor), x, axes, dtype)
+    return _by_real_parts(call.name, summaries.TOTAL, partial(quotient, divisor), x, axes, dtype)
 
 
 def _mean(call: Call, x: Array, axes: Axes, dtype: DType) -> Array:
@@ -94,19 +99,17 @@ def _product(call: Call, x: Array, axes: Axes, dtype: DType) -> Array:
     return _by_real_parts(call.name, summaries.PRODUCT, _multiplied_out, x, axes, dtype)
 
 
-def _from_deviations(squared: bool, ratio: float, dtype: DType, *parts: Tensor) -> Any:
+def from_deviations(squared: bool, ratio: Any, dtype: DType, *parts: Tensor) -> Any:
     deviation = each.hypot(parts[0]["deviation"], parts[1]["deviation"] if parts[1:] else 0.0)
     if squared:
         return cast(each.multiply(each.multiply(deviation, ratio), deviation), dtype)
-    return cast(each.multiply(deviation, math.sqrt(ratio)), dtype)
+    return cast(each.multiply(deviation, each.sqrt(ratio)), dtype)
 
 
 def _spread(squared: bool, call: Call, x: Array, axes: Axes, dtype: DType) -> Array:
     count = math.prod(x.shape[axis] for axis in axes)
     ddof = float(call.arguments["correction"] or call.arguments["ddof"])
-    finish = partial(
-        _from_deviations, squared, count / (count - ddof) if count > ddof else math.inf
-    )
+    finish = partial(from_deviations, squared, count / (count - ddof) if count > ddof else math.inf)
     return _by_real_parts(call.name, summaries.MOMENTS, finish, x, axes, dtype)
 
 

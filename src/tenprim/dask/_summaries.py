@@ -67,7 +67,7 @@ def _merge_totals(parts: Tensor, axes: Axes) -> Tensor:
     return records(total=_sum(parts["total"], axes), shrunk=_sum(parts["shrunk"], axes))
 
 
-def total_over(summary: Tensor, divisor: float) -> Any:
+def total_over(summary: Tensor, divisor: Any) -> Any:
     rescued = each.divide(summary["shrunk"], divisor * SHRINK)
     return _finite_or(each.divide(summary["total"], divisor), rescued)
 
@@ -105,15 +105,17 @@ def product_of(summary: Tensor) -> Any:
         return np.ldexp(summary["mantissa"], summary["exponent"].clip(-4096, 4096).astype(np.intc))
 
 
-def _moments(x: Tensor, axes: Axes) -> Tensor:
+def _moments(x: Tensor, present: Any = True, *, axes: Axes) -> Tensor:
     """The mean is `anchor + offset`: rounded to one float, a large one would spoil the variance."""
-    anchor = fold.mean(x, axes, np.float64, keepdims=True)
-    offset = fold.mean(each.subtract(x, anchor, dtype=np.float64), axes, keepdims=True)
+    options: dict[str, Any] = {"keepdims": True, "where": present}
+    anchor = fold.mean(x, axes, np.float64, **options)
+    offset = fold.mean(each.subtract(x, anchor, dtype=np.float64), axes, **options)
+    count = math.prod(x.shape[axis] for axis in axes) if present is True else _sum(present, axes)
     return records(
-        count=np.float64(math.prod(x.shape[axis] for axis in axes)),
+        count=np.asarray(count, np.float64),
         anchor=anchor,
         offset=_finite_or(offset, 0),
-        deviation=fold.std(x, axes, np.float64, keepdims=True),
+        deviation=fold.std(x, axes, np.float64, **options),
     )
 
 
@@ -150,6 +152,15 @@ def _merge_moments(parts: Tensor, axes: Axes) -> Tensor:
     )
 
 
+def _merge_masked_moments(parts: Tensor, axes: Axes) -> Tensor:
+    """A part with no values takes another's anchor, so that it sets no scale."""
+    count = parts["count"]
+    other = fold.max(parts["anchor"], axes, None, True, -np.inf, each.greater(count, 0))
+    stand_ins = {"anchor": other, "offset": 0.0, "deviation": 0.0}
+    fields = {name: each.where(count, parts[name], x) for name, x in stand_ins.items()}
+    return _merge_moments(records(count=count, **fields), axes)
+
+
 def _excess(x: Tensor, axes: Axes) -> Any:
     """logsumexp(x) - max(x), accurate however small. It is 0 where the maximum is not finite."""
     return _finite_or(each.negative(_max(log_softmax(x, axes), axes)), 0)
@@ -182,7 +193,8 @@ def _position(
 def _merge_positions(extreme: Function, parts: Tensor, axes: Axes) -> Tensor:
     values = parts["value"]
     best = extreme(values, axes, keepdims=True)
-    wins = each.logical_or(each.equal(values, best), each.isnan(values))
+    both_nan = each.logical_and(each.isnan(values), each.isnan(best))
+    wins = each.logical_or(each.equal(values, best), both_nan)
     indices = each.where(wins, parts["index"], np.iinfo(np.int64).max)
     return records(value=best, index=fold.min(indices, axes, keepdims=True))
 
@@ -194,4 +206,5 @@ def positions(locate: Function, extreme: Function, shape: Axes) -> Summary:
 TOTAL = Summary(_total, _merge_totals)
 PRODUCT = Summary(_product, _merge_products)
 MOMENTS = Summary(_moments, _merge_moments)
+MASKED_MOMENTS = Summary(_moments, _merge_masked_moments)
 EXPONENTIALS = Summary(_exponentials, _merge_exponentials)

@@ -9,18 +9,18 @@ from typing import Any, ParamSpec
 from dask.array import Array
 
 from tenprim._ops.rows import ROWS, Function, Row, signature
-from tenprim.dask._arrays import refuse_options
 from tenprim.dask import (
     _counts,
     _elementwise,
     _matrices,
+    _missing,
     _norms,
     _order,
     _products,
-    _reductions,
     _scans,
     _windows,
 )
+from tenprim.dask._arrays import refuse_options
 from tenprim.dask._calls import Call
 from tenprim.errors import UnsupportedError
 
@@ -37,7 +37,17 @@ DIFFERENCES = {
 
 # Each takes the call, and then the rest of the row's `chunks`.
 WAYS: dict[str, Function] = {}
-for _family in (_counts, _elementwise, _matrices, _norms, _order, _products, _reductions, _scans, _windows):
+for _family in (
+    _counts,
+    _elementwise,
+    _matrices,
+    _missing,
+    _norms,
+    _order,
+    _products,
+    _scans,
+    _windows,
+):
     WAYS |= _family.WAYS
 
 

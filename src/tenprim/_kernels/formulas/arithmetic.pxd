@@ -92,6 +92,32 @@ cdef inline number minimum(number a, number b) noexcept nogil:
     return a if a != a else smaller
 
 
+cdef inline real larger_number(real a, real b) noexcept nogil:
+    cdef real larger = a if a > b else b
+    return a if b != b else larger
+
+
+cdef inline real smaller_number(real a, real b) noexcept nogil:
+    cdef real smaller = a if a < b else b
+    return a if b != b else smaller
+
+
+cdef inline real copysign(real a, real b) noexcept nogil:
+    return math.copysignf(a, b) if real is float else math.copysign(a, b)
+
+
+cdef inline bint has_sign(real x) noexcept nogil:
+    return copysign(<real>1, x) < 0
+
+
+cdef inline bint is_infinite(real x) noexcept nogil:
+    return absolute(x) == <real>math.INFINITY
+
+
+cdef inline bint complex_is_infinite(real a, real b) noexcept nogil:
+    return is_infinite(a) | is_infinite(b)
+
+
 cdef inline number clip(number x, number low, number high) noexcept nogil:
     return minimum(high, maximum(low, x))
 

@@ -1,5 +1,6 @@
 cimport numpy as cnp
 
+from tenprim._kernels.abi.masking cimport Masking
 from tenprim._ops.reduce.plan cimport ReduceJob, Reducer
 from tenprim._ops.staging cimport Conversion
 
@@ -9,11 +10,14 @@ cdef class Method:
     cdef const Conversion* loading
     cdef int raw
     cdef int result
+    cdef int computed
+    cdef bint skips_nan
+    cdef Masking masking  # is set on first use
 
 
 cdef class Reduction:
     cdef readonly str name
-    cdef object rule
+    cdef readonly object rule
     cdef bint by_position
     cdef bint picks  # its result is one of the values, so repeating them changes nothing
     cdef list methods
@@ -22,7 +26,7 @@ cdef class Reduction:
     cdef Method find_method(self, int storage, int requested, int out)
 
 
-cdef Reduction reduction_named(str name)
+cpdef Reduction reduction_named(str name)
 cdef class Request:
     cdef cnp.ndarray source
     cdef Method method
@@ -34,6 +38,9 @@ cdef class Request:
 cdef int aim(ReduceJob* job, Method method, cnp.ndarray result, Py_ssize_t count, double ddof) except -1
 cdef unsigned long long axis_mask(object axis, int ndim, str operation) except? 0
 cpdef object reduce(
-    Reduction reduction, object a, object axis, object dtype, object out, object keepdims, double ddof
+    Reduction reduction, object a, object axis, object dtype, object out, object keepdims, double ddof,
+    object where=*, object initial=*,
 )
-cdef object reduced_fact(Reduction reduction, object a, object axis, object dtype, object keepdims)
+cdef object reduced_fact(
+    Reduction reduction, object a, object axis, object dtype, object keepdims, object where, object initial
+)

@@ -2,15 +2,18 @@
 
 cimport cython
 cimport numpy as cnp
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
 
 from tenprim._kernels.abi.folds cimport (
     OVERFLOWED, UNDERFLOWED, FinishKernel, FoldKernel, MergeKernel, SpreadKernel,
 )
+from tenprim._kernels.abi.masking cimport Amendment, Conclusion, MaskedFold, MaskedMerge
 from tenprim._ops.copies cimport copy_into
 from tenprim._ops.reduce.engine cimport run_reduce
-from tenprim._ops.reduce.plan cimport OUT, SOURCE, start_job
+from tenprim._ops.reduce.plan cimport OUT, SOURCE, WEIGHT, start_job
 from tenprim._ops.results cimport check_cast, delivered, fact, writable
-from tenprim._ops.shapes cimport Shape, broadcast_stride, memory_order, shape_of
+from tenprim._ops.shapes cimport Shape, broadcast_stride, broadcasts_to, memory_order, shape_of
 from tenprim._ops.staging cimport conversion, operand_of, rescaling
 from tenprim._ops.tiling cimport MAX_AXES, MAX_OPERANDS, add_axis, volume
 from tenprim._runtime.arrays cimport axis_index, dtype_code, scalar_if_0d, share_elements, take_array
@@ -20,13 +23,15 @@ from tenprim._runtime.tuning cimport MANY_VALUES
 
 import numpy as np
 
-from tenprim._ops.reduce import rules
+from tenprim._kernels.dtypes import ALL, INTEGERS
+from tenprim._ops.reduce import masking, rules
 from tenprim._runtime.arguments import flag
-from tenprim.errors import ValidationError
+from tenprim.errors import ArgumentTypeError, UnsupportedError, ValidationError
 
 cnp.import_array()
 
 cdef dict declared = {}
+cdef int BOOL = ALL.index("bool")
 
 
 @cython.final
@@ -53,6 +58,10 @@ cdef class Method:
             self.reducer.rescaled[<int>UNDERFLOWED] = rescaling(storage, route[0], route[1], "grow")
         self.raw = recipe.raw
         self.result = recipe.result
+        self.computed = recipe.computed
+        self.skips_nan = rule.skips_nan and ALL[storage % DTYPES] not in ("bool", *INTEGERS)
+        if self.skips_nan and recipe.operating == BOOL:
+            raise UnsupportedError("nansum: dtype is bool, in which NaN is true; expected a number's dtype")
 
 
 @cython.final
@@ -102,7 +111,7 @@ cdef class Request:
         )
 
 
-cdef Reduction reduction_named(str name):
+cpdef Reduction reduction_named(str name):
     return declared[name]
 
 
@@ -182,20 +191,42 @@ cdef int aim(ReduceJob* job, Method method, cnp.ndarray result, Py_ssize_t count
     return 0
 
 
+cdef int leave_out(
+    ReduceJob* job, Reduction reduction, Method method, cnp.ndarray where, double ddof
+) except -1:
+    """Make a job skip NaN if its rule does, and whatever `where` excludes."""
+    cdef Masking* step = &method.masking
+    if not step.fold:
+        recipe = masking.recipe(reduction.rule, method.computed)
+        step.merge = <MaskedMerge><size_t>recipe.merge
+        step.conclude = <Conclusion><size_t>recipe.conclude
+        step.amendment = <Amendment><int>recipe.amendment
+        step.skips_nan = method.skips_nan
+        step.size = method.loading.size[method.loading.steps]
+        memcpy(step.neutral, <const char*>recipe.neutral, sizeof(step.neutral))
+        step.fold = <MaskedFold><size_t>recipe.fold
+    job.masking, job.divisor, job.ddof = step, 1, ddof
+    if where is not None:
+        job.weighted = True
+        job.weight = operand_of(where, conversion(BOOL, BOOL, method.computed))
+        job.bias = job.weight
+    return 0
+
+
 cdef int fill(
     Reduction reduction, Method method, cnp.ndarray source, unsigned long long mask,
-    cnp.ndarray result, double ddof,
+    cnp.ndarray result, double ddof, cnp.ndarray where,
 ) except -1:
     cdef ReduceJob job
     cdef Py_ssize_t[MAX_OPERANDS] strides = [0, 0, 0, 0]
     cdef int axis, place = cnp.PyArray_NDIM(result)
     cdef bint keepdims = place == cnp.PyArray_NDIM(source), reduced
-    cdef unsigned long long idle = idle_axes(reduction, source, mask)
+    cdef unsigned long long idle = idle_axes(reduction, source, mask) if where is None else 0
     cdef cnp.ndarray distinct
     if idle:
         source = without_repeats(source, idle)
         distinct = new_result(source, mask, keepdims, method.result, reduction.name)
-        fill(reduction, method, source, mask, distinct, ddof)
+        fill(reduction, method, source, mask, distinct, ddof, None)
         copy_into(result, distinct)
         return 0
     start_job(&job, &method.reducer)
@@ -204,14 +235,21 @@ cdef int fill(
         place -= keepdims or not reduced
         strides[SOURCE] = cnp.PyArray_STRIDE(source, axis)
         strides[OUT] = 0 if reduced else cnp.PyArray_STRIDE(result, place)
+        if where is not None:
+            strides[WEIGHT] = broadcast_stride(where, axis - cnp.PyArray_NDIM(source) + where.ndim)
         add_axis(&job.reduced if reduced else &job.kept, cnp.PyArray_DIM(source, axis), strides)
 
     cdef Py_ssize_t count = volume(&job.reduced)
     if count == 0:
-        copy_into(result, np.asarray(reduction.rule.empty))
+        empty = reduction.rule.empty
+        if empty is None:  # so an initial value follows
+            empty = np.nan if method.skips_nan else masking.neutral(reduction.rule.fold, result.dtype)
+        copy_into(result, np.asarray(empty))
     elif volume(&job.kept):
         job.source = operand_of(source, method.loading)
         aim(&job, method, result, count, ddof)
+        if method.skips_nan or where is not None:
+            leave_out(&job, reduction, method, where, ddof)
         run_reduce(&job)
     return 0
 
@@ -233,7 +271,37 @@ cdef int require_values(Reduction reduction, cnp.ndarray source, unsigned long l
     return 0
 
 
-cdef object reduced_fact(Reduction reduction, object a, object axis, object dtype, object keepdims):
+cdef cnp.ndarray take_where(Reduction reduction, object where, cnp.ndarray source, object initial):
+    cdef cnp.ndarray flags = take_array(where, reduction.name, "where")
+    cdef Shape shape
+    shape_of(source, &shape)
+    if code_of(flags) != BOOL:
+        raise ArgumentTypeError(f"{reduction.name}: where has dtype {flags.dtype}; expected bool")
+    if not broadcasts_to(flags, &shape):
+        raise ValidationError(
+            f"{reduction.name}: where has shape {(<object>flags).shape}; "
+            f"expected one that broadcasts to {(<object>source).shape}"
+        )
+    if initial is None and reduction.rule.empty is None:
+        raise ValidationError(f"{reduction.name}: where may leave no values; expected an initial one too")
+    return flags
+
+
+cdef int require_places(cnp.ndarray places, str name) except -1:
+    """Of a fresh result, which is dense."""
+    cdef const int64_t* data = <const int64_t*>cnp.PyArray_DATA(places)
+    cdef int64_t signs = 0
+    cdef Py_ssize_t i
+    for i in range(cnp.PyArray_SIZE(places)):
+        signs |= data[i]
+    if signs < 0:
+        raise ValidationError(f"{name}: a slice of a is all NaN; expected at least one number in each")
+    return 0
+
+
+cdef object reduced_fact(
+    Reduction reduction, object a, object axis, object dtype, object keepdims, object where, object initial
+):
     cdef cnp.ndarray source = take_array(a, reduction.name, "a")
     cdef Shape shape
     cdef Py_ssize_t[MAX_AXES] strides
@@ -241,13 +309,20 @@ cdef object reduced_fact(Reduction reduction, object a, object axis, object dtyp
     keepdims = flag(keepdims, reduction.name, "keepdims")
     cdef unsigned long long mask = reduced_axes(reduction, source, axis)
     cdef Method method = reduction.find_method(code_of(source), requested, -1)
-    require_values(reduction, source, mask)
+    if initial is None:
+        require_values(reduction, source, mask)
+    if where is not True:
+        take_where(reduction, where, source, initial)
     result_shape(source, mask, keepdims, &shape, strides)
-    return fact(&shape, method.result)
+    result = fact(&shape, method.result)
+    if initial is not None:
+        masking.initial_value(initial, result.dtype, reduction.name)
+    return result
 
 
 cpdef object reduce(
-    Reduction reduction, object a, object axis, object dtype, object out, object keepdims, double ddof
+    Reduction reduction, object a, object axis, object dtype, object out, object keepdims, double ddof,
+    object where=True, object initial=None,
 ):
     """Run a reduction as its public function does. It divides by count - ddof, unless that is NaN."""
     cdef str name = reduction.name
@@ -255,6 +330,8 @@ cpdef object reduce(
     if type(keepdims) is not bool:
         keepdims = flag(keepdims, name, "keepdims")
     if request is not None:
+        if where is not True or initial is not None:  # a region cannot feed it
+            return None
         a = request.source
     cdef cnp.ndarray source = take_array(a, name, "a"), result = None, target = None
     cdef unsigned long long mask = reduced_axes(reduction, source, axis)
@@ -267,14 +344,24 @@ cpdef object reduce(
     cdef Method method = reduction.find_method(
         storage_of(source), requested, -1 if out is None else code_of(target)
     )
-    require_values(reduction, source, mask)
+    if initial is None:
+        require_values(reduction, source, mask)
     if request is not None:
         request.method, request.keepdims, request.ddof = method, keepdims, ddof
         request.mask, request.source = mask, None
         return request
     if out is not None:
         check_cast(method.result, target, name)
-    if out is None or share_elements(target, source):
+    cdef cnp.ndarray flags = None if where is True else take_where(reduction, where, source, initial)
+    cdef bint may_fail = method.skips_nan and reduction.by_position
+    if (
+        out is None or may_fail or initial is not None or share_elements(target, source)
+        or flags is not None and share_elements(target, flags)
+    ):
         result = new_result(source, mask, keepdims, method.result, name)
-    fill(reduction, method, source, mask, result, ddof)
+    fill(reduction, method, source, mask, result, ddof, flags)
+    if may_fail:
+        require_places(result, name)
+    if initial is not None:
+        masking.join_initial(reduction.rule, result, initial, name)
     return scalar_if_0d(result) if out is None else delivered(result, out, name)

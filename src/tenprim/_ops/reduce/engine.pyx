@@ -9,12 +9,13 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
 from tenprim._kernels.abi.folds cimport IN_RANGE, STATE_PLANES, UNDERFLOWED, Range, State
+from tenprim._kernels.abi.masking cimport MaskedTile
 from tenprim._ops.fused.region cimport reserve
 from tenprim._ops.reduce.plan cimport (
-    MOST_MEMBERS, MOST_SUBTREES, OUT, Plan, Reducer, Workspace, make_plan, workspace,
+    MOST_MEMBERS, MOST_SUBTREES, OUT, WEIGHT, Plan, Reducer, Workspace, describe, make_plan, workspace,
 )
 from tenprim._ops.reduce.spread cimport absorb_weights, fetch, spread_tile
-from tenprim._ops.staging cimport Box, box_address, bytes_of, empty_box, extend, is_plain, unstage
+from tenprim._ops.staging cimport Box, box_address, bytes_of, empty_box, extend, is_plain, stage, unstage
 from tenprim._ops.tiling cimport MAX_AXES, Tile, ceil_div, locate, tile_volume, volume
 from tenprim._runtime.team cimport Lead, Team, Work, Worker, claim, run_rounds, run_tasks, share, team_size
 
@@ -25,6 +26,22 @@ cdef struct Together:
     Range repair
     char* memory  # for the subtrees' states, or the terms to spread
     State* subtrees
+
+
+cdef void fold_masked(
+    const Plan* plan, const Tile* kept, const Tile* reduced, Workspace* space, State* state
+) noexcept nogil:
+    """Fold the tile that has been fetched, without the values that the job leaves out."""
+    cdef const ReduceJob* job = plan.job
+    cdef MaskedTile tile = MaskedTile(space.data, space.stride, NULL, space.spare, plan.by_rows)
+    cdef Py_ssize_t stride
+    cdef Box box
+    if job.weighted:
+        describe(plan, WEIGHT, kept, reduced, &box, &stride)
+        tile.flags = box_address(bytes_of(&job.weight), &job.weight, &box)
+        stage(&box, tile.flags, &job.weight, space.weights, space.spare)
+        tile.flags = space.weights
+    job.masking.fold(job.masking, job.reducer.fold[plan.by_rows], state, &tile)
 
 
 cdef inline void fold_tile(
@@ -40,7 +57,10 @@ cdef inline void fold_tile(
     cdef State own = state[0]
     while member:
         fetch(plan, member, source, kept, &reduced, repair, space)
-        member.reducer.fold[plan.by_rows](&own, space.data, space.stride)
+        if member.masking:
+            fold_masked(plan, kept, &reduced, space, &own)
+        else:
+            member.reducer.fold[plan.by_rows](&own, space.data, space.stride)
         own.data += STATE_PLANES * plan.plane
         member = member.next
     if repair:
@@ -51,7 +71,10 @@ cdef inline void merge(const Plan* plan, State* state, const State* later) noexc
     cdef const ReduceJob* member = plan.job
     cdef State own = state[0], other = later[0]
     while member:
-        member.reducer.merge(&own, &other)
+        if member.masking and member.masking.amendment:
+            member.masking.merge(member.masking, member.reducer.merge, &own, &other)
+        else:
+            member.reducer.merge(&own, &other)
         own.data += STATE_PLANES * plan.plane
         other.data += STATE_PLANES * plan.plane
         member = member.next
@@ -147,6 +170,8 @@ cdef char* summarise(
             state = fold_subtree(
                 plan, source, kept, 0, plan.reduced_tiles, <Range>repair, space, space.states
             )
+        if job.masking and job.masking.amendment:
+            job.masking.conclude(job.masking, &state, job.ddof)
         if not job.reducer.finish and not job.next:
             return state.data
         member, i = job, 0

@@ -1,4 +1,5 @@
 from tenprim._kernels.abi.folds cimport TERM_PLANES, FinishKernel, FoldKernel, MergeKernel, SpreadKernel
+from tenprim._kernels.abi.masking cimport Masking
 from tenprim._ops.fused.region cimport Region
 from tenprim._ops.staging cimport Box, Conversion, Operand, empty_box, extend
 from tenprim._ops.tiling cimport Space, Tile
@@ -39,6 +40,9 @@ cdef struct ReduceJob:
     const ReduceJob* next
     const Reducer* reducer
     double divisor
+    # If set, leaves values out of a lone reduction. A mask takes the place of the weight and the bias.
+    const Masking* masking
+    double ddof  # to take from each output's own count
     # For a normalisation.
     double eps
     bint weighted
@@ -81,6 +85,7 @@ cdef inline void start_job(ReduceJob* job, const Reducer* reducer) noexcept nogi
     job.region = NULL
     job.next = NULL
     job.divisor = 1
+    job.masking = NULL
     job.eps = 0
     job.weighted = False
     job.moments = NULL

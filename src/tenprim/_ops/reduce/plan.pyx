@@ -6,6 +6,7 @@ rows and narrow columns are transposed on the way.
 """
 
 from tenprim._kernels.abi.folds cimport FOLD_ROWS, FOLD_VECTORS, STATE_PLANES
+from tenprim._kernels.abi.masking cimport MASK_PLANES
 from tenprim._ops.fused.region cimport expands
 from tenprim._ops.staging cimport is_plain, vector_bytes
 from tenprim._ops.tiling cimport (
@@ -13,8 +14,8 @@ from tenprim._ops.tiling cimport (
     tile_count, tile_volume, volume,
 )
 from tenprim._runtime.tuning cimport (
-    EXPANDED_ROW, FED_TILE, KEPT_BYTES, REDUCE_DIRECT_TILE, REDUCE_STAGED_TILE, REREAD_BYTES, SMALL_TILE,
-    SPREAD_TILE,
+    EXPANDED_ROW, FED_TILE, KEPT_BYTES, MASKED_COLUMNS_TILE, REDUCE_DIRECT_TILE, REDUCE_STAGED_TILE,
+    REREAD_BYTES, SMALL_TILE, SPREAD_TILE,
 )
 
 
@@ -29,6 +30,9 @@ cdef void face_forward(Space* space, ReduceJob* job) noexcept nogil:
             job.out.origin += axis.stride[OUT] * (axis.extent - 1)
             axis.stride[SOURCE] = -axis.stride[SOURCE]
             axis.stride[OUT] = -axis.stride[OUT]
+            if job.weighted:
+                job.weight.origin += axis.stride[WEIGHT] * (axis.extent - 1)
+                axis.stride[WEIGHT] = -axis.stride[WEIGHT]
     sort_axes(space, SOURCE)
 
 
@@ -58,13 +62,15 @@ cdef void cut_tiles(ReduceJob* job, Plan* plan) noexcept nogil:
     cdef Py_ssize_t near_most = most_values if reduced_is_near else most_outputs
     cdef Py_ssize_t far_most = most_outputs if reduced_is_near else most_values
     cdef Py_ssize_t room = (FED_TILE if job.region else REDUCE_STAGED_TILE) // job.source.conversion.widest
+    if job.masking and not (plan.by_rows or reduced_is_near):
+        room = MASKED_COLUMNS_TILE // job.source.conversion.widest
     if spreads and plan.by_rows and reduced_is_near:
         far_most = min(far_most, max(REREAD_BYTES // (volume(reduced) * plan.size), 1))
     # A kernel that does it all needs the reduced axes in one tile.
     cdef bint whole = job.reducer.whole[0] and not plan.by_rows and volume(reduced) <= FOLD_ROWS
     if (
         plan.by_rows == reduced_is_near
-        and is_plain(&job.source) and not job.region
+        and is_plain(&job.source) and not job.region and not job.masking
         and starts_with_stride(near, SOURCE, plan.size)
         and (near.ndim < 2 or 2 * first_extent(near) >= lanes)
         and first_extent(near) * first_extent(far) >= SMALL_TILE
@@ -114,7 +120,7 @@ cdef void make_plan(ReduceJob* job, Plan* plan, int threads) noexcept nogil:
         result = max(result, member.out.conversion.widest)
         member, members = member.next, members + 1
     plan.plane = round_up(outputs * result, 128) + 64
-    plan.state_bytes = members * STATE_PLANES * plan.plane
+    plan.state_bytes = (members * STATE_PLANES + (MASK_PLANES if job.masking else 0)) * plan.plane
     plan.buffer_bytes = max(round_up(outputs * tile_volume(&job.reduced) * widest, 128) + 64, plan.plane)
     plan.worker_bytes = (2 + 2 * job.weighted) * plan.buffer_bytes
     plan.worker_bytes += TERM_PLANES * plan.plane + (levels + 1) * plan.state_bytes

@@ -33,6 +33,7 @@ class Rule(NamedTuple):
     # For a normalisation, the kernels of its second pass.
     spread: str = ""
     per_channel: bool = False
+    skips_nan: bool = False
 
 
 # These folds stop at a value that settles the result.
