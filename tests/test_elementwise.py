@@ -28,11 +28,16 @@ OURS_ALONE = {
     "truncating_divide": truncating_divide,
     "positive": np.copy,
     "relu": relu,
+    "leaky_relu": lambda x, slope: np.where(x > 0, x, x * slope),
     "add_relu": lambda a, b: relu(a + b),
 }
-# The tests of Scale check its row against exact arithmetic, and the powers round more than once.
-ELSEWHERE = ("scale", *POWERS)
-EXACT = [*(row.name for row in ARITHMETIC + LOGIC if row.name not in ELSEWHERE), "relu"]
+# Scale and `round` have tests of their own, and the powers round more than once.
+ELSEWHERE = ("scale", "to_fraction", "to_multiple", *POWERS)
+EXACT = [
+    *(row.name for row in ARITHMETIC + LOGIC if row.name not in ELSEWHERE),
+    "relu",
+    "leaky_relu",
+]
 ROUNDED_IF_COMPLEX = (
     "multiply",
     "divide",
@@ -42,7 +47,7 @@ ROUNDED_IF_COMPLEX = (
     "abs",
     "sign",
 )
-EITHER_ZERO = ("maximum", "minimum", "clip", "relu", "add_relu")
+EITHER_ZERO = ("maximum", "minimum", "fmax", "fmin", "clip", "relu", "add_relu")
 
 
 def reference(name):

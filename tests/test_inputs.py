@@ -226,8 +226,8 @@ def test_errors_name_the_cause(call, error, message):
 def test_an_option_that_we_lack_raises():
     with pytest.raises(TypeError, match="where"):
         tp.add(X, X, where=X > 0)
-    with pytest.raises(TypeError, match="initial"):
-        tp.sum(X, initial=1)
+    with pytest.raises(TypeError, match="weights"):
+        tp.quantile(X, 0.5, weights=X)
 
 
 @pytest.mark.parametrize("name", [n for n in dir(tp) if inspect.isroutine(getattr(tp, n))])

@@ -21,7 +21,7 @@ VALIDATION_SETS = sorted(
 
 def test_every_row_has_a_reference():
     names = {row.name for row in MATH + ACTIVATIONS}.union(accuracy.POWERS)
-    assert names == {*accuracy.REFERENCES, "relu"}
+    assert names == {*accuracy.REFERENCES, "relu", "leaky_relu"}
 
 
 @pytest.mark.parametrize(

@@ -246,3 +246,23 @@ def test_numpys_spellings_need_no_stop(rng, side):
     for pair in zip(tp.fuse(program, strict=True)(x.copy()), program(x.copy()), strict=True):
         assert_identical(*pair)
     assert_identical(tp.fuse(lambda x: np.argsort(x))(x), np.argsort(x))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("shape", [(40, 7), (5, 300), (3, 9000), (1, 70_001), (70_001,), (2, 9, 5)])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("method", METHODS)
+def test_nan_is_left_out(rng, shape, dtype, method):
+    x = rng.integers(-500, 500, shape).astype(dtype)
+    x[rng.random(shape) < rng.random((*shape[:-1], 1))] = -np.nan
+    x[1:2] = np.nan
+    q = np.array([0.75, 0, 0.125, 0.126, 1])
+    for axis in (-1, 0, None) if x.size < 2000 else (-1,):
+        expected = np.nanquantile(x.astype(float), q, axis, method=method)
+        np.testing.assert_allclose(tp.nanquantile(x, q, axis, method=method), expected, 1e-14)
+        assert_identical(tp.nanmedian(x, axis), np.nanmedian(x.astype(float), axis).astype(dtype))
+        assert_identical(tp.nanpercentile(x, 50, axis), tp.nanmedian(x, axis))
+
+
+def test_a_quantile_among_nans_never_multiplies_infinity_by_zero():
+    assert tp.nanmedian([np.nan, 2, 7, np.inf]) == tp.nanquantile([7, np.nan, np.inf], 0) == 7

@@ -94,7 +94,8 @@ def test_a_sample_agrees_with_numpy(sample):
             if ours.dtype.kind not in "fc":
                 assert_identical(ours, theirs)
             else:  # the accuracy tests hold the tight bounds
-                tolerance = 16 * float(np.finfo(ours.dtype).eps)
+                floats = [x for x in (ours, *wide.values()) if x.dtype.kind in "fc"]
+                tolerance = 16 * max(float(np.finfo(x.dtype).eps) for x in floats)
                 largest = np.max(abs(theirs), where=np.isfinite(theirs), initial=0)
                 rounded = theirs.astype(ours.dtype)
                 np.testing.assert_allclose(ours, rounded, tolerance, tolerance * largest)

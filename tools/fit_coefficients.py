@@ -55,6 +55,12 @@ def fits(single: bool) -> dict[str, Fit]:
         a = from_unit(u)
         return mp.ncdf(-a) * mp.exp(a * a / 2) * (a + centre)
 
+    erfc_centre, erfc_end = by_width(2, 4), by_width(10.1, 27.3)
+
+    def erfc_factor(u: mp.mpf) -> mp.mpf:
+        x = erfc_centre * (0.5 + u) / (0.5 - u)
+        return mp.erfc(x) * mp.exp(x * x) * (1 + 2 * x)
+
     return {
         # exp(r) = 1 + r + r² P(r)
         "exp_tail": Fit(
@@ -101,6 +107,14 @@ def fits(single: bool) -> dict[str, Fit]:
             lambda x: x * mp.erfc(x) / mp.erf(x),
             0, by_width(4, 6), by_width(8, 23),
         ),
+        # erfc(x) = exp(-x²) (1 + s P(s - ½)) / (1 + 2x), s = x / (x + c)
+        "erfc_tail": Fit(
+            lambda u: (erfc_factor(u) - 1) / (u + 0.5),
+            lambda u: (u + 0.5) / erfc_factor(u),
+            -0.5, erfc_end / (erfc_end + erfc_centre) - 0.5, by_width(9, 21),
+        ),
+        # A first guess, good to three digits or more
+        "inverse_cbrt": Fit(lambda m: 1 / mp.cbrt(m), mp.cbrt, 1, 8, by_width(4, 7)),
         # exp(-r/2) = P(r)
         "gaussian": Fit(
             lambda r: mp.exp(-r / 2),

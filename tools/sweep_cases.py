@@ -20,9 +20,12 @@ TRAIT_ALLOWANCE = 1.5e-6  # seconds that a method may take over the function beh
 # The peers of what NumPy lacks, by a whole call or by a function. `{}` stands for the sample's
 # arguments, `{wide}` for them with the first widened, and `{rest}` for those after the first.
 PEERS = {
-    **{name: f"torch.{name}({{wide}})" for name in ("rsqrt", "erf", "sigmoid", "logsumexp")},
+    **{
+        name: f"torch.{name}({{wide}})" for name in ("rsqrt", "erf", "erfc", "sigmoid", "logsumexp")
+    },
     **{name: f"torch.{name}({{}})" for name in ("xlogy", "softmax", "log_softmax")},
     **{name: f"F.{name}({{}})" for name in ("relu", "silu", "softplus", "elu", "selu", "gelu")},
+    "leaky_relu": "F.leaky_relu({})",
     **{
         f"{kind}{rank}d": f"F.{kind}{rank}d({{}})"
         for kind in ("conv", "max_pool", "avg_pool")

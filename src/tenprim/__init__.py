@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from tenprim import errors as errors
 from tenprim import linalg as linalg
 from tenprim import traits as traits
+from tenprim._ops.composed.algebra import *
+from tenprim._ops.composed.numbers import *
 from tenprim._ops.contract.matmul import *
 from tenprim._ops.einsum.function import *
 from tenprim._ops.einsum.plans import *

@@ -77,16 +77,19 @@ UNARY = {
     "rsqrt": lambda x: 1 / np.sqrt(x),
     **{name: lambda x, y=exponent: np.power(x, y) for name, exponent in POWERS.items()},
     "erf": in_mpmath(mpmath.erf, special.erf),
+    "erfc": in_mpmath(mpmath.erfc, special.erfc),
+    "cbrt": np.cbrt,
     **ACTIVATIONS,
 }
 BINARY = {
     "pow": np.power,
     "atan2": np.arctan2,
     "hypot": np.hypot,
+    "logaddexp": np.logaddexp,
     "xlogy": lambda x, y: np.where((x == 0) & ~np.isnan(y), 0, x * np.log(y)),
 }
 REFERENCES = UNARY | BINARY
-SLOW_IN_FLOAT64 = ("erf", "gelu")
+SLOW_IN_FLOAT64 = ("erf", "erfc", "gelu")
 
 
 def real_sample(dtype, count, rng):
@@ -163,6 +166,9 @@ def errors_of(function, name, arguments):
     with np.errstate(all="ignore"):
         wide = [x.astype(WIDER[x.dtype.type]) for x in arguments]
         errors = ulp_errors(function(*arguments), REFERENCES[name](*wide))
+        if name == "logaddexp":  # the larger input may cancel what the smaller adds to it
+            exact = np.logaddexp(*wide)
+            errors = errors / np.fmax(1, -np.maximum(*wide) / abs(exact)).clip(max=1e30)
         if name == "pow" and wide[0].dtype.kind == "c":
             # Rounding y log x moves the result by this much, and past 1 / eps it means nothing.
             spread = 1 + abs(wide[1] * np.log(wide[0]))

@@ -22,7 +22,7 @@ from tenprim._ops.map.forms import astype
 from tenprim._ops.map.functions import where
 from tenprim._ops.rows import ROWS, Fusion, Row, like, signature
 from tenprim._runtime.arguments import integers
-from tenprim._runtime.arrays import as_array, axis_index
+from tenprim._runtime.arrays import as_array, axis_index, dtype_code
 from tenprim._runtime.tuning import CALLS_KEPT, FUSED_REDUCTION
 from tenprim.errors import ArgumentTypeError, UnsupportedError
 from tenprim.graph.calls import Call, Slot
@@ -30,6 +30,7 @@ from tenprim.graph.keys import frozen
 from tenprim.graph.nodes import Node
 from tenprim.traits.operators import TypedFact
 
+WRITING = ("out", "copy")  # the parameters that can make a function write to an argument
 _known: dict[Any, tuple[Call, Any, bool, list[int]]] = {}
 
 
@@ -50,7 +51,7 @@ def only_read(function: Callable[..., Any]) -> int:
     names = list(signature(function).parameters)
     if ROWS[function].fusion is Fusion.UPDATE:
         return -1
-    return names.index("out") if "out" in names else len(names)
+    return min([names.index(name) for name in WRITING if name in names], default=len(names))
 
 
 def _template(row: Row, name: str, value: Any, operands: list[Any]) -> Any:
@@ -110,6 +111,7 @@ def _deferred(
 
 
 def _astype(x: Any, dtype: Any, /, *, copy: bool = True, out: Any = None) -> Any:
+    dtype_code(dtype, "astype")
     if type(x) is not Recorder or not np.dtype(dtype).isnative:
         return NotImplemented
     if out is not None and np.dtype(dtype) == getattr(out, "dtype", None) and x.shape == out.shape:
@@ -154,6 +156,8 @@ def call(recorder: Any, function: Any, arguments: tuple[Any, ...], keywords: dic
     ):
         return result
     row = ROWS[function]
+    if row.fusion is Fusion.COMPOSED:
+        return function.__wrapped__(*arguments, **keywords)
     arguments = row.respell(*arguments) if row.respell else arguments
     names = _positional_names(function, len(arguments))
     out = arguments[names.index("out")] if "out" in names else keywords.get("out")

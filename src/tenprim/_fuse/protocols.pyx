@@ -142,7 +142,7 @@ cdef bint are_small(Tape tape, object values) except -1:
 def call(Recorder first, function, tuple arguments, dict keywords):
     """Of one of tenprim's functions."""
     if are_small(first.tape, arguments) and len(arguments) <= calls.only_read(function) and (
-        not keywords or "out" not in keywords and are_small(first.tape, keywords.values())
+        not keywords or keywords.keys().isdisjoint(calls.WRITING) and are_small(first.tape, keywords.values())
     ):
         return run(function, arguments, keywords)
     return calls.call(first, function, arguments, keywords)

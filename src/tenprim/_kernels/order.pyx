@@ -234,18 +234,20 @@ cdef void merge(const key* a, Py_ssize_t in_a, const key* b, Py_ssize_t in_b, ke
         memcpy(out + i + j, b + j, (last_b + 1 - j) * sizeof(key))
 
 
-cdef void interpolate(
-    const real* low, const real* high, Py_ssize_t n, double share, real* out
-) noexcept nogil:
+cdef inline double between(double a, double b, double share) noexcept nogil:
     """From the nearer end, or as a weighted sum where that is not finite."""
-    cdef double a, b, x
+    cdef double x = a + (b - a) * share if share < 0.5 else b - (b - a) * (1 - share)
+    x = (a + b) * 0.5 if share == 0.5 else x
+    return a if share == 0 else x if fabs(x) < INFINITY else a * (1 - share) + b * share
+
+
+cdef void interpolate(
+    const real* low, const real* high, Py_ssize_t n, const double* shares, bint one_share, real* out
+) noexcept nogil:
+    cdef double share = shares[0]
     cdef Py_ssize_t i
     for i in range(n):
-        a, b = low[i], high[i]
-        x = a + (b - a) * share if share < 0.5 else b - (b - a) * (1 - share)
-        if share == 0.5:
-            x = (a + b) * 0.5
-        out[i] = <real>(x if fabs(x) < INFINITY else a * (1 - share) + b * share)
+        out[i] = <real>between(low[i], high[i], share if one_share else shares[i])
 
 
 # In the order of the fields of KeyKernels.

@@ -56,6 +56,7 @@ FORMS = {
     "arithmetic.maximum": Form(_extreme("greater", "{0}", "{1}"), FLOATS),
     "arithmetic.minimum": Form(_extreme("less", "{0}", "{1}"), FLOATS),
     "arithmetic.relu": Form("bit_clear({0}, less_equal({0}, 0))", FLOATS),
+    "arithmetic.leaky_relu": Form("select(greater({0}, 0), {0}, {0} * {1})", FLOATS),
     "arithmetic.cube": Form("{0} * {0} * {0}", FLOATS),
     "power.sqrt": Form("square_root({0})", FLOATS),
     "logic.equal": Form(_truth("equal({0}, {1})"), FLOATS + BYTES, commutes=True),

@@ -51,6 +51,11 @@ def whole_power(name: str, exponent: int, cost: float) -> Operation:
     return Operation(name, X, summary, formulas, cost=cost, generated=False, stands_for="")
 
 
+def rescaled(name: str, summary: str) -> Operation:
+    formulas = (Formula(f"arithmetic.{name}", FLOATS), partwise(f"arithmetic.{name}"))
+    return Operation(name, PAIR, summary, formulas, cost=2, generated=False, stands_for="")
+
+
 def ordering(name: str, symbol: str, for_bools: str) -> Operation:
     formulas = (Formula(f"logic.{for_bools}", BOOL), Formula(f"logic.{name}", REALS))
     return Operation(name, PAIR, f"`x1 {symbol} x2`.", formulas, "compare")
@@ -160,6 +165,8 @@ ARITHMETIC = (
     rounding("trunc", "x without its fraction."),
     Operation("rint", X, "The nearest whole number; a tie goes to the even one.", (
         Formula("arithmetic.rint", FLOATS), partwise("arithmetic.rint"))),
+    rescaled("to_fraction", "x1 rounded to a multiple of 1 / x2."),
+    rescaled("to_multiple", "x1 rounded to a multiple of x2."),
     Operation("clip", ("a", "min", "max"), "minimum(max, maximum(min, a)).", (
         Formula("logic.clip_truth", BOOL), Formula("arithmetic.clip", REALS)), generated=False,
         stands_for="numpy.clip numpy.ndarray.clip"),
@@ -218,6 +225,7 @@ MATH = (
         vector("complex_math.pow", COMPLEX)), cost=8, generated=False),
     smooth("power.sqrt", "The square root.", 2),
     smooth("power.rsqrt", "`1 / sqrt(x)`.", 3, stands_for=""),
+    smooth("power.cbrt", "The cube root.", 4, real_only=True, stands_for=BOTH),
     smooth("exponential.exp", "`e ** x`.", 2),
     smooth("exponential.exp2", "`2 ** x`.", 2, stands_for=BOTH),
     smooth("exponential.expm1", "`exp(x) - 1`, accurate near 0.", 3, stands_for=BOTH),
@@ -225,6 +233,8 @@ MATH = (
     smooth("logarithm.log2", "The logarithm to base 2.", 3),
     smooth("logarithm.log10", "The logarithm to base 10.", 3),
     smooth("logarithm.log1p", "`log(1 + x)`, accurate near 0.", 4, stands_for=BOTH),
+    smooth("logarithm.logaddexp", "`log(exp(x1) + exp(x2))`, with no overflow on the way.", 6, PAIR,
+           real_only=True),
     smooth("trigonometry.sin", "The sine of x radians.", 4),
     smooth("trigonometry.cos", "The cosine of x radians.", 4),
     smooth("trigonometry.tan", "The tangent of x radians.", 5),
@@ -243,12 +253,16 @@ MATH = (
     smooth("logarithm.xlogy", "`x * log(y)`, or 0 where x is 0 and y is not NaN.", 3, ("x", "y"),
            stands_for=SCIPY),
     smooth("exponential.erf", "The error function.", 4, real_only=True, stands_for=SCIPY),
+    smooth("exponential.erfc", "`1 - erf(x)`, accurate however small.", 6, real_only=True,
+           stands_for=SCIPY),
 )
 
 ACTIVATIONS = (
     Operation("relu", X, "`maximum(x, 0)`.", (
         unchanged(BOOL + UNSIGNED), Formula("arithmetic.half_relu", HALF, shared="bits"),
         Formula("arithmetic.relu", SIGNED + FLOATS)), stands_for=""),
+    Operation("leaky_relu", ("x", "negative_slope"), "x, times the slope unless it is positive.", (
+        Formula("arithmetic.leaky_relu", FLOATS),), generated=False, stands_for=""),
     activation("sigmoid", "`1 / (1 + exp(-x))`.", 3, stands_for="scipy.special.expit"),
     activation("silu", "`x * sigmoid(x)`.", 3),
     activation("softplus", "`log(1 + exp(x))`.", 6),
@@ -265,6 +279,7 @@ EXAMPLES = {
     "rsqrt": ("[4.0, 0.25]", "[0.5, 2. ]"),
     "xlogy": ("[0.0, 2.0], [0.0, np.e]", "[0., 2.]"),
     "erf": ("[0.0, 1.0]", "[0.    , 0.8427]"),
+    "erfc": ("[0.0, 1.0]", "[1.    , 0.1573]"),
     "relu": ("[-1.0, 2.0]", "[0., 2.]"),
     "sigmoid": ("[0.0, 1.0]", "[0.5   , 0.7311]"),
     "silu": ("[-1.0, 1.0]", "[-0.2689,  0.7311]"),

@@ -29,6 +29,7 @@ class Fusion(Enum):
     REDUCTION = "ends a region, whose results it takes a tile at a time"
     NORM = "may overwrite its first input"
     VIEW = "only rearranges its input, and takes a recorder as it would an array"
+    COMPOSED = "is a few calls of other functions, and passes a recorder on to them"
     UPDATE = "writes to its first argument, and returns nothing"
     NONE = "takes no recorder"
 

@@ -50,6 +50,12 @@ def select_chunks(x: Array, axis: int, places: list[int]) -> Array:
     return selected
 
 
+def flattened(x: Array) -> Array:
+    """Dask cannot reshape an empty array."""
+    flat: Array = x.reshape(-1) if x.size else empty(0, dtype=x.dtype, chunks=-1)
+    return flat
+
+
 def is_split(x: Array, axes: Iterable[int]) -> bool:
     return any(x.numblocks[axis] > 1 for axis in axes)
 

@@ -55,8 +55,8 @@ def _count(bins: int, x: Tensor, weights: Tensor | None, _: Tensor) -> Tensor:
 
 def _bins(call: Call) -> Array:
     x, weights = call.array(0), None if call.tensors["weights"] is None else call.array(1)
-    outlines = [None if given is None else outline(given) for given in (x, weights)]
-    *_, bins = counting.checked(*outlines, call.arguments["minlength"])
+    terms = None if weights is None else outline(weights)
+    *_, bins = counting.checked(outline(x), terms, call.arguments["minlength"])
     if not bins:
         raise UnsupportedError(
             "bincount: minlength is 0, but a lazy result needs a length; pass the count of bins"

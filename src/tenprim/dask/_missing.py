@@ -164,6 +164,8 @@ def _reduce(way: str, call: Call, *details: Any) -> Any:
         where = lazy(where, call.name, "where")
         labels = range(x.ndim - where.ndim, x.ndim)
         [(x, _), mask], _ = align((x, range(x.ndim)), (where, labels))
+    if "where" not in call.arguments and way != "position":
+        return plain.WAYS[way](call, *details)
     m = Masked(call, reduction_named(call.name).rule, x, mask, axes, dtype)
     differs = m.skips_nan or call.arguments.get("initial") is not None
     if x.size == 0 or (where is True and not (differs and is_split(x, axes))):

@@ -10,7 +10,7 @@ from tenprim._ops.index.gather import take_along_axis
 from tenprim._ops.lines.sorting import top_k
 from tenprim._ops.map.functions import add
 from tenprim._runtime.arguments import integer
-from tenprim.dask._arrays import require_whole
+from tenprim.dask._arrays import flattened, require_whole
 from tenprim.dask._calls import Call
 from tenprim.dask._reductions import named_axes
 from tenprim.dask._tasks import (
@@ -33,7 +33,9 @@ def _whole_axes(call: Call, x: Array) -> tuple[int, ...]:
 def _whole_lines(call: Call) -> Array:
     fact, x = call.infer(), call.array(0)
     _whole_axes(call, x)
-    return map_alike(call.name, call.task(), fact.dtype, x if x.shape == fact.shape else x.ravel())
+    return map_alike(
+        call.name, call.task(), fact.dtype, x if x.shape == fact.shape else flattened(x)
+    )
 
 
 def _whole_slices(call: Call) -> Array:

@@ -10,7 +10,7 @@ from tenprim._ops.layout import joining
 from tenprim._ops.map import functions as each
 from tenprim._ops.reduce import functions as fold
 from tenprim._runtime.arrays import axis_index
-from tenprim.dask._arrays import is_split, lazy
+from tenprim.dask._arrays import flattened, is_split, lazy
 from tenprim.dask._calls import Call
 from tenprim.dask._tasks import Function, cast, map_alike, map_chunks
 from tenprim.traits.tensor import DType, Tensor
@@ -50,7 +50,7 @@ def _carries(name: str, kind: str, totals: Array, axis: int) -> Array:
 def _scan(call: Call, kind: str) -> Array:
     dtype, x, axis = call.infer().dtype, call.array(0), call.arguments["axis"]
     if axis is None or x.ndim == 0:
-        x, axis = lazy(x.reshape(-1), call.name, "a"), 0
+        x, axis = lazy(flattened(x), call.name, "a"), 0
     axis = axis_index(axis, x.ndim, call.name)
     if not is_split(x, [axis]):
         return map_alike(call.name, call.task(), dtype, x)

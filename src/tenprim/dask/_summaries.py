@@ -156,7 +156,7 @@ def _merge_masked_moments(parts: Tensor, axes: Axes) -> Tensor:
     """A part with no values takes another's anchor, so that it sets no scale."""
     count = parts["count"]
     other = fold.max(parts["anchor"], axes, None, True, -np.inf, each.greater(count, 0))
-    stand_ins = {"anchor": other, "offset": 0.0, "deviation": 0.0}
+    stand_ins: dict[str, Any] = {"anchor": other, "offset": 0.0, "deviation": 0.0}
     fields = {name: each.where(count, parts[name], x) for name, x in stand_ins.items()}
     return _merge_moments(records(count=count, **fields), axes)
 

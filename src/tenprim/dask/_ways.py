@@ -17,6 +17,7 @@ from tenprim.dask import (
     _norms,
     _order,
     _products,
+    _recipes,
     _scans,
     _windows,
 )
@@ -74,6 +75,9 @@ def chunked(in_memory: Callable[Parameters, Any], module: str) -> Callable[Param
     lazy_signature = signature(in_memory).replace(return_annotation=inspect.Signature.empty)
     vars(function)["__signature__"] = lazy_signature
     return function
+
+
+WAYS |= _recipes.ways(lambda function: chunked(function, "tenprim.dask"))
 
 
 def publish(module: str, rows: Iterable[Row]) -> tuple[dict[str, Function], list[str]]:

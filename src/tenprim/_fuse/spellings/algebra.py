@@ -9,28 +9,18 @@ from tenprim import linalg
 from tenprim._fuse.handing import run
 from tenprim._fuse.recorder import outline_of
 from tenprim._fuse.spellings.registry import Declined, are_small, at_once, spells, tensor
-from tenprim._fuse.spellings.views import conjugated, diagonal, flat
-from tenprim._ops.contract.matmul import matmul
-from tenprim._ops.einsum.plans import tensordot
+from tenprim._fuse.spellings.views import conjugated, flat
+from tenprim._ops.composed.algebra import dot
 from tenprim._ops.map import forms
 from tenprim._ops.map import functions as each
 from tenprim._ops.reduce import functions as reductions
 from tenprim._runtime.arguments import distinct_axes
-from tenprim._runtime.tuning import UNSPELLED
 
 
-def _contracted(a: Any, b: Any, axis: int, out: Any = None) -> Any:
-    """Over a's last axis and one of b's last two."""
-    if a.ndim == 0 or b.ndim == 0:
-        if a.ndim + b.ndim > 1:
-            raise Declined("it scales an array, whose layout then depends on its dtype")
-        return each.multiply(a, b, out=out)
-    if b.ndim > 2:
-        return tensordot(a, b, ((-1,), (axis,)), out=out)
-    b = b.T if axis == -1 and b.ndim == 2 else b
-    if out is None and are_small(a, b):
-        return run(matmul, (a, b), {})
-    return matmul(a, b, out=out)
+def _dotted(a: Any, b: Any, out: Any = None) -> Any:
+    if a.ndim * b.ndim == 0 and a.ndim + b.ndim > 1:
+        raise Declined("it scales an array, whose layout then depends on its dtype")
+    return dot(a, b) if out is None else dot(a, b, out)
 
 
 @spells("dot ndarray.dot")
@@ -43,47 +33,18 @@ def _dot(a: Any, b: Any, out: Any = None) -> Any:
         and outline_of(out).flags.c_contiguous
     ):
         raise Declined("out is not just like the result")
-    return _contracted(a, b, -2, out)
+    return _dotted(a, b, out)
 
 
 @spells("inner")
 def _inner(a: Any, b: Any, /) -> Any:
-    return _contracted(tensor(a), tensor(b), -1)
+    a, b = tensor(a), tensor(b)
+    return _dotted(a, b.mT if a.ndim and b.ndim > 1 else b)
 
 
 @spells("vdot")
 def _vdot(a: Any, b: Any, /) -> Any:
-    return _contracted(conjugated(flat(a)), flat(b), -1)
-
-
-@spells("vecdot linalg.vecdot")
-def _vecdot(x1: Any, x2: Any, /, *, axis: int = -1) -> Any:
-    a, b = (x if axis == -1 else np.moveaxis(x, axis, -1) for x in (tensor(x1), tensor(x2)))
-    dtype = np.result_type(a.dtype, b.dtype)
-    if not a.ndim or a.shape[-1:] != b.shape[-1:]:
-        raise Declined("the vectors differ in length")
-    if are_small(a, b):
-        return run(np.vecdot, (a, b), {})
-    working = np.dtype(np.float32) if dtype == np.float16 else dtype
-    total = reductions.sum(each.multiply(conjugated(a), b, dtype=working), -1, working)
-    return total if working == dtype else forms.astype(total, dtype)
-
-
-@spells("outer")
-def _outer(a: Any, b: Any, out: Any = None) -> Any:
-    a, b = tensor(a), tensor(b)
-    if out is None and a.size * b.size <= UNSPELLED and are_small(a, b):
-        return run(np.outer, (a, b), {})
-    return each.multiply(flat(a)[:, None], flat(b), out=out)
-
-
-@spells("trace ndarray.trace")
-def _trace(
-    a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: Any = None, out: Any = None
-) -> Any:
-    if out is None and are_small(a):
-        return run(np.trace, (a, offset, axis1, axis2, dtype), {})
-    return reductions.sum(diagonal(a, offset, axis1, axis2), -1, dtype, out)
+    return dot(conjugated(flat(a)), flat(b))
 
 
 def _vector_norm(x: Any, order: Any, axes: Any, keepdims: bool) -> Any:

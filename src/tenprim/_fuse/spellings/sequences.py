@@ -11,32 +11,14 @@ from tenprim._fuse.recorder import Recorder
 from tenprim._fuse.spellings.copies import lies_densely
 from tenprim._fuse.spellings.registry import Declined, are_small, spells, tensor
 from tenprim._fuse.spellings.views import at_least
+from tenprim._ops.composed.algebra import diff, differences
+from tenprim._ops.composed.steps import steps_from
 from tenprim._ops.layout.joining import concatenate, stack
 from tenprim._ops.layout.repeating import roll, tile
 from tenprim._ops.lines.sorting import argsort, sort
 from tenprim._ops.map import functions as each
 from tenprim._ops.reduce import functions as reductions
 from tenprim._runtime.arrays import axis_index
-
-
-@spells("diff")
-def _diff(a: Any, n: int = 1, axis: int = -1, **ends: Any) -> Any:
-    if are_small(a):
-        return run(np.diff, (a, n, axis), ends)
-    if n <= 0 or ends.keys() - {"prepend", "append"}:
-        raise Declined("it takes no difference")
-    a = tensor(a)
-    axis = axis_index(axis, a.ndim, "diff")
-    if ends:
-        edge = (*a.shape[:axis], 1, *a.shape[axis + 1 :])
-        parts = {name: tensor(x) for name, x in ends.items()} | {"a": a}
-        joined = [parts[name] for name in ("prepend", "a", "append") if name in parts]
-        a = _joined([x if x.ndim else np.broadcast_to(x, edge) for x in joined], axis)
-    differ = each.not_equal if a.dtype == bool else each.subtract
-    before = (slice(None),) * axis
-    for _ in range(n):
-        a = differ(a[(*before, slice(1, None))], a[(*before, slice(-1))])
-    return a
 
 
 def _join_in_c_order(parts: list[Any]) -> bool:
@@ -63,6 +45,16 @@ def _joined(parts: list[Any], axis: int, dtype: Any = None) -> Any:
     if _join_in_c_order(parts):
         return concatenate(parts, axis, dtype=dtype)
     return run(join, (parts, axis, dtype), {})
+
+
+_KEEPING_ORDER = steps_from(lambda function: function, concatenate=_joined)
+
+
+@spells("diff")
+def _diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
+    if prepend is None and append is None:
+        return diff(a, n, axis)
+    return differences(_KEEPING_ORDER, a, n, axis, prepend, append, None)
 
 
 @spells("concatenate")

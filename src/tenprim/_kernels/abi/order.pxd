@@ -44,9 +44,9 @@ cdef struct KeyKernels:
     # Moves the keys below `pivot` to the front, and counts them.
     Py_ssize_t (*partition)(void* keys, Py_ssize_t n, int64_t pivot) noexcept nogil
     void (*merge)(const void* a, Py_ssize_t in_a, const void* b, Py_ssize_t in_b, void* out) noexcept nogil
-    # The floats that lie `share` of the way from each of `low` to its `high`, for 0 < share < 1.
+    # The floats that lie a share of the way from each of `low` to its `high`, for 0 <= share < 1.
     void (*interpolate)(
-        const void* low, const void* high, Py_ssize_t n, double share, void* out
+        const void* low, const void* high, Py_ssize_t n, const double* shares, bint one_share, void* out
     ) noexcept nogil
 
 

@@ -127,6 +127,11 @@ cdef inline number relu(number x) noexcept nogil:
     return zero if x <= 0 else x
 
 
+cdef inline real leaky_relu(real x, real slope) noexcept nogil:
+    cdef real below = x * slope
+    return x if x > 0 else below
+
+
 cdef inline uint16_t half_relu(uint16_t bits) noexcept nogil:
     """The bits from -0 to -inf are one range, which NaNs follow."""
     return 0 if <uint16_t>(bits - 0x8000) <= 0x7C00 else bits
@@ -150,3 +155,16 @@ cdef inline real trunc(real x) noexcept nogil:
 
 cdef inline real rint(real x) noexcept nogil:
     return math.rintf(x) if real is float else math.rint(x)
+
+
+cdef inline real to_fraction(real x, real parts) noexcept nogil:
+    cdef real scaled = x * parts
+    cdef real rounded = rint(scaled) / parts
+    return rounded if absolute(scaled) < <real>math.INFINITY else x
+
+
+cdef inline real to_multiple(real x, real unit) noexcept nogil:
+    """The unit may be infinite."""
+    cdef real count = rint(x / unit)
+    cdef real rounded = count * unit
+    return count if count == 0 else x if is_infinite(x) else rounded

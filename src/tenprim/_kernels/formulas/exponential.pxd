@@ -126,3 +126,14 @@ cdef inline vreal erf(vreal x) noexcept nogil:
     cdef vreal high = split_by_ln2(-mul_add(size, erf_exponent(size), size), &n, &low)
     cdef vreal power = power_of_two(n)
     return with_sign(mul_add(power, high + beyond_linear(high, low), power - 1), x)
+
+
+cdef inline vreal erfc(vreal x) noexcept nogil:
+    """exp(-x²) (1 + P(u)) / (1 + 2|x|), where u takes |x| to a short range. x² is not rounded."""
+    cdef vreal size = smaller(splat(x, by_width(x, 10.1, 27.3)), magnitude(x)), n
+    cdef vreal square = size * size, centre = splat(x, by_width(x, 2, 4))
+    cdef vreal fraction = exp_parts(-square, -product_error(size, size, square), &n)
+    cdef vreal share = size / (size + centre)
+    cdef vreal top = mul_add(share * erfc_tail(share - 0.5), fraction, fraction)
+    cdef vreal tail = scale(top / mul_add(size, 2, 1), n)
+    return select(less(x, 0), 2 - tail, tail)

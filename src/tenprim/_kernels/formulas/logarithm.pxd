@@ -8,6 +8,7 @@ from coefficients cimport *
 from libc.math cimport INFINITY, NAN
 
 from tenprim._kernels.floats cimport *
+from tenprim._kernels.formulas.exponential cimport exp_limit, exp_parts
 from tenprim._kernels.simd cimport *
 
 
@@ -67,6 +68,16 @@ cdef inline vreal log_of_sum(vreal x, vreal extra, vreal doublings) noexcept nog
 cdef inline vreal log1p(vreal x) noexcept nogil:
     cdef vreal total = x + 1
     return with_sign(log_of_sum(total, x - (total - 1), splat(x, -0.0)), x)
+
+
+cdef inline vreal logaddexp(vreal x, vreal y) noexcept nogil:
+    """The larger, plus log1p of the ratio. The gap carries twice the digits, as exp magnifies its error."""
+    cdef vreal high = larger(x, y), low = smaller(y, x), n
+    cdef vreal gap = bit_clear(low - high, equal(x, y))
+    cdef vreal extra = sum_error(low, -high, gap)
+    extra = bit_and(bit_and(greater(gap, -exp_limit(x)), is_finite(extra)), extra)
+    cdef vreal ratio = exp_parts(larger(splat(x, -exp_limit(x)), gap), extra, &n)
+    return high + log1p(scale(ratio, n))
 
 
 cdef inline vreal log_in_base(

@@ -17,6 +17,21 @@ cdef inline vreal rsqrt(vreal x) noexcept nogil:
     return splat(x, 1) / square_root(x)
 
 
+cdef inline vreal cbrt(vreal x) noexcept nogil:
+    """|x| = m 8^n, for m from 1 to 8. Refining 1 / ∛m takes no division, and the last step is exact."""
+    cdef vreal n = round_down((exponent(x) + 0.5) * splat(x, 1.0 / 3))
+    cdef vreal m = scale(magnitude(x), n * splat(x, -3))
+    cdef vreal inverse = inverse_cbrt(m)
+    cdef vreal missed = mul_add(-m * inverse, inverse * inverse, 1)
+    inverse = mul_add(inverse * missed, mul_add(missed, 2.0 / 9, 1.0 / 3), inverse)
+    cdef vreal slope = inverse * inverse
+    cdef vreal root = m * slope
+    cdef vreal square = root * root
+    missed = mul_add(-root, product_error(root, root, square), residual(m, square, root))
+    root = scale(mul_add(missed, slope * splat(x, 1.0 / 3), root), n)
+    return select(bit_and(is_finite(x), not_equal(x, 0)), with_sign(root, x), x)
+
+
 cdef inline vreal long_log(vreal x, vreal* low) noexcept nogil:
     """log x as a sum of two numbers, with ten more bits than one holds. exp magnifies its error."""
     cdef vreal e

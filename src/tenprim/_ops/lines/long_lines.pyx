@@ -268,13 +268,13 @@ cdef void sift_piece(Line* line, Py_ssize_t piece) noexcept nogil:
     line.kept[piece], line.below[piece], line.lost[piece] = kept, below, lost
 
 
-cdef void guess_bounds(Line* line) noexcept nogil:
+cdef void guess_bounds(Line* line, const Py_ssize_t* ranks) noexcept nogil:
     """Narrow the bounds to three standard deviations around the ranks' places in a sample."""
     cdef const Job* job = line.job
     cdef Py_ssize_t n = job.length, samples = <Py_ssize_t>(cbrt(<double>n * n) / 2), i
     cdef double margin = 1.5 * sqrt(samples) + 1, scale = <double>samples / n
-    cdef Py_ssize_t low = <Py_ssize_t>(job.ranks[0] * scale - margin)
-    cdef Py_ssize_t high = <Py_ssize_t>(job.ranks[job.wanted - 1] * scale + margin)
+    cdef Py_ssize_t low = <Py_ssize_t>(ranks[0] * scale - margin)
+    cdef Py_ssize_t high = <Py_ssize_t>(ranks[job.wanted - 1] * scale + margin)
     for i in range(samples):
         set_key(
             line.keys, i, job.size, key_at(line.data + sampled(n, samples, i) * job.step[DATA], 0, job.size)
@@ -287,30 +287,36 @@ cdef void guess_bounds(Line* line) noexcept nogil:
         line.high = key_at(line.keys, high, job.size)
 
 
-cdef void find_ranked(Line* line, char* values, char* keys) noexcept nogil:
+cdef void find_ranked(Line* line, char* values, const char* own_ranks, char* keys) noexcept nogil:
     cdef const Job* job = line.job
     cdef int size = job.size
     cdef bint guessing = job.length >= SAMPLED_LINE, has_nan
-    cdef Py_ssize_t kept, below, i
+    cdef const Py_ssize_t* ranks = job.ranks
+    cdef Py_ssize_t kept, below, rank, i
+    if not ranks:
+        ranks = <Py_ssize_t*>(keys + job.room)
+        copy_line(keys + job.room, 8, own_ranks, job.step[PLACES], job.wanted, 8)
+        job.sort_packed(keys + job.room, job.wanted, NULL)
     line.keys = keys
     while True:
         line.low, line.high = ~highest_key(size), highest_key(size)
         if guessing:
-            guess_bounds(line)
+            guess_bounds(line, ranks)
         for_each_piece(line, sift_piece)
         kept = below = 0
         for i in range(line.pieces):
             memmove(keys + kept * size, keys + edge(line, job.length, i) * size, line.kept[i] * size)
             kept += line.kept[i]
             below += line.below[i]
-        if below <= job.ranks[0] and job.ranks[job.wanted - 1] < below + kept:
+        if below <= ranks[0] and ranks[job.wanted - 1] < below + kept:
             break
         guessing = False
-    has_nan = lost_in_line(line) & NOT_A_NUMBER
+    has_nan = job.ranks != NULL and lost_in_line(line) & NOT_A_NUMBER
     if not has_nan and line.low != line.high:
-        select(job, keys, 0, kept, job.ranks, job.wanted, below, 2 * bit_length(kept))
+        select(job, keys, 0, kept, ranks, job.wanted, below, 2 * bit_length(kept))
     for i in range(job.wanted):
-        set_key(values, 0, size, highest_key(size) if has_nan else key_at(keys, job.ranks[i] - below, size))
+        rank = ranks[i] if job.ranks else key_at(own_ranks + i * job.step[PLACES], 0, 8)
+        set_key(values, 0, size, highest_key(size) if has_nan else key_at(keys, rank - below, size))
         job.kernels.decode(job.coding, values, 1, values)
         values += job.step[VALUES]
 
@@ -399,7 +405,7 @@ cdef Py_ssize_t plan_scratch(Job* job) noexcept:
         entries = max(ceil_div(job.length, job.group), (job.group + 1) * job.wanted)
     job.room = round_up((entries + 1) * (job.size if job.goal in (SORTED, RANKED) else 8), 64)
     if job.goal in (SORTED, RANKED):
-        return job.room * (2 if job.goal == SORTED else 1)
+        return 2 * job.room if job.goal == SORTED else job.room + round_up(8 * job.wanted, 64)
     return job.room * (3 if job.goal == POSITIONS else 4)
 
 
@@ -414,4 +420,4 @@ cdef void order_line(const Job* job, const Team* team, char** operands, char* sc
     elif job.goal == FIRST:
         find_first(&line, operands[VALUES], operands[PLACES], scratch)
     else:
-        find_ranked(&line, operands[VALUES], scratch)
+        find_ranked(&line, operands[VALUES], operands[PLACES], scratch)

@@ -14,7 +14,7 @@ from tenprim._kernels.abi.order cimport KeyKernels, Packing, bit_length, padded_
 from tenprim._ops.copies cimport copy_as
 from tenprim._ops.lines.long_lines cimport order_line, plan_scratch
 from tenprim._ops.lines.ordering cimport (
-    DATA, FIRST, PLACES, POSITIONS, RANKED, SORTED, VALUES, Job, Sort, break_ties, fetch_values,
+    DATA, FIRST, PLACES, POSITIONS, RANKED, SORTED, VALUES, Job, Sort, break_ties, copy_line, fetch_values,
     forgotten, highest_key, key_at, restore, set_key, unpack,
 )
 from tenprim._ops.staging cimport bytes_of, copy_matrix, operand_of, vector_bytes
@@ -107,7 +107,7 @@ cdef inline void write_lines(
 
 cdef void order_block(const Job* job, char** operands, Py_ssize_t lines, char* keys) noexcept nogil:
     cdef int size = job.size
-    cdef Py_ssize_t n = job.length, columns = round_up(lines, lanes_of(job)), row = columns * size, i, j
+    cdef Py_ssize_t n = job.length, columns = round_up(lines, lanes_of(job)), row = columns * size, i, j, rank
     cdef Py_ssize_t across = line_stride(job, DATA)
     cdef Copy copy = Copy(keys, row, size, operands[DATA], job.step[DATA], across, n, lines)
     cdef char* spare = keys + job.room
@@ -116,7 +116,7 @@ cdef void order_block(const Job* job, char** operands, Py_ssize_t lines, char* k
     if lines < columns:
         memset(keys, 0, n * row)
     copy_matrix(&copy, size)
-    cdef int lost = forgotten(job, keys, n * columns) if job.goal in (SORTED, RANKED) else 0
+    cdef int lost = forgotten(job, keys, n * columns) if job.goal == SORTED or job.ranks else 0
     job.kernels.encode(job.coding, keys, n * columns, keys)
     if job.goal in (POSITIONS, FIRST):
         packing = job.kernels.pack(keys, n, columns, packed)
@@ -138,6 +138,16 @@ cdef void order_block(const Job* job, char** operands, Py_ssize_t lines, char* k
         for j in range(lines if lost else 0):
             restore(
                 job, lost, operands[DATA] + j * across, operands[VALUES] + j * line_stride(job, VALUES), spare
+            )
+        return
+    if not job.ranks:
+        for i in range(job.wanted):
+            for j in range(lines):
+                rank = key_at(operands[PLACES] + i * job.step[PLACES] + j * line_stride(job, PLACES), 0, 8)
+                set_key(spare, j, size, key_at(keys + rank * row, j, size))
+            job.kernels.decode(job.coding, spare, lines, spare)
+            copy_line(
+                operands[VALUES] + i * job.step[VALUES], line_stride(job, VALUES), spare, size, lines, size
             )
         return
     for i in range(job.wanted):
@@ -235,9 +245,8 @@ cdef int run_order(
         if dim != axis:
             add_axis(&job.space, cnp.PyArray_DIM(x, dim), strides)
 
-    cdef Py_ssize_t lanes = lanes_of(&job), lines = volume(&job.space), rows = padded_rows(
-        job.length
-    ), columns
+    cdef Py_ssize_t lanes = lanes_of(&job), lines = volume(&job.space)
+    cdef Py_ssize_t rows = padded_rows(job.length), columns
     arrange_lines(&job.space, lanes)
     cdef bint networked = suits_network(&job), sorts = networked or goal in (SORTED, POSITIONS)
     cdef double nanoseconds = <double>lines * job.length * (bit_length(job.length) if sorts else 2) / lanes
@@ -254,13 +263,24 @@ cdef int run_order(
     return run_tasks(order_own_lines, &job, lines, threads, nanoseconds, scratch)
 
 
-def select_ranks(cnp.ndarray x not None, int axis, cnp.ndarray ranks not None, cnp.ndarray values not None):
-    """`ranks` is dense intp and ascends, with one for each place along the axis of `values`."""
-    run_order(RANKED, x, axis, values, None, False, <Py_ssize_t*>cnp.PyArray_DATA(ranks))
+def select_ranks(cnp.ndarray x not None, cnp.ndarray ranks not None, cnp.ndarray values not None):
+    """Along the first axis. `ranks` is dense intp, with one for each place along that axis of `values`.
+
+    It ascends, and then a line with a NaN gives NaN. Or it has the shape of `values`, and two axes or
+    more, and each line has its own.
+    """
+    if cnp.PyArray_NDIM(ranks) > 1:
+        run_order(RANKED, x, 0, values, ranks, False, NULL)
+    else:
+        run_order(RANKED, x, 0, values, None, False, <Py_ssize_t*>cnp.PyArray_DATA(ranks))
 
 
-def interpolate(cnp.ndarray low not None, cnp.ndarray high not None, double share, cnp.ndarray out not None):
-    """All three are clean, with one size and one float dtype."""
-    kernels_for(cnp.PyArray_ITEMSIZE(out)).interpolate(
-        cnp.PyArray_DATA(low), cnp.PyArray_DATA(high), cnp.PyArray_SIZE(out), share, cnp.PyArray_DATA(out)
-    )
+def interpolate(cnp.ndarray low not None, cnp.ndarray high not None, shares, cnp.ndarray out not None):
+    """All three are clean, with one size and one float dtype. `shares` is a float, or as many float64."""
+    cdef bint one_share = type(shares) is float
+    cdef double share = shares if one_share else 0
+    if cnp.PyArray_SIZE(out):
+        kernels_for(cnp.PyArray_ITEMSIZE(out)).interpolate(
+            cnp.PyArray_DATA(low), cnp.PyArray_DATA(high), cnp.PyArray_SIZE(out),
+            &share if one_share else <double*>cnp.PyArray_DATA(shares), one_share, cnp.PyArray_DATA(out),
+        )

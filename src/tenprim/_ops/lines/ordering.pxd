@@ -28,7 +28,8 @@ cdef struct Job:
     Py_ssize_t[3] step  # along a line
     Py_ssize_t length
     Py_ssize_t wanted  # results of a line
-    const Py_ssize_t* ranks  # ascending
+    # Ascending. If NULL, PLACES holds each line's own, in any order, and a NaN only ranks last.
+    const Py_ssize_t* ranks
     int size  # of a value, and of its key
     Coding coding
     const KeyKernels* kernels

@@ -26,13 +26,14 @@ from tenprim.traits.tensor import ArrayLike, DTypeLike, Tensor
 
 cnp.import_array()
 
-__all__ = ["ascontiguousarray", "astype", "clip", "constant", "gelu", "pow", "power"]
+__all__ = ["ascontiguousarray", "astype", "clip", "constant", "gelu", "leaky_relu", "pow", "power"]
 
 cdef Elementwise between = Elementwise("clip")
 cdef Elementwise unbounded = Elementwise("positive", "clip", ("a",))
 cdef Elementwise at_least = Elementwise("maximum", "clip", ("a", "min"))
 cdef Elementwise at_most = Elementwise("minimum", "clip", ("a", "max"))
 cdef Elementwise exact_gelu = Elementwise("gelu"), tanh_gelu = Elementwise("gelu_tanh", "gelu")
+cdef Elementwise leaking = Elementwise("leaky_relu")
 cdef Elementwise general_power = Elementwise("pow")
 cdef dict simple_powers = {
     exponent: Elementwise(name, "pow", ("x1",))
@@ -132,6 +133,44 @@ def gelu(
     if type(approximate) is not str or approximate not in ("none", "tanh"):
         raise ValidationError(f"gelu: approximate is {approximate!r}; expected 'none' or 'tanh'")
     return apply(exact_gelu if approximate == "none" else tanh_gelu, x, None, None, out, dtype)
+
+
+@elementwise("leaky_relu")
+def leaky_relu(
+    x: ArrayLike, negative_slope: ArrayLike = 0.01, *, out: Tensor | None = None,
+    dtype: DTypeLike | None = None,
+) -> Tensor:
+    """`x` where it is positive, and `x * negative_slope` elsewhere.
+
+    Parameters
+    ----------
+    x : array_like
+        Real numbers.
+    negative_slope : array_like, default 0.01
+        It broadcasts with `x`, so each channel may have its own.
+    out : ndarray, optional
+        Where to write the result. The inputs must broadcast to its shape.
+    dtype : dtype, optional
+        The dtype to compute in.
+
+    Returns
+    -------
+    ndarray
+        In the float dtype that `x * negative_slope` would have.
+
+    Raises
+    ------
+    ArgumentTypeError
+        If an input is complex.
+    ValidationError
+        If the shapes do not broadcast, or `out` does not fit.
+
+    Examples
+    --------
+    >>> tp.leaky_relu([-2.0, 3.0], 0.25)
+    array([-0.5,  3. ])
+    """
+    return apply(leaking, x, negative_slope, None, out, dtype)
 
 
 @elementwise("clip", "a a_min a_max min max")
