@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import tenprim as tp
+from tenprim._fuse import fusing
 
 settings.register_profile(
     "quick",
@@ -24,6 +25,12 @@ def pytest_report_header():
     config = tp.show_config("dicts")
     names = ("instruction_set", "threads", "bounds_checks")
     return "tenprim: " + ", ".join(f"{name} {config[name]}" for name in names)
+
+
+@pytest.fixture(autouse=True)
+def _fuse_from_the_start(monkeypatch):
+    """A call's first few operations would otherwise run at once on arrays of the tests' sizes."""
+    monkeypatch.setattr(fusing, "BRIEF_BYTES", 0)
 
 
 @pytest.fixture

@@ -138,7 +138,9 @@ def outcome(source, seed, decorate):
 
 
 @pytest.mark.parametrize("part", range(6))
-def test_random_programs(part):
+def test_random_programs(part, monkeypatch):
+    if part % 2:
+        monkeypatch.undo()  # so that the first few operations run at once, as they do for users
     for seed in range(part, PROGRAMS, 6):
         rng = np.random.default_rng(seed)
         source = write_program(rng, rng.integers(1, 25))

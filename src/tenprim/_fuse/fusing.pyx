@@ -15,7 +15,9 @@ from tenprim._ops.results cimport checked_output
 from tenprim._runtime.arrays cimport dtype_code, given_output, share_elements
 from tenprim._runtime.constants cimport constant_buffer
 from tenprim._runtime.dtypes cimport UNSUPPORTED, code_of
+from tenprim._runtime.tuning cimport BRIEF_CODE, BRIEF_RESULTS
 
+import dis
 import functools
 import inspect
 import sys
@@ -29,6 +31,7 @@ from tenprim._kernels.table import FAMILIES
 from tenprim._ops import kernels
 from tenprim._ops.copies import copy_into
 from tenprim._runtime.arguments import flag
+from tenprim._runtime.tuning import BRIEF_BYTES
 from tenprim.errors import ArgumentTypeError, ValidationError
 
 cnp.import_array()
@@ -40,6 +43,7 @@ cdef enum:
     OBJECT_DEPTH = 10  # what an object counts as, so that a search soon leaves its neighbours alone
 
 cdef object MEMMAP = np.memmap
+OPERATING = ("BINARY_OP", "COMPARE_OP", "CALL", "CALL_KW")
 FAMILIES_LOADED_AHEAD = (*FAMILIES, "casts", "folds")  # so that a first call need not wait
 
 
@@ -49,7 +53,9 @@ cdef inline bint is_recordable(object value) noexcept:
 
 
 cdef inline bint is_container(object value) noexcept:
-    return type(value) in (tuple, list, dict) or isinstance(value, tuple) and hasattr(value, "_make")
+    if type(value) is tuple or type(value) is list or type(value) is dict:
+        return True
+    return isinstance(value, tuple) and hasattr(value, "_make")
 
 
 cdef inline list items_of(object container):
@@ -211,7 +217,7 @@ cdef class Visit:
             if tape.pending:
                 compute_held(tape, not self.has_returned)  # a traceback holds every local
         finally:
-            tape.mode, tape.small = CLOSED, PY_SSIZE_T_MAX
+            tape.mode, tape.small, tape.patience = CLOSED, PY_SSIZE_T_MAX, 0
         cdef dict done = {} if self.copies is None else self.return_containers()
         self.result = self.restored(self.result, done)
         self.recorders = self.stand_ins = self.copies = None
@@ -220,6 +226,21 @@ cdef class Visit:
             for holder in (getattr(self.function, "__self__", self.function), *self.arguments):
                 self.restored(holder, done)
         return self.result
+
+
+cdef bint looks_brief(object function) except -1:
+    """Whether its own code has few operations. It may still loop, or call code that has many."""
+    code = getattr(function, "__code__", None)
+    steps = dis.get_instructions(code) if inspect.iscode(code) else ()
+    return sum([step.opname in OPERATING for step in steps]) <= BRIEF_CODE
+
+
+cdef int start_patiently(Tape tape, list arguments) except -1:
+    cdef Py_ssize_t widest = 4
+    for recorder in arguments:
+        widest = max(widest, cnp.PyArray_ITEMSIZE((<Recorder>recorder).array))
+    tape.patience, tape.small = BRIEF_RESULTS, max(<Py_ssize_t>BRIEF_BYTES // widest, tape.small)
+    return 0
 
 
 cdef bint has_own_out(object function) except -1:
@@ -260,6 +281,7 @@ cdef class Fused:
     cdef Mode mode
     cdef set trusted_sites
     cdef bint passes_out  # the function has a parameter of that name
+    cdef bint is_brief
     cdef dict __dict__
     cdef object __weakref__
 
@@ -267,7 +289,7 @@ cdef class Fused:
         if not callable(function):
             raise ArgumentTypeError(f"fuse: function is {function!r}; expected a callable")
         self.function, self.mode, self.trusted_sites = function, STRICT if strict else QUICK, set()
-        self.passes_out = has_own_out(function)
+        self.passes_out, self.is_brief = has_own_out(function), looks_brief(function)
         functools.update_wrapper(self, function)
 
     cdef object enter(self, Visit visit, Mode mode, tuple arguments, dict keywords):
@@ -279,6 +301,8 @@ cdef class Fused:
         cdef list given = [visit.stand_in(value, 0) for value in arguments]
         if keywords:
             keywords = {name: visit.stand_in(value, 0) for name, value in keywords.items()}
+        if mode == QUICK and self.is_brief:
+            start_patiently(visit.tape, visit.recorders)
         if mode <= STRICT:
             visit.tape.expose_names = visit.expose_other_names
         result = self.function(*given, **keywords) if keywords else self.function(*given)
@@ -331,7 +355,7 @@ cdef class Fused:
             return self
         cdef Fused method = Fused.__new__(Fused)
         method.function, method.trusted_sites = self.function.__get__(instance, owner), self.trusted_sites
-        method.mode, method.passes_out = self.mode, self.passes_out
+        method.mode, method.passes_out, method.is_brief = self.mode, self.passes_out, self.is_brief
         return functools.update_wrapper(method, method.function)
 
     def __reduce__(self):

@@ -18,7 +18,7 @@ from tenprim._ops.shapes cimport Shape, broadcast_with, has_shape, set_shape, sh
 from tenprim._runtime.arrays cimport as_output, dtype_code, share_elements, take_array
 from tenprim._runtime.constants cimport constant_buffer
 from tenprim._runtime.dtypes cimport DTYPES, code_of, is_integer
-from tenprim._runtime.tuning cimport CAPTURED_BYTES
+from tenprim._runtime.tuning cimport CAPTURED_BYTES, UNSPELLED
 
 import numpy as np
 
@@ -252,26 +252,28 @@ cdef object delivered(Tape tape, Value value, object out, str operation, bint at
     return out
 
 
-cpdef assign(object target, object source):
+cpdef assign(object target, object source, bint nameless=False):
     """`target[...] = source`, where either is a recorder, and NumPy would allow it."""
     cdef Tape tape = (<Recorder>(source if type(source) is Recorder else target)).tape
     cdef bint ours = type(target) is Recorder and (<Recorder>target).tape is tape
     cdef cnp.ndarray array = as_output(plain(target), "fuse")
     if type(target) is Recorder and not ours:
         compute_readers((<Recorder>target).tape, array, None)
-    write(tape, array, origin_of(<Recorder>target) if ours else OUTSIDE, value_of(tape, source, "fuse", "x"))
+    cdef Value value = value_of(tape, source, "fuse", "x")
+    if nameless:
+        (<Recorder>source).hold(None)  # it ends with this statement, so it needs no value afterwards
+    write(tape, array, origin_of(<Recorder>target) if ours else OUTSIDE, value)
 
 
-def record_call(Recorder recorder not None, op, list operands, facts, bint takes_pending):
-    """A recorder for each of a call's facts, of which there is one or a named tuple."""
-    cdef Tape tape = recorder.tape
+cdef object record_call(Tape tape, object op, list operands, object facts, tuple lengths, bint takes_pending):
+    """A recorder for each of a call's facts: one, whose `lengths` may be given, or a named tuple."""
     cdef Value value
     cdef Shape shape
     cdef list inputs = [value_of(tape, x, "fuse", "an input") for x in operands], results = []
     if not takes_pending:
         compute(tape, inputs)
     for place, fact in enumerate(facts) if isinstance(facts, tuple) else [(-1, facts)]:
-        set_shape(&shape, fact.shape, "fuse")
+        set_shape(&shape, fact.shape if lengths is None else lengths, "fuse")
         form = outline(shape.ndim, shape.extent, dtype_code(fact.dtype, "fuse"))
         value = tape.derived(CALL, form, tuple(inputs), op, place)
         results.append(recorded(tape, value))
@@ -305,7 +307,7 @@ def view_of(Recorder x not None, function, *options):
     if tape.mode == GRAPHING:
         x.has_views = True
         op = View(function, *options)
-        view = record_call(x, op, [x], op.output_fact(like(x.array)), True)
+        view = record_call(tape, op, [x], op.output_fact(like(x.array)), None, True)
         view.has_views = True
         view.scalar = not cnp.PyArray_Check(function(x.array, *options))
         return view
@@ -367,16 +369,25 @@ def assign_selected(Recorder x not None, mask, source):
     return True
 
 
-def is_large(x, Py_ssize_t times=1):
+def is_large(x):
     """Whether a recorder has enough elements to be worth pending work."""
-    return type(x) is Recorder and count_of((<Recorder>x).seen()) > times * <double>(<Recorder>x).tape.small
+    return type(x) is Recorder and count_of((<Recorder>x).seen()) > (<Recorder>x).tape.small
 
 
-def small_size(Recorder x not None):
-    return x.tape.small
+def are_small(*operands):
+    """Whether they are all at hand, and too small to gain from tenprim's kernels or from fusion."""
+    cdef Recorder recorder
+    for x in operands:
+        if type(x) is Recorder:
+            recorder = <Recorder>x
+            if not recorder.is_real() or count_of(recorder.array) > min(recorder.tape.small, UNSPELLED):
+                return False
+        elif np.size(x) > UNSPELLED:
+            return False
+    return True
 
 
-def is_graphed(Recorder x not None):
+def is_graphed(Recorder x not None) -> bool:
     return x.tape.mode == GRAPHING
 
 
@@ -384,6 +395,6 @@ def is_waiting(x):
     return type(x) is Recorder and not (<Recorder>x).is_real()
 
 
-def will_be_dense(Recorder x not None):
+def will_be_dense(Recorder x not None) -> bool:
     """Whether it is pending, and will be contiguous in C order."""
     return not x.is_real() and x.base is None and x.value.in_c_order and x.value.kind == MAP

@@ -10,6 +10,7 @@ cimport numpy as cnp
 from tenprim._fuse.handing cimport run
 from tenprim._fuse.recorder cimport Recorder, is_ordinary, outline_of
 from tenprim._fuse.tape cimport CLOSED, QUICK, Tape, count_of
+from tenprim._runtime.tuning cimport EAGER_ELEMENTS
 
 import operator
 import sys
@@ -30,6 +31,7 @@ cdef tuple HOOKS = ("__array_ufunc__", "__array_function__", "__array_priority__
 cdef frozenset MOVES = frozenset("copy flatten ravel reshape squeeze swapaxes transpose".split())
 cdef object UFUNC = np.ufunc, NDARRAY = np.ndarray, getitem = operator.getitem, setitem = operator.setitem
 cdef dict NAMED = {name: row.function for row in ROWS.values() for name in row.stands_for.split()} | SPELLINGS
+cdef object only_read = calls.only_read, WRITING = calls.WRITING
 cdef dict methods = {}  # by type and name: ours, theirs, and whether it is one of the MOVES
 
 
@@ -65,7 +67,7 @@ cdef object ours_for(object ufunc):
 cdef object find_foreign(object values):
     """One with rules of its own, by which it would take over an operation or wrap the result."""
     for value in (<dict>values).values() if type(values) is dict else values:
-        if type(value) in (list, tuple):
+        if type(value) is list or type(value) is tuple:
             value = find_foreign(value)
             if value is not None:
                 return value
@@ -125,9 +127,9 @@ def ufunc_call(ufunc, str method, tuple inputs, dict keywords):
     return attempt(ours, ufunc, inputs, keywords)
 
 
-cdef bint are_small(Tape tape, object values) except -1:
+cdef bint are_small(Tape tape, object values, Py_ssize_t most=EAGER_ELEMENTS) except -1:
     """Whether there is nothing to decide, or to report, about a call on them."""
-    cdef Py_ssize_t small = tape.small
+    cdef Py_ssize_t small = tape.small if tape.mode == CLOSED else min(tape.small, most)
     if tape.mode != QUICK and tape.mode != CLOSED:
         return False
     for value in values:
@@ -141,8 +143,9 @@ cdef bint are_small(Tape tape, object values) except -1:
 
 def call(Recorder first, function, tuple arguments, dict keywords):
     """Of one of tenprim's functions."""
-    if are_small(first.tape, arguments) and len(arguments) <= calls.only_read(function) and (
-        not keywords or keywords.keys().isdisjoint(calls.WRITING) and are_small(first.tape, keywords.values())
+    cdef Tape tape = first.tape
+    if are_small(tape, arguments, tape.small) and len(arguments) <= only_read(function) and (
+        not keywords or keywords.keys().isdisjoint(WRITING) and are_small(tape, keywords.values())
     ):
         return run(function, arguments, keywords)
     return calls.call(first, function, arguments, keywords)

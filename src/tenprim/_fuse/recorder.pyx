@@ -8,12 +8,13 @@ from cpython.ref cimport PyObject
 
 from tenprim._fuse.segments cimport compute, compute_readers
 from tenprim._fuse.tape cimport (
-    CLOSED, GRAPHING, MASKED, PRIVATE, QUICK, STRICT, count_of, is_pending, same_layout,
+    CLOSED, GRAPHING, MASKED, PRIVATE, QUICK, READ, STRICT, count_of, is_pending, same_layout,
 )
 from tenprim._ops.map.dispatch cimport Elementwise, apply, number_code
 from tenprim._ops.shapes cimport Shape, broadcast_with, broadcasts_to, shape_of, size_of
 from tenprim._runtime.arrays cimport scalar_if_0d
 from tenprim._runtime.dtypes cimport UNSUPPORTED, code_of, is_complex, is_integer
+from tenprim._runtime.tuning cimport EAGER_ELEMENTS
 
 import math
 import operator
@@ -83,6 +84,9 @@ cdef object for_result(Tape tape, object result, Origin origin):
     if tape.mode == CLOSED:
         return result
     if cnp.PyArray_Check(result):
+        if tape.patience and not cnp.PyArray_BASE(result) and count_of(result) > EAGER_ELEMENTS:
+            tape.patience -= 1
+            tape.small = tape.small if tape.patience else EAGER_ELEMENTS
         return for_array(tape, <cnp.ndarray>result, origin)
     if tape.mode == QUICK:
         return result
@@ -210,10 +214,10 @@ cdef str running_instruction():
 
 
 cdef bint is_temporary(PyObject* operand) except -1:
-    """Whether a pending recorder is the right side of the interpreter's `x += ...`, and has no name."""
+    """Whether a pending recorder has no name, as the right side of `x += ...` or `x[i] = ...`."""
     if (<Recorder>operand).value is None or not only_on_the_stack(operand):
         return False
-    return running_instruction() == "BINARY_OP"
+    return running_instruction() in ("BINARY_OP", "STORE_SUBSCR")
 
 
 cdef object operate(object ours, str name, Recorder recorder, a, b, bint in_place=False):
@@ -267,6 +271,7 @@ cdef class Recorder(Recorded):
             if is_pending(self.value) or self.tape.mode == GRAPHING:
                 return False
             self.array = self.value.array
+            self.value.note_fate(self.tape, READ)
             self.hold(None)
         elif self.base is not None:
             if not self.base.is_real():
@@ -361,11 +366,14 @@ cdef class Recorder(Recorded):
                     and cnp.PyArray_ISWRITEABLE(target) and code_of(given) != UNSUPPORTED
                     and is_complex(code_of(given)) <= is_complex(code_of(target))
                 ):
-                    pending.assign(for_array(self.tape, target, self.origin), source)
+                    nameless = type(source) is Recorder and is_temporary(<PyObject*>source)
+                    pending.assign(for_array(self.tape, target, self.origin), source, nameless)
                     return
-            source = plain(source)
+            value = plain(source)
             compute_readers(self.tape, target, None)
-        array[index] = source
+            array[index] = value
+        else:
+            array[index] = source
 
     def __array_ufunc__(self, ufunc, method, *inputs, **keywords):
         return protocols.ufunc_call(ufunc, method, inputs, keywords)

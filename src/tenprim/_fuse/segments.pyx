@@ -10,8 +10,8 @@ from libc.math cimport INFINITY
 from libc.string cimport memset
 
 from tenprim._fuse.tape cimport (
-    CALL, EXPLAINING, GRAPHING, KNOWN, MAP, MASKED, NUMBER, OUTSIDE, POWER_OF_TWO, PRIVATE, ROLLED,
-    VIEW, is_pending, outline_like, same_layout, users_frame,
+    CALL, EXPLAINING, FORGOTTEN, GRAPHING, KNOWN, MAP, MASKED, NUMBER, OUTSIDE, POWER_OF_TWO, PRIVATE, READ,
+    ROLLED, STORED, VIEW, is_pending, outline_like, same_layout, users_frame,
 )
 from tenprim._ops.copies cimport apart_from, copy_as, copy_into
 from tenprim._ops.map.dispatch cimport Elementwise
@@ -102,7 +102,8 @@ cdef int resolve_view(Tape tape, Value view) except -1:
     function, options = view.how
     # Only an array of the base's size can show a result which way round its axes lie.
     movable = base.kind == MAP and (base.widest >= base.size or function not in REORDERING)
-    if movable and (is_inflated(base) or (base.viewed - base.size) * work <= STORING * base.size):
+    cdef double repeated = base.spent + (base.viewed / max(base.size, 1) - (not base.spent)) * work
+    if movable and (is_inflated(base) or repeated <= STORING):
         moved = pushed(tape, base, view, {})
     if moved is not None:
         return view.become_pending(tape, MAP, moved.inputs, moved.how, moved.detail)
@@ -142,6 +143,7 @@ cdef int gather(Tape tape, Value value, size_t walk, list values) except -1:
     if value.walk == walk:
         return 0
     value.walk, value.users_inside = walk, 0
+    value.note_fate(tape, READ)
     if is_pending(value):
         for other in value.inputs:
             gather(tape, other, walk, values)
@@ -157,8 +159,22 @@ cdef int gather(Tape tape, Value value, size_t walk, list values) except -1:
     return 0
 
 
-cdef int add_stored(list values, list outputs) except -1:
-    """A value that is wanted later too is stored, once computing it again would have cost more."""
+cdef bint is_worth_storing(Tape tape, Value value, bint is_costly) except -1:
+    """For its name's sake. A loop makes values of the same sorts again, which tend to meet the same fate."""
+    if tape.fates is None or len(tape.fates) > MOST_PENDING:
+        tape.fates = {}
+    value.sort = <size_t><PyObject*>value.how, value.depth, value.size
+    fate = tape.fates.get(value.sort)
+    if fate is None:
+        tape.fates[value.sort] = FORGOTTEN
+        return is_costly
+    if fate == STORED and not is_inflated(value):
+        return True
+    return is_costly and (fate != FORGOTTEN or value.spent > value.work)
+
+
+cdef int add_stored(Tape tape, list values, list outputs) except -1:
+    """A value that may be wanted later too is stored, once computing it again would have cost more."""
     cdef Value value, source
     for value in values:
         value.work = own_work(value)
@@ -170,7 +186,10 @@ cdef int add_stored(list values, list outputs) except -1:
         if value.holders or value.users > value.users_inside:
             value.spent += value.work
             allowed = max(STORING, MOST_REPEATS * value.work * is_inflated(value))
-            if value.work == INFINITY or value.spent > allowed:
+            if value.work == INFINITY or (
+                value.spent > allowed if value.users > value.users_inside
+                else is_worth_storing(tape, value, value.spent > allowed)
+            ):
                 outputs.append(value)
                 value.work = 0
     return 0
@@ -257,7 +276,7 @@ cdef bint run_segment(Tape tape, list roots, cnp.ndarray target) except -1:
                     return False
                 array = copy_as(array, code_of(array), True, "fuse")
         inputs.append(Rolled(array, value.how) if value.kind == ROLLED else array)
-    add_stored(values, outputs)
+    add_stored(tape, values, outputs)
     form = form_of(values, outputs)
     if tape.mode == EXPLAINING:
         key = form, tuple([(<object>value.array).shape for value in values])
@@ -283,6 +302,7 @@ cdef int compute(Tape tape, list values) except -1:
     cdef Py_ssize_t start
     for value in values:
         if is_pending(value) and value not in roots:
+            value.note_fate(tape, STORED)
             roots.append(value)
     if not roots:
         return 0
@@ -315,31 +335,36 @@ cdef int compute_held(Tape tape, bint but_inflated=False) except -1:
     return 0
 
 
-cdef bint reads(Value value, cnp.ndarray memory, size_t walk) except -1:
+cdef bint reads(Value value, cnp.ndarray memory, size_t walk, bint out_of_step=False) except -1:
     cdef Value source
     cdef bint found = False
     if value.walk != walk:
         if is_pending(value):
             for source in value.inputs:
-                found = found or reads(source, memory, walk)
+                found = found or reads(source, memory, walk, out_of_step)
         else:
             found = value.kind != NUMBER and share_elements(memory, value.array)
+            found = found and not (out_of_step and value.kind == KNOWN and coincide(memory, value.array))
         value.walk, value.place = walk, found
     return value.place
 
 
-cdef int compute_readers(Tape tape, cnp.ndarray memory, Value spared) except -1:
-    """Before some memory changes, compute each value that a recorder stands for and that reads it."""
+cdef list readers(Tape tape, cnp.ndarray memory, Value spared):
+    """The pending values that a recorder stands for, and that read some memory."""
     cdef Value value
-    cdef size_t walk
+    cdef size_t walk = new_walk()
+    return [
+        value for value in tape.pending_values()
+        if value.holders and value is not spared and reads(value, memory, walk)
+    ]
+
+
+cdef int compute_readers(Tape tape, cnp.ndarray memory, Value spared) except -1:
+    """Before the memory changes."""
     if not tape.pending:
         return 0
     with tape.lock:
-        walk = new_walk()
-        return compute(tape, [
-            value for value in tape.pending_values()
-            if value.holders and value is not spared and reads(value, memory, walk)
-        ])
+        return compute(tape, readers(tape, memory, spared))
 
 
 cdef int write(Tape tape, cnp.ndarray target, Origin origin, Value source) except -1:
@@ -348,19 +373,27 @@ cdef int write(Tape tape, cnp.ndarray target, Origin origin, Value source) excep
     cdef bint moves
     if tape.mode == GRAPHING:
         raise UnsupportedError("fuse: one graph cannot hold a write to memory")
-    compute_readers(tape, target, source)
     if is_pending(source) and source.kind != MASKED and cnp.PyArray_SAMESHAPE(source.array, target):
         with tape.lock:
+            if code_of(source.array) != code_of(target):
+                root = tape.derived(MAP, outline_like(target, code_of(target)), (source,), None, -1)
+            waiting = readers(tape, target, source)
+            if waiting and reads(root, target, new_walk(), True):  # it needs a temporary too
+                compute(tape, [root, *waiting, *[source] * (source.holders > 0)])
+                copy_into(target, root.array)
+                return 0
+            compute(tape, waiting)
             # A recorder may still stand for the source. If so, that becomes a read of the target.
-            moves = code_of(source.array) == code_of(target) and origin != OUTSIDE
+            moves = root is source and origin != OUTSIDE
             moves &= source.in_c_order and tape.known(target, origin).in_c_order
             if moves or not (source.holders and reads(source, target, new_walk())):
-                if code_of(source.array) != code_of(target):
-                    root = tape.derived(MAP, outline_like(target, code_of(target)), (source,), None, -1)
                 if run_segment(tape, [root], target):
                     if moves and source.holders:
                         source.become_pending(tape, MAP, (tape.sampled(target, origin),), None, -1)
                     return 0
+            source = source if source.holders else root
+    else:
+        compute_readers(tape, target, source)
     compute(tape, [source])
     if not same_layout(source.array, target):
         copy_into(target, apart_from(target, source.array, "fuse"))

@@ -21,6 +21,12 @@ cdef enum Origin:
     OUTSIDE  # anybody, unseen
     COPIED  # nobody; it is a copy of an outside array
 
+# What became of a named value after a segment had passed it.
+cdef enum Fate:
+    FORGOTTEN
+    READ
+    STORED
+
 cdef enum Mode:
     QUICK
     STRICT  # raises where fusion would stop
@@ -59,6 +65,7 @@ cdef class Value:
     cdef int users  # pending values that take it
     cdef double viewed  # elements of it that views have asked for
     cdef double spent  # work on an element, in all the segments that did not store it
+    cdef tuple sort  # its key in `fates`, once a segment has passed it
     # For an argument's memory.
     cdef uint64_t digest
     cdef object site  # where it was read, if the digest is of every element
@@ -75,6 +82,7 @@ cdef class Value:
     cdef int become_pending(self, Tape tape, Kind kind, tuple inputs, object how, int detail) except -1
     cdef int become_known(self, cnp.ndarray array, Origin origin) except -1
     cdef void leave_tape(self) noexcept
+    cdef int note_fate(self, Tape tape, Fate fate) except -1
     cdef int verify(self, Tape tape) except -1
 
 
@@ -82,12 +90,14 @@ cdef class Value:
 cdef class Tape:
     cdef Mode mode
     cdef Py_ssize_t small  # work on so few elements runs at once
+    cdef int patience  # results after which `small` falls to its lasting value
     cdef PyObject* latest
     cdef Py_ssize_t pending
     cdef Py_ssize_t recorders
     cdef object lock
     cdef dict exposed  # real arrays that other code holds, over memory that recorders stand for
     cdef object expose_names  # adds to those; it is called before the first pending read of an argument
+    cdef dict fates
     cdef set trusted_sites
     cdef object new_site  # of the operation that is being recorded, if it has only now joined those
     cdef object report

@@ -134,6 +134,11 @@ cdef class Value:
         self.tape.pending -= 1
         self.tape = None
 
+    cdef int note_fate(self, Tape tape, Fate fate) except -1:
+        if self.sort is not None:
+            tape.fates[self.sort] = max(<int>fate, <int>tape.fates.get(self.sort, FORGOTTEN))
+        return 0
+
     cdef int verify(self, Tape tape) except -1:
         """Raise if an argument's memory has changed since this read of it was recorded."""
         if self.origin != ARGUMENT:
@@ -191,6 +196,8 @@ cdef class Tape:
         cdef Value value = Value.__new__(Value)
         if self.lock is None:
             self.lock = RLock()
+        if self.patience:
+            self.patience, self.small = 0, EAGER_ELEMENTS
         self.new_site = None
         value.array, value.size = outline, count_of(outline)
         value.become_pending(self, kind, inputs, how, detail)

@@ -5,11 +5,14 @@ All of a chain's values have elements of one size, so it counts in bytes. steps.
 
 from chain_actions cimport STORE, act
 
-from tenprim._kernels.abi.chains cimport AHEAD, GROUP, MOVES, STAYS, Chain, ChainStep, Register, find
+from tenprim._kernels.abi.chains cimport AHEAD, MOVES, STAYS, WIDEST_GROUP, Chain, ChainStep, Register, find
 from tenprim._kernels.simd cimport *
 
 cdef enum:
+    GROUP = 8  # enough vectors to hide an addition's latency
     GROUP_BYTES = GROUP * VECTOR_BYTES
+    WIDE = 12 + REGISTERS // 32 * (WIDEST_GROUP - 12)  # as many as fit, to share the cost of choosing a step
+    WIDE_BYTES = WIDE * VECTOR_BYTES
     ALIGNED_ROW = 12 * GROUP_BYTES  # is worth a short first group, after which the result is aligned
 
 
@@ -36,22 +39,24 @@ cdef void run_part(const ChainStep* step, const Register* registers, Py_ssize_t 
 
 
 cdef inline void run_group(
-    const Chain* chain, Py_ssize_t start, const size_t* at, const size_t* apart
+    int vectors, const Chain* chain, Py_ssize_t start, const size_t* at, const size_t* apart
 ) noexcept nogil:
     """Its vectors lie `at` these offsets, or in a register that stays, at those `apart`."""
     cdef const ChainStep* step = chain.steps
     cdef const Register* registers = chain.registers
-    cdef vu8[GROUP] x
-    cdef int stream, j
-    for stream in range(chain.streams):
-        for j in range(GROUP_BYTES // 64):
-            prefetch(registers[chain.far[stream]].data + start + AHEAD + 64 * j)
+    cdef vu8[WIDEST_GROUP] x
+    cdef int stream = 0, j
     cdef const size_t* first = apart if registers[step.operand].moves == STAYS else at
-    for j in range(GROUP):  # every chain starts with a load
+    for j in range(vectors):  # every chain starts with a load
         x[j] = load(U8, find(registers, step.operand, start) + first[j])
-    step += 1
-    while act(step, registers, start, GROUP, x, at, apart):
+    while True:
+        if stream < chain.streams:  # one to a step, so that memory is kept evenly busy
+            for j in range(vectors * VECTOR_BYTES // 64):
+                prefetch(registers[chain.far[stream]].data + start + AHEAD + 64 * j)
+            stream += 1
         step += 1
+        if not act(step, registers, start, vectors, x, at, apart):
+            return
 
 
 cdef void run_short_group(const Chain* chain, Py_ssize_t start, Py_ssize_t size) noexcept nogil:
@@ -64,14 +69,14 @@ cdef void run_short_group(const Chain* chain, Py_ssize_t start, Py_ssize_t size)
     for j in range(GROUP):
         apart[j] = j * VECTOR_BYTES
         at[j] = min(j * VECTOR_BYTES, size - VECTOR_BYTES)
-    run_group(chain, start, at, apart)
+    run_group(GROUP, chain, start, at, apart)
 
 
 cdef void run_chain(const Chain* chain) noexcept nogil:
     cdef Py_ssize_t length = chain.length, rest, start, row
-    cdef size_t[GROUP] at
+    cdef size_t[WIDEST_GROUP] at
     cdef int i
-    for i in range(GROUP):
+    for i in range(WIDE):
         at[i] = i * VECTOR_BYTES
     for row in range(chain.rows):
         for i in range(chain.arrays if row else 0):
@@ -82,11 +87,14 @@ cdef void run_chain(const Chain* chain) noexcept nogil:
             run_short_group(chain, 0, start)
         else:
             start = 0
+        while length - start >= WIDE_BYTES + VECTOR_BYTES or length - start == WIDE_BYTES:
+            run_group(WIDE, chain, start, at, at)
+            start += WIDE_BYTES
         rest = <size_t>(length - start) % GROUP_BYTES
         if 0 < rest < VECTOR_BYTES < length:  # the last group needs a whole vector
             rest += GROUP_BYTES
         while start < length - rest:
-            run_group(chain, start, at, at)
+            run_group(GROUP, chain, start, at, at)
             start += GROUP_BYTES
         if rest > GROUP_BYTES:
             run_short_group(chain, start, GROUP_BYTES - VECTOR_BYTES)

@@ -21,6 +21,7 @@ SHORT_CALL = 2 * SHARE_WHEN_AWAKE  # gets no team, so it needs no tiles either
 STILL_AWAKE = 20_000  # how long an idle thread spins
 LONG_CALL = 20_000  # below this, a call on one thread keeps the GIL
 LOT = 4000  # the work that a worker takes from the queue at once
+UNHELPED = 60_000  # of a share; taking so little would only move its data out of its owner's cache
 LATE = 50_000  # a member that starts after this probably had to wait for a core
 LONGEST_PAUSE = 64  # such delays, after which a team is tried again
 MEMBERS_TO_A_SHARE = 16  # so many cost about as much to gather as a thread's share is worth
@@ -91,6 +92,7 @@ SMALL_BOOLS = 16  # sides that leave too many lanes idle, and are cheap to copy 
 # Sorting and selection
 NETWORK_SORTS = 16 << 10  # of a line's keys; the network's log² then costs more than NumPy's kernel
 NETWORK_SELECTS = 4 << 10  # and more than a selection, which need not sort
+NETWORK_ROWS = 128  # keys; a longer line that is contiguous is quicker in NumPy's AVX-512 kernel
 SHARED_LINE = 1 << 15  # values that pay for a team's rounds on one line
 SAMPLED_LINE = 2048  # values; a sample of fewer would give bounds that keep most of them
 SORTED_OUTRIGHT = 256  # keys for each wanted rank, which vectors sort sooner than scalars part them
@@ -119,6 +121,10 @@ PADDED_IMAGE = WINOGRAD_POINTS // 2  # of a task's padded inputs, which pass thr
 
 # Fusion
 EAGER_ELEMENTS = 8192  # a pass of their own costs less than keeping them pending
+# A call's first few results of up to this size are made at once too, as its first pending work
+# costs more than fusing them would save.
+BRIEF_BYTES, BRIEF_RESULTS = L2 // 2, 3
+BRIEF_CODE = 4  # operators and calls; a function with more starts on pending work at once
 UNSPELLED = 2048  # elements; NumPy's one call on so few is quicker than the several of a spelling
 CAPTURED_BYTES = L1  # of an outside array, which cost less to copy than to lose a fusion for
 STORING = 10  # additions that take as long as writing an element and reading it back
@@ -139,7 +145,7 @@ CALLS_KEPT = 2048  # inferred results, by function, options and shapes
 MANY_VALUES = 4096  # make it worth looking for broadcast axes that need not be read
 REDUCE_DIRECT_TILE = 128 << 10  # is read where it lies, and hides the cost of finding it
 REDUCE_STAGED_TILE = 16 << 10  # stays in L1 from its copy to its fold
-MASKED_COLUMNS_TILE = 64 << 10  # stays in L2, and its rows are long enough to stream from memory
+MASKED_COLUMNS_TILE = 24 << 10  # its copy stays in L1, in rows that do not share cache sets
 SPREAD_TILE = 256 << 10  # stays in L2 for a normalisation's second pass
 REREAD_BYTES = 400 << 10  # of whole rows, which that pass can count on finding there
 KEPT_BYTES = 8 << 10  # of outputs, whose running state stays in L1
@@ -147,8 +153,8 @@ SMALL_TILE = 256  # elements; a tile below this costs more to find than to stage
 FED_TILE = 64 << 10  # of a fused region; one that fits L1 costs more to find than it gains
 EXPANDED_ROW = 8  # vectors; a region of broadcast inputs computes shorter rows across the lanes
 
-# Fusion. A smaller input fits L2, and is stored in less time than it takes to infer a result.
-FUSED_REDUCTION = 4  # times EAGER_ELEMENTS, from which a reduction joins the work before it
+# Fusion. A smaller array fits L2, and is stored in less time than it takes to infer a result.
+FUSED_CALL = 32768  # elements, past which a reduction or a product joins the work beside it
 
 # Scans
 SCAN_STEPS = 1024  # whose rounding errors are added up plainly, at no cost even to float32

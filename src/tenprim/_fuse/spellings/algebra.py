@@ -7,8 +7,9 @@ import numpy as np
 
 from tenprim import linalg
 from tenprim._fuse.handing import run
+from tenprim._fuse.pending import are_small
 from tenprim._fuse.recorder import outline_of
-from tenprim._fuse.spellings.registry import Declined, are_small, at_once, spells, tensor
+from tenprim._fuse.spellings.registry import Declined, at_once, spells, tensor
 from tenprim._fuse.spellings.views import conjugated, flat
 from tenprim._ops.composed.algebra import dot
 from tenprim._ops.map import forms

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from tenprim._fuse.handing import run
-from tenprim._fuse.pending import assign, cast, is_graphed, is_waiting, will_be_dense
+from tenprim._fuse.pending import are_small, assign, cast, is_graphed, is_waiting, will_be_dense
 from tenprim._fuse.recorder import Recorder, outline_of
-from tenprim._fuse.spellings.registry import Declined, are_small, spells, tensor
+from tenprim._fuse.spellings.registry import Declined, spells, tensor
 from tenprim._ops.map import forms
 from tenprim._ops.map import functions as each
 

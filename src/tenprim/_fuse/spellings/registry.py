@@ -6,9 +6,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tenprim._fuse.handing import run
-from tenprim._fuse.pending import is_graphed, is_large, is_waiting
-from tenprim._fuse.recorder import Recorder, outline_of
-from tenprim._runtime.tuning import UNSPELLED
+from tenprim._fuse.pending import is_graphed
+from tenprim._fuse.recorder import Recorder
 
 Function = Callable[..., Any]
 Spelling = TypeVar("Spelling", bound=Function)
@@ -37,14 +36,6 @@ def spells(names: str) -> Callable[[Spelling], Spelling]:
 def tensor(value: Any) -> Any:
     """A recorder or an array. As in NumPy's functions that are not ufuncs, a number is not weak."""
     return value if type(value) is Recorder else np.asarray(value)
-
-
-def are_small(*operands: Any) -> bool:
-    """Whether they are all at hand, and too small to gain from tenprim's kernels or from fusion."""
-    for x in operands:
-        if is_waiting(x) or is_large(x) or np.size(outline_of(x)) > UNSPELLED:
-            return False
-    return True
 
 
 def at_once(function: Function, *arguments: Any) -> Any:

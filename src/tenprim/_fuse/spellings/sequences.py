@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from tenprim._fuse.handing import run
-from tenprim._fuse.pending import is_graphed
+from tenprim._fuse.pending import are_small, is_graphed
 from tenprim._fuse.recorder import Recorder
 from tenprim._fuse.spellings.copies import lies_densely
-from tenprim._fuse.spellings.registry import Declined, are_small, spells, tensor
+from tenprim._fuse.spellings.registry import Declined, spells, tensor
 from tenprim._fuse.spellings.views import at_least
 from tenprim._ops.composed.algebra import diff, differences
 from tenprim._ops.composed.steps import steps_from

@@ -1,7 +1,7 @@
 """How a fused region calls chains.pyx."""
 
 cdef enum:
-    GROUP = 8  # vectors that take each step together; enough to hide an addition's latency
+    WIDEST_GROUP = 16  # the most vectors that take each step together
     AHEAD = 3072  # bytes that a prefetch looks
 
 # An action of steps.py on the running value, and the registers that hold its other inputs.

@@ -134,6 +134,13 @@ class Assembler:
         ):  # as steps that a chain can take
             x, low, high = [self.cast(value, code, code) for value in operands]
             return self.apply("minimum", [high, self.apply("maximum", [low, x], -1)], -1)
+        if row == "positive" and loop.dtypes[0] == operands[0].code:
+            return operands[0]
+        if row == "multiply" and operands[0] == operands[1] and ALL[loop.dtypes[0]] in FLOATS:
+            return self.apply("square", operands[:1], requested)  # which loads it once
+        return self._compute(row, operands, loop)
+
+    def _compute(self, row: str, operands: Sequence[Value], loop: promotion.Resolution) -> Value:
         inputs = [
             value.number for value in map(self.cast, operands, loop.dtypes[1:], loop.computed[1:])
         ]
@@ -196,8 +203,8 @@ class Assembler:
     def _chain(self, calls: list[Call], registers: dict[int, int]) -> Iterator[Step]:
         running = -1
         for call in calls:
-            if running not in call.inputs:
-                running = call.inputs[0]
+            if running not in call.inputs:  # a single value is cheaper as an operand
+                running = min(call.inputs, key=lambda n: self.arrays <= n < len(self.inputs))
                 yield steps.LOAD, registers[running], registers[running]
             side = call.inputs.index(running)
             others = [registers[n] for place, n in enumerate(call.inputs) if place != side]
@@ -210,7 +217,7 @@ class Assembler:
                 yield move, registers[running], registers[running]
 
     def _copy(self, value: Value) -> int:
-        return self.apply("positive", [value], -1).number
+        return self._compute("positive", [value], resolve("positive", (value.code,), -1)).number
 
     def finish(self, values: Sequence[Value]) -> Listing:
         """The first result is written last, so it may lie over an input."""

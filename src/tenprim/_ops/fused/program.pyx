@@ -171,6 +171,7 @@ cdef class Program:
             for action, operand, other in chain:
                 step[0] = ChainStep(action, operand, other)
                 step += 1
+        code.prefetcher = max([(len(x.chain), i) for i, x in enumerate(listing.instructions)])[1]
         code.blockless = code.length == 1 and steps > 0
         for i, result in enumerate(listing.results):
             self.dtypes[i] = result.code

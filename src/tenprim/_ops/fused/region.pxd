@@ -20,6 +20,7 @@ cdef struct Code:
     Instruction* instructions
     int length
     bint blockless  # it is one chain, so it needs no blocks
+    int prefetcher  # the longest chain, which spreads that work among its steps
     int stored  # the results that go to arrays; the rest feed reductions
     int results
     int arrays  # with the results

@@ -4,10 +4,10 @@ A box is cut wherever a rolled array wraps around, and wherever it would overflo
 Each piece is then run a row at a time, and each row a block at a time.
 """
 
-from tenprim._kernels.abi.chains cimport AHEAD, GROUP, MOVES, STAYS, UNIFORM, Chain, ChainKernel, Register
+from tenprim._kernels.abi.chains cimport MOVES, STAYS, UNIFORM, WIDEST_GROUP, Chain, ChainKernel, Register
 from tenprim._kernels.abi.maps cimport StreamKernel
-from tenprim._ops.staging cimport is_plain, prefetch, repeat, stage, unstage, vector_bytes
-from tenprim._ops.tiling cimport ceil_div, round_up
+from tenprim._ops.staging cimport is_plain, repeat, stage, unstage, vector_bytes
+from tenprim._ops.tiling cimport round_up
 from tenprim._runtime.memory cimport take_scratch
 from tenprim._runtime.tuning cimport LONG_RUN, PREFETCHED_ARRAY
 
@@ -67,7 +67,7 @@ cdef inline void fill(
         stage(&one, value, operand, <char*>room[0], <char*>room[1])
         value = <char*>room[0]
     if not region.code.called[register]:
-        count = min(count, <unsigned int>(GROUP * vector_bytes) // <unsigned int>operand.size)
+        count = min(count, <unsigned int>(WIDEST_GROUP * vector_bytes) // <unsigned int>operand.size)
     repeat(block, value, operand.size, count)
 
 
@@ -80,7 +80,7 @@ cdef int reserve(Region* region, int workers, Py_ssize_t tile) except -1:
     region.block = min(code.block, region.size)
     region.tile = max(min(tile, region.size), region.block)
     # The odd lines keep the buffers off each other's cache sets.
-    region.block_bytes = round_up(max(region.block * code.widest, GROUP * vector_bytes), 128) + 64
+    region.block_bytes = round_up(max(region.block * code.widest, WIDEST_GROUP * vector_bytes), 128) + 64
     region.tile_bytes = round_up(region.tile * code.widest, 128) + 64
     region.worker_bytes = (code.arrays + 1 + code.results - code.stored) * region.tile_bytes
     region.worker_bytes += header_bytes(code) + WORKER_GAP
@@ -221,16 +221,6 @@ cdef inline bint holds(Held* held, const Box* own, const char* source) noexcept 
     return same
 
 
-cdef inline void fetch_ahead(const Piece* piece, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
-    cdef Py_ssize_t size, line
-    cdef int i, leaf
-    for i in range(piece.far.count):
-        leaf = piece.far.leaf[i]
-        size = piece.region.leaves[leaf].operand.size
-        for line in range(first * size >> 6, stop * size >> 6):
-            prefetch(piece.registers[leaf].data + AHEAD + 64 * line)
-
-
 cdef inline void run_block(Piece* piece, Py_ssize_t n, Py_ssize_t rows) noexcept nogil:
     """Only code that is one chain can take several rows."""
     cdef const Code* code = piece.region.code
@@ -238,18 +228,12 @@ cdef inline void run_block(Piece* piece, Py_ssize_t n, Py_ssize_t rows) noexcept
     cdef Register* registers = piece.registers
     cdef Chain chain = Chain(NULL, registers, 0, 0, rows, code.arrays, 0, &piece.far.leaf[0])
     cdef char* inputs[3]
-    cdef Py_ssize_t share = 0
     cdef int i, j
-    if code.blockless:  # it spreads the prefetches out more evenly
-        chain.streams = piece.far.count
-    elif piece.far.count:
-        share = ceil_div(n, code.length)
     for i in range(code.length):
         step = &code.instructions[i]
-        if share:  # a part of a later block before each instruction, so that memory keeps busy
-            fetch_ahead(piece, i * share, min((i + 1) * share, n))
         if step.chain:
             chain.steps, chain.length, chain.size = step.chain, n * step.size, step.size
+            chain.streams = piece.far.count if i == code.prefetcher else 0
             run_chain(&chain)
             continue
         for j in range(3):
