@@ -16,6 +16,8 @@ cdef struct Queue:
     long long dealt  # when, by the monotonic clock
     Py_ssize_t tasks
     Py_ssize_t grain  # tasks taken at once, as taking waits for all earlier stores
+    int core  # of the thread that dealt
+    Py_ssize_t unhelped  # the last lots of a share, which are left to its owner
     Share[MAX_THREADS] shares
 
 cdef struct Team:

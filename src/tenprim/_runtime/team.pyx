@@ -6,13 +6,14 @@ from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 from tenprim._runtime.memory cimport return_scratch, take_scratch
 from tenprim._runtime.tuning cimport (
     ASK_AGAIN, LATE, LONG_CALL, LONGEST_PAUSE, LOT, MEMBERS_TO_A_SHARE, SHARE_WHEN_ASLEEP, SHARE_WHEN_AWAKE,
-    SHORT_CALL, STILL_AWAKE,
+    SHORT_CALL, STILL_AWAKE, UNHELPED,
 )
 
 cdef extern from "omp.h" nogil:
     enum:
         omp_pause_soft
     int omp_get_num_procs()
+    int omp_get_thread_num()
     int omp_pause_resource_all(int kind)
 
 cdef extern from "<fenv.h>" nogil:
@@ -48,7 +49,29 @@ cdef extern from * nogil:
     void (*kmp_set_blocktime)(int milliseconds) noexcept  # NULL unless the runtime is LLVM's or Intel's
     enum:
         __ATOMIC_RELAXED
+    Py_ssize_t __atomic_load_n(Py_ssize_t*, int)
     Py_ssize_t __atomic_fetch_add(Py_ssize_t*, Py_ssize_t, int)
+
+cdef extern from * nogil:
+    """
+    #ifdef __linux__
+    #include <sched.h>
+    #else
+    typedef int cpu_set_t;
+    #define sched_getcpu() -1
+    #define sched_getaffinity(...) -1
+    #define sched_setaffinity(...) -1
+    #define CPU_COUNT(cores) 0
+    #define CPU_CLR(core, cores)
+    #endif
+    """
+    ctypedef struct cpu_set_t:
+        pass
+    int sched_getcpu()
+    int sched_getaffinity(int thread, size_t size, cpu_set_t* cores)
+    int sched_setaffinity(int thread, size_t size, const cpu_set_t* cores)
+    int CPU_COUNT(const cpu_set_t* cores)
+    void CPU_CLR(int core, cpu_set_t* cores)
 
 MOST_THREADS = MAX_THREADS
 cdef int process_limit = 1
@@ -193,6 +216,7 @@ cdef void deal(Queue* queue, Py_ssize_t tasks, int workers, double nanoseconds) 
     queue.workers = workers
     if workers > 1:
         queue.dealt = last_deal = now()
+        queue.core = sched_getcpu()
         if not (delays[0] or delays[1]):
             pause = 1
         delays[1] = delays[0]
@@ -204,6 +228,7 @@ cdef void deal(Queue* queue, Py_ssize_t tasks, int workers, double nanoseconds) 
     if tasks > workers:
         backward = not backward
     queue.backward = backward
+    queue.unhelped = <Py_ssize_t>(tasks * min(1.0 / (3 * workers), UNHELPED / max(nanoseconds, 1.0)))
     for worker in range(workers):
         part = &queue.shares[worker]
         part.taken = 0
@@ -225,6 +250,10 @@ cdef bint renew(Worker* worker) noexcept nogil:
         if shares == 1:
             lot = part.taken
             part.taken += 1
+        elif worker.finished and (
+            __atomic_load_n(&part.taken, __ATOMIC_RELAXED) + queue.unhelped >= part.stop - part.start
+        ):
+            lot = part.stop - part.start
         else:
             lot = __atomic_fetch_add(&part.taken, 1, __ATOMIC_RELAXED)
         if lot < part.stop - part.start:
@@ -241,12 +270,24 @@ cdef inline void take_part(const Team* team, Work work, void* plan, Queue* queue
     work(plan, &worker)
 
 
+cdef void leave_core(int core, int workers) noexcept nogil:
+    """In a VM, Linux may wake a member on its leader's core again and again, with others idle."""
+    cdef cpu_set_t allowed, others
+    if sched_getaffinity(0, sizeof(allowed), &allowed) == 0 and CPU_COUNT(&allowed) >= workers:
+        others = allowed
+        CPU_CLR(core, &others)
+        sched_setaffinity(0, sizeof(others), &others)
+        sched_setaffinity(0, sizeof(allowed), &allowed)
+
+
 cdef void take_part_as_member(
     const Team* team, Work work, void* plan, Queue* queue, int number, const fenv_t* callers
 ) noexcept nogil:
     """In the caller's floating-point mode, which may flush subnormals."""
     cdef fenv_t own
     if number:
+        if sched_getcpu() == queue.core and omp_get_thread_num():
+            leave_core(queue.core, queue.workers)
         fegetenv(&own)
         fesetenv(callers)
     take_part(team, work, plan, queue, number)
