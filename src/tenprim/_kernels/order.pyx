@@ -7,6 +7,7 @@ from libc.string cimport memcpy
 from tenprim._kernels.abi.order cimport (
     NEGATIVE_ZERO, NOT_A_NUMBER, RADIX, Coding, Packing, bit_length, padded_rows,
 )
+from tenprim._kernels.blocks cimport look_ahead, read
 from tenprim._kernels.simd cimport *
 
 cdef extern from * nogil:
@@ -71,14 +72,43 @@ cdef void decode(Coding coding, const key* keys, Py_ssize_t n, key* values) noex
         values[i] = sign - bits if coding.infinity and bits < 0 else bits
 
 
-cdef void minima(Coding coding, const key* values, Py_ssize_t n, Py_ssize_t group, key* keys) noexcept nogil:
-    cdef key least = 0
-    cdef Py_ssize_t i
+cdef inline key_vector lesser(key_vector a, key_vector b) noexcept nogil:
+    if key_vector is vi32:
+        return lower(a, b)
+    else:
+        return select(less(a, b), a, b)
+
+
+cdef inline key_vector lowest_key(
+    key_vector like, Coding coding, const char* values, Py_ssize_t n
+) noexcept nogil:
+    """In every lane. It is `key_of`, which the compiler does not vectorise under a minimum."""
+    cdef key_vector top = from_bits(like, (1ULL << 8 * lane_bytes(like) - 1) - 1), least = top, x, size
+    cdef key_vector flip = from_bits(like, coding.flip), infinity = from_bits(like, coding.infinity)
+    cdef Py_ssize_t distance
     while n > 0:
-        least = highest(least)
-        for i in range(min(group, n)):
-            least = min(least, key_of(<key>values[i], <key>coding.infinity, <key>coding.flip))
-        keys[0] = least
+        look_ahead(values, 1)
+        x = read(broadcast(like, values), values, n)
+        if coding.infinity:
+            size = bit_and(x, top)
+            x = select(greater(size, infinity), top, bit_xor(select(less(x, 0), -size, size), flip))
+        else:
+            x = bit_xor(x, flip)
+        least = lesser(least, x)
+        values += VECTOR_BYTES
+        n -= lanes(like)
+    for distance in range(4):
+        if 1 << distance < lanes(like):
+            least = lesser(least, swap_lanes(least, 1 << distance))
+    return least
+
+
+cdef void minima(Coding coding, const key* values, Py_ssize_t n, Py_ssize_t group, key* keys) noexcept nogil:
+    while n > 0:
+        if key is int32_t:
+            store_lane(lowest_key(I32, coding, <const char*>values, min(group, n)), keys)
+        else:
+            store_lane(lowest_key(I64, coding, <const char*>values, min(group, n)), keys)
         keys += 1
         values += group
         n -= group

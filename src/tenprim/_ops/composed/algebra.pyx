@@ -18,18 +18,26 @@ cnp.import_array()
 
 __all__ = ["diff", "dot", "outer", "trace", "vecdot"]
 
-cdef object EVERYTHING = slice(None)
+cdef object EVERYTHING = slice(None), in_memory = IN_MEMORY
 
 
 cdef inline object tensor(object steps, object value, str operation, str argument):
     """Other steps than those in memory are given their own kind of array."""
-    if steps is IN_MEMORY and not is_recorded(value) or not hasattr(value, "ndim"):
+    if steps is in_memory and not is_recorded(value) or not hasattr(value, "ndim"):
         return take_array(value, operation, argument)
     return value
 
 
+cdef inline int rank(object x) except -1:
+    return cnp.PyArray_NDIM(x) if cnp.PyArray_CheckExact(x) else x.ndim
+
+
+cdef inline Py_ssize_t length(object x, int axis) except -1:
+    return cnp.PyArray_DIM(x, axis) if cnp.PyArray_CheckExact(x) else x.shape[axis]
+
+
 cdef int check_lengths(str operation, str names, object a, int in_a, object b, int in_b) except -1:
-    if (<tuple>a.shape)[in_a] != (<tuple>b.shape)[in_b]:
+    if length(a, in_a) != length(b, in_b):
         raise ValidationError(
             f"{operation}: {names} have shapes {a.shape} and {b.shape}; "
             f"expected axis {in_a} of the one to be as long as axis {in_b} of the other"
@@ -39,7 +47,7 @@ cdef int check_lengths(str operation, str names, object a, int in_a, object b, i
 
 cpdef object _dot(object steps, object a, object b, object out):
     a, b = tensor(steps, a, "dot", "a"), tensor(steps, b, "dot", "b")
-    cdef int a_axes = a.ndim, b_axes = b.ndim
+    cdef int a_axes = rank(a), b_axes = rank(b)
     if a_axes == 0 or b_axes == 0:
         return steps.multiply(a, b, out)
     check_lengths("dot", "a and b", a, a_axes - 1, b, max(b_axes - 2, 0))
@@ -67,7 +75,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: Tensor | None = None) -> Tensor:
     ValidationError
         If the two axes differ in length, or `out` does not fit.
     """
-    return _dot(IN_MEMORY, a, b, out)
+    return _dot(in_memory, a, b, out)
 
 
 cpdef object _outer(object steps, object a, object b, object out):
@@ -100,12 +108,12 @@ def outer(a: ArrayLike, b: ArrayLike, out: Tensor | None = None) -> Tensor:
     ValidationError
         If `out` does not fit the result.
     """
-    return _outer(IN_MEMORY, a, b, out)
+    return _outer(in_memory, a, b, out)
 
 
 cpdef object _vecdot(object steps, object x1, object x2, object out, object axis, object dtype):
     a, b = tensor(steps, x1, "vecdot", "x1"), tensor(steps, x2, "vecdot", "x2")
-    cdef int in_a = axis_index(axis, a.ndim, "vecdot"), in_b = axis_index(axis, b.ndim, "vecdot")
+    cdef int in_a = axis_index(axis, rank(a), "vecdot"), in_b = axis_index(axis, rank(b), "vecdot")
     check_lengths("vecdot", "x1 and x2", a, in_a, b, in_b)
     a, b = with_last(steps.conj(a) if a.dtype.kind == "c" else a, in_a), with_last(b, in_b)
     if dtype is None:
@@ -114,7 +122,7 @@ cpdef object _vecdot(object steps, object x1, object x2, object out, object axis
 
 
 cdef inline object with_last(object x, int axis):
-    cdef int ndim = x.ndim, i
+    cdef int ndim = rank(x), i
     return x if axis == ndim - 1 else x.transpose([i for i in range(ndim) if i != axis] + [axis])
 
 
@@ -148,7 +156,7 @@ def vecdot(
     ValidationError
         If the vectors differ in length, the other axes do not broadcast, or `out` does not fit.
     """
-    return _vecdot(IN_MEMORY, x1, x2, out, axis, dtype)
+    return _vecdot(in_memory, x1, x2, out, axis, dtype)
 
 
 cpdef object _trace(
@@ -197,7 +205,7 @@ def trace(
     ValidationError
         If the two axes are the same, or `out` does not fit.
     """
-    return _trace(IN_MEMORY, a, offset, axis1, axis2, dtype, out)
+    return _trace(in_memory, a, offset, axis1, axis2, dtype, out)
 
 
 cdef object as_end(object steps, object value, str argument, tuple shape, int axis):
@@ -261,4 +269,4 @@ def diff(
     ValidationError
         If `n` is negative, or `prepend`, `append` or `out` does not fit.
     """
-    return differences(IN_MEMORY, a, n, axis, prepend, append, out)
+    return differences(in_memory, a, n, axis, prepend, append, out)

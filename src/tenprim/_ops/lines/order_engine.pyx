@@ -25,7 +25,7 @@ from tenprim._ops.tiling cimport (
 from tenprim._runtime.arrays cimport dtype_code, take_array
 from tenprim._runtime.dtypes cimport code_of
 from tenprim._runtime.team cimport Team, Worker, claim, run_rounds, run_tasks, team_size
-from tenprim._runtime.tuning cimport L1, NETWORK_SELECTS, NETWORK_SORTS, SHARED_LINE
+from tenprim._runtime.tuning cimport L1, NETWORK_ROWS, NETWORK_SELECTS, NETWORK_SORTS, SHARED_LINE
 
 import numpy as np
 
@@ -209,6 +209,8 @@ cdef bint suits_network(const Job* job) noexcept:
     cdef Py_ssize_t longest = (NETWORK_SELECTS if selects else NETWORK_SORTS) * lanes // vector_bytes
     if job.goal == FIRST and selects:
         longest //= 4
+    elif not selects and vector_bytes == 64 and abs(job.step[DATA]) <= job.size:
+        longest = NETWORK_ROWS // (2 if lanes == 16 else 1)
     return job.length <= longest >> (8 * (lanes - filled) // lanes)
 
 
