@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import tenprim as tp
 from tenprim._kernels.dtypes import ALL
+from tenprim._runtime.threads import thread_limit
 
 LAYOUTS = ("c", "fortran", "permuted", "sliced", "reversed", "padded", "swapped", "unaligned")
 # Past the widest vector, and past the size at which any call takes a team.
@@ -143,7 +144,8 @@ def extra_memory(function):
     tp.release_memory()
     tracemalloc.start()
     try:
-        result = function()
+        with thread_limit(2):  # each has buffers of a fixed size
+            result = function()
         kept, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
