@@ -126,3 +126,26 @@ def test_a_pending_read_precedes_a_replacement_in_place():
     before, few = tp.fuse(f)(np.ones((9000, 2)), np.array([[np.nan, 1.0]]))
     assert np.isnan(before[:, 0]).all()
     assert few.tolist() == [[0, 1]]
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "int32"])
+def test_round_wraps_integers(dtype):
+    most = np.iinfo(dtype).max
+    expected = np.array([round(most, -1)]).astype(dtype)
+    assert_identical(tp.round(np.array([most], dtype), -1), expected)
+
+
+def test_nan_to_num_changes_only_what_it_may():
+    x = np.array([np.nan, 1.0])
+    with pytest.raises(tp.UnsupportedError, match="copy is False"):
+        td.nan_to_num(da.from_array(x), copy=False)
+    tp.nan_to_num(memoryview(x), copy=False)
+    assert x.tolist() == [0, 1]
+    whole_numbers = np.broadcast_to(3, 4)
+    assert tp.nan_to_num(whole_numbers, copy=False) is whole_numbers
+
+
+@pytest.mark.parametrize("name", ["dot", "outer", "vecdot", "isclose"])
+def test_an_error_in_a_step_names_the_function_that_was_called(name):
+    with pytest.raises(tp.ValidationError, match=f"^{name}: out has shape"):
+        getattr(tp, name)(np.ones((2, 2)), np.ones((2, 2)), out=np.ones(7))

@@ -208,3 +208,26 @@ def test_chunks_with_no_values(name, rng):
 def test_a_chunked_slice_of_only_nan_raises():
     with pytest.raises(tp.ValidationError, match="all NaN"):
         td.nanargmin(da.full(6, NAN, chunks=2)).compute(scheduler="sync")
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "initial", "expected"),
+    [
+        ("prod", np.full(300, 20.0), 1e-300, 2.0**300),
+        ("prod", np.full(300, 0.05), 1e300, 2.0**-300),
+        ("prod", np.full(2, 1e200), 0, 0),
+        ("sum", np.full(2, 1e308), -1.5e308, 5e307),
+        ("nansum", np.array([6e4, np.nan, 6e4], np.float16), -6e4, 6e4),
+    ],
+)
+def test_an_initial_value_keeps_a_total_in_range(name, values, initial, expected):
+    x = np.ones((2, 3, len(values)), values.dtype)
+    x[0, 1], x[1, 1] = values, np.inf
+    where = np.array([True, False])[:, None, None]
+    if name != "prod":
+        x[0, 0] = 0
+    options = {"axis": (0, 2), "where": where, "initial": initial}
+    lazy = getattr(td, name)(da.from_array(x, 2), **options).compute()
+    for result in (getattr(tp, name)(x, **options), lazy):
+        np.testing.assert_allclose(result[:2], [initial, expected], 1e-12)
+    np.testing.assert_allclose(getattr(tp, name)(values, initial=initial), expected, 1e-12)

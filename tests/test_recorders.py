@@ -517,3 +517,15 @@ def test_a_long_loop_runs_in_flat_memory(size):
 
     peak(300)
     assert peak(6000) < peak(300) + 100_000
+
+
+def test_a_write_to_a_view_that_overlaps_itself_is_numpys():
+    def assign(x, windows):
+        windows[...] = x * 2
+        windows[x > 0.9999] = 7
+
+    x = np.random.default_rng(0).random((300, 300))
+    plain, fused = np.zeros((2, 599))
+    for function, memory in ((assign, plain), (tp.fuse(assign), fused)):
+        function(x, np.lib.stride_tricks.sliding_window_view(memory, 300, writeable=True))
+    assert_identical(fused, plain)

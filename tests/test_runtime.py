@@ -170,6 +170,21 @@ def test_workers_take_the_callers_floating_point_mode_for_the_call(run_python):
     assert run_python(script, OMP_NUM_THREADS="3") == "4000000 0 4000000"
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="sets bits of MXCSR")
+def test_a_sort_keeps_subnormals_that_the_caller_takes_for_zeros(run_python):
+    script = """
+        import ctypes, numpy as np, tenprim as tp
+        bits = np.random.default_rng(0).integers(1, 1000, 300_000, np.uint32)
+        libm, mode = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 8)()
+        libm.fegetenv(mode)
+        mode[7] |= 0x8040
+        libm.fesetenv(mode)
+        for x in (bits, bits[:5000]):
+            print(np.array_equal(tp.sort(x.view(np.float32)).view(np.uint32), np.sort(x)), end=" ")
+    """
+    assert run_python(script, OMP_NUM_THREADS="2") == "True True"
+
+
 @pytest.mark.parametrize(
     ("variables", "spins"),
     [({}, "3000"), ({"GOMP_SPINCOUNT": "77"}, "77"), ({"OMP_WAIT_POLICY": "passive"}, "0")],

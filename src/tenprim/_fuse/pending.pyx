@@ -15,7 +15,7 @@ from tenprim._ops.map.dispatch cimport (
 from tenprim._ops.map.numbers cimport holds
 from tenprim._ops.results cimport check_cast, writable
 from tenprim._ops.shapes cimport Shape, broadcast_with, has_shape, set_shape, shape_of, size_of
-from tenprim._runtime.arrays cimport as_output, dtype_code, share_elements, take_array
+from tenprim._runtime.arrays cimport as_output, dtype_code, overlaps_itself, share_elements, take_array
 from tenprim._runtime.constants cimport constant_buffer
 from tenprim._runtime.dtypes cimport DTYPES, code_of, is_integer
 from tenprim._runtime.tuning cimport CAPTURED_BYTES, UNSPELLED
@@ -342,6 +342,8 @@ def assign_selected(Recorder x not None, mask, source):
     """`x[mask] = source` in one pass, if that is a number or was picked by the same mask. Else False."""
     cdef Tape tape = x.tape
     cdef Value picked = masked_value(source), new
+    if overlaps_itself(x.real_array()):
+        return False
     cdef cnp.ndarray target = as_output(x.real_array(), "fuse")
     cdef Value chosen = value_of(tape, mask, "fuse", "mask")
     cdef int code = code_of(target), holders = 0

@@ -12,7 +12,7 @@ from tenprim._fuse.tape cimport (
 )
 from tenprim._ops.map.dispatch cimport Elementwise, apply, number_code
 from tenprim._ops.shapes cimport Shape, broadcast_with, broadcasts_to, shape_of, size_of
-from tenprim._runtime.arrays cimport scalar_if_0d
+from tenprim._runtime.arrays cimport overlaps_itself, scalar_if_0d
 from tenprim._runtime.dtypes cimport UNSUPPORTED, code_of, is_complex, is_integer
 from tenprim._runtime.tuning cimport EAGER_ELEMENTS
 
@@ -365,6 +365,7 @@ cdef class Recorder(Recorded):
                     count_of(target) > self.tape.small and broadcasts_to(given, &shape)
                     and cnp.PyArray_ISWRITEABLE(target) and code_of(given) != UNSUPPORTED
                     and is_complex(code_of(given)) <= is_complex(code_of(target))
+                    and not overlaps_itself(target)
                 ):
                     nameless = type(source) is Recorder and is_temporary(<PyObject*>source)
                     pending.assign(for_array(self.tape, target, self.origin), source, nameless)

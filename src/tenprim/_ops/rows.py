@@ -102,7 +102,8 @@ def row(family: str, **fields: Any) -> Callable[[Declared], Declared]:
 
     def declare(function: Declared) -> Declared:
         if fields.get("fusion") not in (Fusion.MAP, Fusion.VIEW, Fusion.NONE):
-            function = recordable(function, "[" in fields["tensors"])
+            has_steps = fields.get("fusion") is Fusion.COMPOSED
+            function = recordable(function, "[" in fields["tensors"], has_steps)
         ROWS[function] = Row(function, family, **fields)
         return function
 

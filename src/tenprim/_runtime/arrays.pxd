@@ -6,6 +6,7 @@ cdef cnp.ndarray convert_array(object value, str operation, str argument)
 cdef cnp.dtype as_dtype(object dtype, str operation)
 cpdef int dtype_code(object dtype, str operation) except -1
 cpdef int axis_index(object axis, int ndim, str operation) except -1
+cdef bint overlaps_itself(cnp.ndarray array) except -1
 cpdef cnp.ndarray as_output(object out, str operation, str argument=*)
 cpdef refuse_output_shape(object out, tuple expected, str operation)
 cdef refuse_shape(object lengths, str operation)

@@ -5,6 +5,8 @@ from cpython.ref cimport PyObject
 
 import functools
 
+from tenprim.errors import TenprimError
+
 cdef extern from "Python.h":
     """
     #define tp_call_by_vector(type, offset) \\
@@ -51,6 +53,7 @@ cdef class Recordable:
     cdef void* entry
     cdef object function
     cdef bint takes_sequences
+    cdef bint has_steps
     cdef dict __dict__
     cdef object __weakref__
 
@@ -81,11 +84,17 @@ cdef object enter(Recordable self, PyObject* const* values, size_t count, PyObje
                 self, tuple([<object>values[i] for i in range(positional)]),
                 {(<tuple>names)[i - positional]: <object>values[i] for i in range(positional, total)},
             )
-    return PyObject_Vectorcall(self.function, values, count, names)
+    try:
+        return PyObject_Vectorcall(self.function, values, count, names)
+    except TenprimError as error:
+        if self.has_steps:  # the error should name the function that the user called
+            error.args = (f"{self.__name__}: {error.args[0].partition(': ')[2]}",)
+        raise
 
 
-def recordable(function, bint takes_sequences=False):
+def recordable(function, bint takes_sequences=False, bint has_steps=False):
     cdef Recordable wrapper = Recordable()
     wrapper.entry, wrapper.function, wrapper.takes_sequences = <void*>enter, function, takes_sequences
+    wrapper.has_steps = has_steps
     call_by_vector(<PyTypeObject*>Recordable, <char*>&wrapper.entry - <char*><PyObject*>wrapper)
     return functools.update_wrapper(wrapper, function)

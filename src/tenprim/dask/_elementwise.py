@@ -9,6 +9,7 @@ from dask.array import Array
 from tenprim.dask._arrays import is_number, lazy, sample
 from tenprim.dask._calls import Call
 from tenprim.dask._tasks import Function, align, map_chunks
+from tenprim.errors import UnsupportedError
 from tenprim.traits.operators import broadcast_shape
 
 
@@ -31,7 +32,13 @@ def map_broadcast(name: str, function: Function, arguments: Mapping[str, Any]) -
     return map_chunks(name, function, operands, result, trial.dtype)
 
 
-def _elementwise(call: Call) -> Array:
+def _elementwise(call: Call, *copying: str) -> Array:
+    """`copying` names the flags that keep a call from writing to its input."""
+    for option in copying:
+        if not call.arguments[option]:
+            raise UnsupportedError(
+                f"{call.name}: {option} is False, but a chunk may not change; expected True"
+            )
     task = call.task()
     task(*map(sample, call.tensors.values()))  # empty arrays would let a divisor of 0 pass
     return map_broadcast(call.name, task, call.tensors)

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from dask.array import Array
+from dask.array import Array, concatenate, full, pad
 
 from tenprim._ops.map import functions as each
 from tenprim._ops.reduce import functions as fold
@@ -22,6 +22,7 @@ from tenprim.dask._tasks import (
     Operand,
     align,
     chunk_starts,
+    converted,
     map_alike,
     map_chunks,
     without_axes,
@@ -79,13 +80,29 @@ def _joined(name: str, initial: Any, result: Tensor) -> Tensor:
     return result
 
 
+def _led_by(initial: Tensor, neutral: Any, x: Array, axes: Axes) -> Array:
+    """x after one more slice along a reduced axis, which holds each line's initial value."""
+    shape = [1 if i in axes else n for i, n in enumerate(x.shape)]
+    widths = [(0, n - 1 if i in axes[1:] else 0) for i, n in enumerate(x.shape)]
+    chunks = tuple((1,) if i in axes else sizes for i, sizes in enumerate(x.chunks))
+    first = full(shape, initial, dtype=x.dtype, chunks=chunks)
+    first = pad(first, widths, constant_values=neutral).rechunk({i: x.chunks[i] for i in axes[1:]})
+    joined: Array = concatenate([first, x], axes[0])
+    return joined
+
+
 def _by_filling(way: str, m: Masked) -> Array:
-    call = _without(m.call, "where", "initial", a=m.filled(), keepdims=True)
-    result: Array = plain.WAYS[way](call)
-    if (initial := m.call.arguments.get("initial")) is None:
+    x, initial = m.filled(), m.call.arguments.get("initial")
+    if initial is not None:
+        initial = masking.initial_array(initial, m.dtype, m.call.name)
+        if m.dtype.kind in "fc" and x.size and m.axes and np.isfinite(initial):
+            # As a term, it can keep a total within range.
+            neutral = masking.neutral(m.rule.fold, m.dtype)
+            x, initial = _led_by(initial, neutral, converted(x, m.dtype), m.axes), None
+    result: Array = plain.WAYS[way](_without(m.call, "where", "initial", a=x, keepdims=True))
+    if initial is None:
         return result
-    initial = np.array(masking.initial_value(initial, m.dtype, call.name), m.dtype)
-    return map_alike(call.name, partial(_joined, call.name, initial), m.dtype, result)
+    return map_alike(m.call.name, partial(_joined, m.call.name, initial), m.dtype, result)
 
 
 def _of_chunk(task: Function, x: Tensor, mask: Any, axes: Axes) -> Any:

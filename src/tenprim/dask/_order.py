@@ -21,6 +21,7 @@ from tenprim.dask._tasks import (
     records,
     without_axes,
 )
+from tenprim.errors import UnsupportedError
 from tenprim.traits.tensor import Tensor
 
 
@@ -40,6 +41,8 @@ def _whole_lines(call: Call) -> Array:
 
 def _whole_slices(call: Call) -> Array:
     """The axes of the quantiles come first."""
+    if isinstance(call.arguments.get("q"), Array):
+        raise UnsupportedError(f"{call.name}: q is a Dask array; pass q.compute()")
     fact, x = call.infer(), call.array(0)
     axes, leading = _whole_axes(call, x), np.shape(call.arguments.get("q", 0))
     chunks: dict[Any, tuple[int, ...]] = {f"q{i}": (n,) for i, n in enumerate(leading)}

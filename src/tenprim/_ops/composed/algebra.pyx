@@ -163,6 +163,8 @@ cpdef object _trace(
     object steps, object a, object offset, object axis1, object axis2, object dtype, object out
 ):
     a = tensor(steps, a, "trace", "a")
+    if rank(a) < 2:
+        raise ValidationError(f"trace: a has shape {a.shape}; expected at least two axes")
     cdef int rows = axis_index(axis1, a.ndim, "trace"), columns = axis_index(axis2, a.ndim, "trace")
     if rows == columns:
         raise ValidationError(f"trace: axis1 and axis2 are both axis {rows}; expected two axes")

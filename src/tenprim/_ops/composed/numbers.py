@@ -24,9 +24,9 @@ LARGEST_POWER = 308  # of ten that a float64 holds
 
 
 def _elementwise(
-    family: str, tensors: str, stands_for: str, *samples: str
+    family: str, tensors: str, stands_for: str, *samples: str, copying: tuple[str, ...] = ()
 ) -> Callable[[Declared], Declared]:
-    fields: dict[str, Any] = {"infer": infer_elementwise, "chunks": ("elementwise",)}
+    fields: dict[str, Any] = {"infer": infer_elementwise, "chunks": ("elementwise", *copying)}
     fields |= {"samples": samples, "stands_for": stands_for, "fusion": Fusion.COMPOSED}
     return row(family, tensors=tensors, **fields)
 
@@ -87,6 +87,8 @@ def round(a: ArrayLike, decimals: int = 0, out: Tensor | None = None) -> Tensor:
     operation = TO_FRACTION if places > 0 else TO_MULTIPLE
     wider = np.float64 if kind in "iu" else np.float32 if dtype == np.float16 else None
     result: Tensor = apply(operation, x, scale, None, None if wider else out, wider)
+    if kind in "iu" and dtype.itemsize < 8:
+        result = astype(result, np.int64)  # from which it wraps
     result = astype(result, dtype) if wider else result
     return _copied(result, out) if wider and out is not None else result
 
@@ -161,7 +163,7 @@ def _replaced(x: Any, nan: Any, posinf: Any, neginf: Any, out: Any) -> Any:
 
 
 @_elementwise(
-    "arithmetic", "x nan posinf neginf", "numpy.nan_to_num", "x", "x, nan=1.0, posinf=2.0"
+    "arithmetic", "x nan posinf neginf", "numpy.nan_to_num", "x", "x, nan=1.0, posinf=2.0", copying=("copy",)
 )
 def nan_to_num(
     x: ArrayLike,
@@ -179,7 +181,7 @@ def nan_to_num(
     x : array_like
         The values. The parts of a complex one are replaced separately.
     copy : bool, default True
-        If False, an `x` that is an array is changed in place.
+        If False, an `x` that is an array or a buffer is changed in place.
     nan : array_like, default 0
         What to put for NaN.
     posinf, neginf : array_like, optional
@@ -200,9 +202,12 @@ def nan_to_num(
         If a replacement does not broadcast with `x`, or `out` does not fit.
     """
     values = _tensor(x, "nan_to_num", "x")
-    if not flag(copy, "nan_to_num", "copy") and out is None and isinstance(x, np.ndarray):
-        out = x
     result: Tensor
+    if not flag(copy, "nan_to_num", "copy") and out is None and not np.isscalar(x):
+        result = x if isinstance(x, np.ndarray) else values
+        if values.dtype.kind not in "fc":
+            return result
+        out = result
     if values.dtype.kind == "f":
         result = _replaced(values, nan, posinf, neginf, out)
     elif values.dtype.kind == "c":

@@ -93,16 +93,23 @@ cdef void decode_piece(Line* line, Py_ssize_t piece) noexcept nogil:
     job.kernels.decode(job.coding, line.keys + start * job.size, n, line.keys + start * job.size)
 
 
+cdef inline bint sorts_keys(const Line* line) noexcept nogil:
+    """Pieces merge as keys, with no care for NaN."""
+    return line.pieces > 1 or not line.job.sort_values
+
+
 cdef void sort_piece_of_values(Line* line, Py_ssize_t piece) noexcept nogil:
-    """Leaves keys if there is more than one piece, as those merge with no care for NaN."""
     cdef const Job* job = line.job
     cdef Py_ssize_t start = edge(line, job.length, piece), n = edge(line, job.length, piece + 1) - start
     cdef char* values = line.keys + start * job.size
     copy_line(values, job.size, line.data + start * job.step[DATA], job.step[DATA], n, job.size)
     line.lost[piece] = forgotten(job, values, n)
-    job.sort_values(values, n, NULL)
-    if line.pieces > 1:
+    if job.sort_values:
+        job.sort_values(values, n, NULL)
+    if sorts_keys(line):
         job.kernels.encode(job.coding, values, n, values)
+    if not job.sort_values:
+        job.sort_keys(values, n, NULL)
 
 
 cdef void sort_packed_piece(Line* line, Py_ssize_t piece) noexcept nogil:
@@ -161,7 +168,7 @@ cdef void sort_line(Line* line, char* values, char* scratch) noexcept nogil:
     cdef char* target = values if job.step[VALUES] == job.size else scratch + job.room
     start_sort(line, job.length, job.size, target, scratch)
     for_each_piece(line, sort_piece_of_values)
-    if line.pieces > 1:
+    if sorts_keys(line):
         merge_pieces(line)
         for_each_piece(line, decode_piece)
     copy_line(values, job.step[VALUES], target, job.size, job.length, job.size)

@@ -38,6 +38,8 @@ cdef extern from *:
 
 cnp.import_array()
 
+cdef volatile double subnormal = 5e-324
+
 cdef cnp.dtype INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64)
 cdef int INT32_CODE = dtype_code(INT32, ""), FLOAT32_CODE = dtype_code(np.float32, "")
 cdef const KeyKernels* loaded[2]
@@ -231,7 +233,7 @@ cdef int run_order(
     job.coding.infinity = 0 if not cnp.PyArray_ISFLOAT(x) else 0xFFLL << 23 if size == 4 else 0x7FFLL << 52
     job.coding.flip = (~highest_key(size) if cnp.PyArray_ISUNSIGNED(x) else 0) ^ -<int64_t>descending
     job.kernels, job.packed_kernels = kernels_for(size), kernels_for(8)
-    job.sort_values, job.sort_packed = sort_for(x.descr), sort_for(INT64)
+    job.sort_values, job.sort_packed = sort_for(x.descr) if subnormal else NULL, sort_for(INT64)
     job.sort_keys = sort_for(INT32 if size == 4 else INT64)
     job.space.ndim = 0
     for i in range(3):

@@ -34,7 +34,7 @@ cdef struct Job:
     Coding coding
     const KeyKernels* kernels
     const KeyKernels* packed_kernels
-    Sort sort_values
+    Sort sort_values  # NULL if the processor would take subnormals for zeros
     Sort sort_keys
     Sort sort_packed
     Py_ssize_t group  # values that share a minimum, in the search for the first few

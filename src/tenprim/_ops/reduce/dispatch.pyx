@@ -2,6 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
+from libc.math cimport NAN
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
@@ -299,6 +300,24 @@ cdef int require_places(cnp.ndarray places, str name) except -1:
     return 0
 
 
+cdef int start_from(
+    object initial, Reduction reduction, cnp.ndarray source, unsigned long long mask, cnp.ndarray where,
+    cnp.ndarray result,
+) except -1:
+    """Join an initial value to each result. One that is out of range is folded again, with it as a term."""
+    cdef int axis
+    rule, dtype = reduction.rule, result.dtype
+    lines = masking.lines_out_of_range(rule.fold, result)
+    masking.join_initial(rule, result, initial, reduction.name)
+    if lines is not None and cnp.PyArray_SIZE(source):
+        axes = [axis for axis in range(cnp.PyArray_NDIM(source)) if mask >> axis & 1]
+        first = masking.initial_array(initial, dtype, reduction.name)
+        if np.isfinite(first):
+            terms = masking.terms_of(rule.fold, source, axes, where, lines, first)
+            result[lines] = reduce(reduction, terms, 1, None, None, False, NAN)
+    return 0
+
+
 cdef object reduced_fact(
     Reduction reduction, object a, object axis, object dtype, object keepdims, object where, object initial
 ):
@@ -363,5 +382,5 @@ cpdef object reduce(
     if may_fail:
         require_places(result, name)
     if initial is not None:
-        masking.join_initial(reduction.rule, result, initial, name)
+        start_from(initial, reduction, source, mask, flags, result)
     return scalar_if_0d(result) if out is None else delivered(result, out, name)

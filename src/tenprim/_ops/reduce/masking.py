@@ -6,7 +6,9 @@ import numpy as np
 
 from tenprim._kernels.dtypes import ALL, INEXACT, UNSIGNED, item_size, real_part
 from tenprim._ops import kernels
+from tenprim._ops.layout.joining import concatenate
 from tenprim._ops.map import functions as each
+from tenprim._ops.map.forms import astype
 from tenprim._ops.reduce.rules import Rule
 from tenprim.errors import ValidationError
 from tenprim.traits.tensor import DType, Tensor
@@ -66,6 +68,10 @@ def initial_value(initial: Any, dtype: DType, name: str) -> Any:
     raise ValidationError(f"{name}: initial is {initial!r}; expected a number that {dtype} holds")
 
 
+def initial_array(initial: Any, dtype: DType, name: str) -> Tensor:
+    return np.asarray(astype(initial_value(initial, dtype, name), dtype))
+
+
 JOINS: dict[tuple[str, bool], Any] = {
     ("sum", False): each.add,
     ("sum", True): each.add,
@@ -80,3 +86,31 @@ JOINS: dict[tuple[str, bool], Any] = {
 def join_initial(rule: Rule, result: Tensor, initial: Any, name: str) -> None:
     value = initial_value(initial, result.dtype, name)
     JOINS[rule.fold, rule.skips_nan](result, value, out=result)
+
+
+def lines_out_of_range(fold: str, result: Tensor) -> Tensor | None:
+    """Which totals left their dtype's range, where an initial value might have kept them in it."""
+    if fold not in ("sum", "prod") or result.dtype.kind not in "fc":
+        return None
+    kept = each.isfinite(result)
+    if fold == "prod":
+        normal = each.greater_equal(each.abs(result), np.finfo(result.dtype).tiny)
+        kept = each.logical_and(kept, normal)
+    return None if kept.all() else np.asarray(each.logical_not(kept))
+
+
+def terms_of(
+    fold: str, source: Tensor, axes: list[int], where: Tensor | None, lines: Tensor, initial: Tensor
+) -> Tensor:
+    """A row for each chosen line of a reduction: the initial value, and then the line's values."""
+    kept = [axis for axis in range(source.ndim) if axis not in axes]
+    lines = lines.reshape([source.shape[axis] for axis in kept])
+
+    def chosen(x: Tensor) -> Tensor:
+        rows: Tensor = np.broadcast_to(x, source.shape).transpose(*kept, *axes)[lines]
+        return rows.reshape(len(rows), -1)
+
+    values = astype(chosen(source), initial.dtype)
+    if where is not None:
+        each.where(chosen(where), values, neutral(fold, values.dtype), values)
+    return concatenate([np.broadcast_to(initial, (len(values), 1)), values], 1)
