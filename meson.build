@@ -1,7 +1,7 @@
 project(
   'tenprim',
   version: '0.1.0',
-  meson_version: '>=1.10',
+  meson_version: '>=1.13',
   default_options: ['buildtype=release', 'optimization=2', 'c_std=gnu11', 'warning_level=0'],
 )
 

@@ -19,18 +19,18 @@ requirements:
   host:
     - python
     - pip
-    - meson-python >=0.18
-    - meson >=1.10
-    - cython >=3.1.2
-    - numpy >=2.0
-    - scipy >=1.14
+    - meson-python >=0.22
+    - meson >=1.13
+    - cython >=3.3
+    - numpy >=2.5
+    - scipy >=1.18
     - libgomp
   run:
     - python
-    - numpy >=2.1
+    - numpy >=2.5
     - opt_einsum >=3.4
-    - scipy >=1.14
-    - threadpoolctl >=3.5
+    - scipy >=1.18
+    - threadpoolctl >=3.8
 
 tests:
   - python:

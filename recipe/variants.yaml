@@ -1,4 +1,4 @@
-python: ["3.12"]
+python: ["3.14"]
 c_compiler: [gcc]
 c_compiler_version: ["14"]
 c_stdlib: [sysroot]

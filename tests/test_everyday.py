@@ -26,7 +26,7 @@ def check(name, *arguments, **keywords):
     try:
         with np.errstate(all="ignore"):
             expected = getattr(np, name)(*arguments, **keywords)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         with pytest.raises(tp.ValidationError):
             getattr(tp, name)(*arguments, **keywords)
         return

@@ -93,7 +93,7 @@ def draw_expression(rng, inputs, length, rows=ROWS):
             if np.prod(np.broadcast_shapes(*shapes)) <= 200_000:
                 values.append(take((function, operands), values))
                 steps.append((function, operands))
-        except (tp.TenprimError, ValueError, IndexError):
+        except tp.TenprimError, ValueError, IndexError:
             pass
     kept = [len(values) - 1, *rng.integers(len(values), size=rng.integers(3))]
 
@@ -155,7 +155,7 @@ def test_large_arrays_at_any_thread_count(shape, rng):
     ):
         check(result, plain)
     for other in others:
-        list(map(assert_identical, other, first))
+        list(map(assert_identical, other, first, strict=True))
 
 
 def test_results_beyond_the_caches_and_sums_beyond_the_range(rng):

@@ -33,7 +33,7 @@ def agree(function, *inputs):
     result, expected = tp.fuse(function)(*ours), function(*theirs)
     assert type(result) is type(expected)
     assert_identical(np.asarray(result), np.asarray(expected))
-    list(map(assert_identical, ours, theirs))
+    list(map(assert_identical, ours, theirs, strict=True))
 
 
 def test_a_slice_is_assigned_over_itself():
@@ -318,6 +318,7 @@ def frozen(x):
         lambda x: [1] * (np.tile(x, 9) > 3).sum(),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Setting the shape")
 def test_corners_of_numpys_behaviour(function, side):
     agree(function, grid(side))
 

@@ -207,7 +207,7 @@ def test_rolled_arrays_are_read_in_place(shape, rng):
         arrays = view, x, row
         shifts = [rng.choice([0, 1, -1, 37], array.ndim).tolist() for array in arrays]
         rolled = [np.roll(a, s, range(a.ndim)) for a, s in zip((x, x, row), shifts, strict=True)]
-        results = plan.run(list(map(Rolled, arrays, shifts)))
+        results = plan.run(list(map(Rolled, arrays, shifts, strict=True)))
         for got, expected in zip(results, function(np, *rolled), strict=True):
             np.testing.assert_array_equal(got, expected)
 

@@ -74,7 +74,7 @@ def accepted(sample):
             calls.append((named, outcome(sample, sample.row.function, named)))
         except tp.ArgumentTypeError:
             pass
-        except (tp.DivisionByZeroError, tp.LinAlgError):  # as bools are often 0
+        except tp.DivisionByZeroError, tp.LinAlgError:  # as bools are often 0
             assert sample.row.raises
             assert all(x.dtype == bool for x in named.values())
     assert calls
@@ -111,7 +111,7 @@ def test_inference_gives_the_result_or_the_refusal(sample):
         except tp.ArgumentTypeError:
             with pytest.raises(tp.ArgumentTypeError):
                 row.ask(row.infer, arguments)
-        except (tp.DivisionByZeroError, tp.LinAlgError):
+        except tp.DivisionByZeroError, tp.LinAlgError:
             continue
         else:
             facts = row.ask(row.infer, arguments)

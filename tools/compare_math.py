@@ -45,7 +45,7 @@ def measure(library: str) -> dict[tuple[str, str], float]:
                     try:
                         call = partial(find(library, name), *map(convert, values[:count]))
                         repeat = 3 if timeit.timeit(call, number=1) > 0.01 else 30
-                    except (TypeError, RuntimeError):  # the library lacks it, or lacks the dtype
+                    except TypeError, RuntimeError:  # the library lacks it, or lacks the dtype
                         continue
                     seconds[name, dtype] = min(timeit.repeat(call, number=1, repeat=repeat))
     return seconds

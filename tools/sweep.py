@@ -60,7 +60,7 @@ def runnable(case: Case, inputs: Inputs) -> tuple[Callable[[], object], ...] | N
         calls = case.prepare(inputs)
         for call in calls:
             call()
-    except (TypeError, ValueError, RuntimeError, ZeroDivisionError):
+    except TypeError, ValueError, RuntimeError, ZeroDivisionError:
         return None
     return calls
 

@@ -41,7 +41,7 @@ class Job(NamedTuple):
             newest = max(os.stat(path.replace("\\ ", " ")).st_mtime_ns for path in inputs)
             current = self.record.read_text() == self.recipe() and self.output.exists()
             return not current or newest >= self.record.stat().st_mtime_ns
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return True
 
     def run(self) -> bool:

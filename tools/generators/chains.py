@@ -70,7 +70,7 @@ def module() -> str:
         "from tenprim._kernels.abi.chains cimport STAYS, ChainStep, Register, find\n"
         "from tenprim._kernels.simd cimport *\n\n"
         f"cdef enum:\n    STORE = {steps.STORE}\n"
-        + "".join(map(formula, steps.actions(), steps.actions().values()))
+        + "".join(formula(*action) for action in steps.actions().items())
         + function(
             "inline bint act(const ChainStep* step, const Register* registers, Py_ssize_t start, "
             "int vectors, vu8* x, const size_t* at, const size_t* apart)",

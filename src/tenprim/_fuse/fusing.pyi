@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar, overload
+from typing import Any, overload
 
 from tenprim.graph.model import Graph
 from tenprim.graph.nodes import Node
@@ -7,10 +7,8 @@ from tenprim.traits.tensor import Tensor
 
 __all__ = ["fuse"]
 
-_Result = TypeVar("_Result")
-
-class Fused(Generic[_Result]):
-    def __call__(self, *arguments: Any, **keywords: Any) -> _Result: ...
+class Fused[Result]:
+    def __call__(self, *arguments: Any, **keywords: Any) -> Result: ...
     def graph(self, *arguments: Any, **keywords: Any) -> Graph: ...
     def explain(self, *arguments: Any, **keywords: Any) -> str: ...
 
@@ -18,8 +16,8 @@ def trace(
     fused: Fused[Any], arguments: tuple[Any, ...], keywords: dict[str, Any]
 ) -> tuple[Graph, dict[Node, Tensor], bool]: ...
 @overload
-def fuse(function: Callable[..., _Result], *, strict: bool = False) -> Fused[_Result]: ...
+def fuse[Result](function: Callable[..., Result], *, strict: bool = False) -> Fused[Result]: ...
 @overload
-def fuse(
+def fuse[Result](
     function: None = None, *, strict: bool = False
-) -> Callable[[Callable[..., _Result]], Fused[_Result]]: ...
+) -> Callable[[Callable[..., Result]], Fused[Result]]: ...

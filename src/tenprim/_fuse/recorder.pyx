@@ -51,11 +51,6 @@ cdef object MEMMAP = np.memmap, getitem = operator.getitem
 cdef object current_frame = sys._getframe
 
 cdef extern from "Python.h":
-    """
-    #if PY_VERSION_HEX < 0x030E0000
-    #define PyUnstable_Object_IsUniqueReferencedTemporary(object) (Py_REFCNT(object) == 1)
-    #endif
-    """
     bint only_on_the_stack "PyUnstable_Object_IsUniqueReferencedTemporary"(PyObject*)
 
 

@@ -9,16 +9,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache, cached_property, partial
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, Protocol
 
 from tenprim._runtime.recording import recordable
 from tenprim.traits.operators import TypedFact
 
 Function = Callable[..., Any]
-Declared = TypeVar("Declared", bound=Function)
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
 signature = cache(inspect.signature)
+
+
+class Decorator(Protocol):
+    def __call__[F: Function](self, function: F, /) -> F: ...
 
 
 class Fusion(Enum):
@@ -97,10 +98,10 @@ class Row:
 ROWS: dict[Function, Row] = {}
 
 
-def row(family: str, **fields: Any) -> Callable[[Declared], Declared]:
+def row(family: str, **fields: Any) -> Decorator:
     """Declare a public function, which then hands its call to any recorder that it meets."""
 
-    def declare(function: Declared) -> Declared:
+    def declare[F: Function](function: F) -> F:
         if fields.get("fusion") not in (Fusion.MAP, Fusion.VIEW, Fusion.NONE):
             has_steps = fields.get("fusion") is Fusion.COMPOSED
             function = recordable(function, "[" in fields["tensors"], has_steps)
@@ -112,13 +113,13 @@ def row(family: str, **fields: Any) -> Callable[[Declared], Declared]:
 
 def moving(
     family: str, tensors: str, infer: Function | None, stands_for: str, *samples: str, **fields: Any
-) -> Callable[[Declared], Declared]:
+) -> Decorator:
     """Declare a function that moves data, which Dask has its own ways to do."""
     fields |= {"chunks": ("none", "use dask.array to move data"), "stands_for": stands_for}
     return row(family, tensors=tensors, infer=infer, samples=samples, **fields)
 
 
-def of_rank(
+def of_rank[**Parameters, Result](
     template: Callable[Concatenate[int, Parameters], Result], rank: int, name: str
 ) -> Callable[Parameters, Result]:
     """A function of its own, from one whose first argument is the count of spatial axes."""

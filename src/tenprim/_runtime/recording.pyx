@@ -87,9 +87,10 @@ cdef object enter(Recordable self, PyObject* const* values, size_t count, PyObje
     try:
         return PyObject_Vectorcall(self.function, values, count, names)
     except TenprimError as error:
-        if self.has_steps:  # the error should name the function that the user called
-            error.args = (f"{self.__name__}: {error.args[0].partition(': ')[2]}",)
-        raise
+        if not self.has_steps or str(error).startswith(self.__name__):
+            raise
+        # The error should name the function that the user called.
+        raise type(error)(f"{self.__name__}: {str(error).partition(': ')[2]}") from None
 
 
 def recordable(function, bint takes_sequences=False, bint has_steps=False):

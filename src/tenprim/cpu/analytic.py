@@ -150,5 +150,5 @@ class CpuAnalytic(TensorAnalyticPrims[Standard]):
             if isinstance(desc, Reduction):
                 _kept_axes(desc)
             return np.dtype(dtype).name in _dtypes(desc)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return False

@@ -4,7 +4,7 @@ import inspect
 import re
 import sys
 from collections.abc import Callable, Iterable
-from typing import Any, ParamSpec
+from typing import Any
 
 from dask.array import Array
 
@@ -25,7 +25,6 @@ from tenprim.dask._arrays import refuse_options
 from tenprim.dask._calls import Call
 from tenprim.errors import UnsupportedError
 
-Parameters = ParamSpec("Parameters")
 # What differs in a docstring, by pattern.
 DIFFERENCES = {
     r"^out : .*(\n    .*)*": "out : None\n    Must be left out, as the result is lazy.",
@@ -52,7 +51,9 @@ for _family in (
     WAYS |= _family.WAYS
 
 
-def chunked(in_memory: Callable[Parameters, Any], module: str) -> Callable[Parameters, Array | Any]:
+def chunked[**Parameters](
+    in_memory: Callable[Parameters, Any], module: str
+) -> Callable[Parameters, Array | Any]:
     """The form of a public function for Dask arrays, which pickles as a name in `module`."""
     row = ROWS[in_memory]
     way, *details = row.chunks

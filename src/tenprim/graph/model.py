@@ -20,7 +20,7 @@ class Graph(Dataflow):
 
     _planned: tuple[tuple[Node, ...], Plan] | None = None
 
-    def optimise(self) -> "Graph":
+    def optimise(self) -> Graph:
         """A new graph with the same results, once every pass of PASSES has run."""
         self.users()
         graph, copies = Graph(), dict[Node, Node]()

@@ -18,9 +18,9 @@ MOST_NODES = 100_000
 @dataclass(eq=False, repr=False, slots=True)
 class Node:
     op: Op
-    inputs: tuple["Node", ...]
+    inputs: tuple[Node, ...]
     fact: TypedFact
-    donor: "Node | None" = None  # an input that the result may overwrite
+    donor: Node | None = None  # an input that the result may overwrite
 
     def __repr__(self) -> str:
         return f"<Node {self.op.name()}: {self.fact}>"
@@ -80,7 +80,7 @@ class Pick(Op):
     def eval(self, *inputs: Any) -> Any:
         return inputs[0][self.place]
 
-    def declutter(self, model: Any, node: Node) -> "ModelPatch | None":
+    def declutter(self, model: Any, node: Node) -> ModelPatch | None:
         value, patch = self.output_fact(node.inputs[0].fact).value, ModelPatch("")
         return None if value is None else patch.replace(node, patch.constant(value))
 
@@ -143,7 +143,7 @@ class ModelPatch(Builder):
         self.old: Node | None = None
         self.new: Node | None = None
 
-    def replace(self, old: Node, new: Node) -> "ModelPatch":
+    def replace(self, old: Node, new: Node) -> ModelPatch:
         if old.fact != new.fact:
             raise ValidationError(
                 f"replace: the new node is {new.fact}; expected {old.fact}, as the old one is"

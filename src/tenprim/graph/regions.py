@@ -95,7 +95,7 @@ class Group:
             and len(self.values.union(draft.values)) <= VALUE_LIMIT
         )
 
-    def take(self, draft: Draft) -> "Group":
+    def take(self, draft: Draft) -> Group:
         self.drafts.append(draft)
         self.reductions += [draft.request] if draft.request else []
         self.arrays.update(draft.arrays, [draft.root])

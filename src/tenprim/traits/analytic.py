@@ -4,14 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
 from tenprim.traits.algebra import Algebra
 from tenprim.traits.tensor import DTypeLike, Tensor
-
-Alg = TypeVar("Alg", bound=Algebra)
 
 
 class AnalyticUnaryOp(Enum):
@@ -80,7 +78,7 @@ class Reduction(AnalyticPrimsDescriptor):
         object.__setattr__(self, "modes_c", tuple(self.modes_c))
 
 
-class TensorAnalyticPrims(ABC, Generic[Alg]):
+class TensorAnalyticPrims[Alg: Algebra](ABC):
     """A backend names its own `Plan` and `Context` classes."""
 
     Plan: type

@@ -1,7 +1,7 @@
 """A tensor is an ndarray; there is no wrapper class."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
@@ -11,6 +11,6 @@ if TYPE_CHECKING:
 else:  # NumPy's are slow to import, and would fill `help()` with their unions
     ArrayLike = DTypeLike = Any
 
-Tensor: TypeAlias = np.ndarray[Any, np.dtype[Any]]
-DType: TypeAlias = np.dtype[Any]
-Axes = SupportsIndex | Sequence[SupportsIndex] | None
+type Tensor = np.ndarray[Any, np.dtype[Any]]
+type DType = np.dtype[Any]
+type Axes = SupportsIndex | Sequence[SupportsIndex] | None

@@ -1,16 +1,16 @@
 """The table of spellings, and what they share."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from tenprim._fuse.handing import run
 from tenprim._fuse.pending import is_graphed
 from tenprim._fuse.recorder import Recorder
+from tenprim._ops.rows import Decorator
 
 Function = Callable[..., Any]
-Spelling = TypeVar("Spelling", bound=Function)
 SPELLINGS: dict[str, Function] = {}
 PROPERTIES: dict[str, Function] = {}
 
@@ -19,10 +19,10 @@ class Declined(Exception):
     """A spelling does not cover a call, and has changed nothing. NumPy then runs it."""
 
 
-def spells(names: str) -> Callable[[Spelling], Spelling]:
+def spells(names: str) -> Decorator:
     """The names are within `numpy`. One that starts with a dot is a property of arrays."""
 
-    def register(spelling: Spelling) -> Spelling:
+    def register[F: Function](spelling: F) -> F:
         for name in names.split():
             if name.startswith("."):
                 PROPERTIES[name[1:]] = spelling

@@ -36,7 +36,7 @@ def join(parts: list[Any], axis: int, dtype: Any) -> Any:
     order = sorted(range(corner.ndim), key=lambda i: -corner.strides[i])
     place = order.index(axis % corner.ndim)
     result = concatenate([x.transpose(order) for x in parts], place, dtype=dtype)
-    return result.transpose(np.argsort(order))
+    return result.transpose(np.argsort(order).tolist())
 
 
 def _joined(parts: list[Any], axis: int, dtype: Any = None) -> Any:

@@ -129,7 +129,8 @@ def _reshape(a: Any, /, shape: Any, order: Any = "C", *, copy: Any = None) -> An
         return view_of(a, views.reshape, shape)
     if will_be_dense(a) or (not is_waiting(a) and lies_densely(a)):
         return view_of(a, reshape_view, shape)
-    return run(np.reshape if are_small(a) else views.reshaped, (a, shape), {})
+    reshape: Any = np.reshape if are_small(a) else views.reshaped
+    return run(reshape, (a, shape), {})
 
 
 @spells("ndarray.reshape")

@@ -1,6 +1,5 @@
 """round, isclose and nan_to_num."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from tenprim._ops.map import functions as each
 from tenprim._ops.map.declaring import infer_elementwise
 from tenprim._ops.map.dispatch import Elementwise, apply
 from tenprim._ops.map.forms import astype, clip
-from tenprim._ops.rows import Declared, Fusion, row
+from tenprim._ops.rows import Decorator, Fusion, row
 from tenprim._runtime.arguments import flag, integer
 from tenprim._runtime.arrays import as_array
 from tenprim._runtime.recording import Recorded
@@ -25,7 +24,7 @@ LARGEST_POWER = 308  # of ten that a float64 holds
 
 def _elementwise(
     family: str, tensors: str, stands_for: str, *samples: str, copying: tuple[str, ...] = ()
-) -> Callable[[Declared], Declared]:
+) -> Decorator:
     fields: dict[str, Any] = {"infer": infer_elementwise, "chunks": ("elementwise", *copying)}
     fields |= {"samples": samples, "stands_for": stands_for, "fusion": Fusion.COMPOSED}
     return row(family, tensors=tensors, **fields)
@@ -163,7 +162,12 @@ def _replaced(x: Any, nan: Any, posinf: Any, neginf: Any, out: Any) -> Any:
 
 
 @_elementwise(
-    "arithmetic", "x nan posinf neginf", "numpy.nan_to_num", "x", "x, nan=1.0, posinf=2.0", copying=("copy",)
+    "arithmetic",
+    "x nan posinf neginf",
+    "numpy.nan_to_num",
+    "x",
+    "x, nan=1.0, posinf=2.0",
+    copying=("copy",),
 )
 def nan_to_num(
     x: ArrayLike,
@@ -203,7 +207,8 @@ def nan_to_num(
     """
     values = _tensor(x, "nan_to_num", "x")
     result: Tensor
-    if not flag(copy, "nan_to_num", "copy") and out is None and not np.isscalar(x):
+    is_array = isinstance(x, np.ndarray)
+    if not flag(copy, "nan_to_num", "copy") and out is None and (is_array or values.ndim):
         result = x if isinstance(x, np.ndarray) else values
         if values.dtype.kind not in "fc":
             return result

@@ -13,7 +13,7 @@ from tenprim._ops.einsum.plans import tensordot
 from tenprim._ops.layout.joining import concatenate
 from tenprim._ops.map import functions as each
 from tenprim._ops.reduce import functions as reductions
-from tenprim._ops.rows import ROWS, Declared, Function, Fusion, like, row
+from tenprim._ops.rows import ROWS, Decorator, Function, Fusion, like, row
 
 CALLED: list[Function] = [matmul, einsum, tensordot, concatenate, reductions.sum]
 CALLED += [each.conj, each.multiply, each.not_equal, each.subtract]
@@ -35,7 +35,7 @@ INFERRING = steps_from(lambda function: partial(_outline_of_result, function))
 
 def composed(
     recipe: Function, family: str, tensors: str, stands_for: str, *samples: str
-) -> Callable[[Declared], Declared]:
+) -> Decorator:
     """`recipe` takes the steps, and then the function's arguments in their order."""
     return row(
         family,

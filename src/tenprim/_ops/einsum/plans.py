@@ -10,7 +10,7 @@ from tenprim._kernels.dtypes import ALL, item_size
 from tenprim._ops.einsum.expression import Shape, parse
 from tenprim._ops.einsum.program import Program, take_operands, working_code
 from tenprim._ops.einsum.steps import schedule
-from tenprim._ops.rows import Declared, Fusion, Row, row
+from tenprim._ops.rows import Decorator, Fusion, Row, row
 from tenprim._runtime.arguments import as_shape, distinct_axes, integer, integers
 from tenprim._runtime.tuning import PROGRAMS_KEPT
 from tenprim.errors import ArgumentTypeError, ValidationError
@@ -51,9 +51,7 @@ def program_for(
     return _program(spec, shapes, _frozen(optimize), limit, size)
 
 
-def contraction(
-    prepare: Callable[..., tuple[Program, list[Tensor]]], **fields: Any
-) -> Callable[[Declared], Declared]:
+def contraction(prepare: Callable[..., tuple[Program, list[Tensor]]], **fields: Any) -> Decorator:
     """Declare a function that runs a program. `prepare` gives that and its operands, for a call."""
 
     def infer(row: Row, arguments: dict[str, Any]) -> TypedFact:

@@ -44,4 +44,5 @@ def row_scales(a: Tensor, dtype: str) -> Tensor:
     info = np.finfo(dtype)
     room = info.maxexp // 4
     sizes = np.maximum(abs(a.real), abs(a.imag)).max(-1, keepdims=True)
-    return np.where(np.frexp(sizes)[1] > info.maxexp - room, 2.0**-room, 1).astype(info.dtype)
+    scales: Tensor = np.where(np.frexp(sizes)[1] > info.maxexp - room, 2.0**-room, 1)
+    return scales.astype(info.dtype)

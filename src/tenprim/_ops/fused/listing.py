@@ -142,7 +142,8 @@ class Assembler:
 
     def _compute(self, row: str, operands: Sequence[Value], loop: promotion.Resolution) -> Value:
         inputs = [
-            value.number for value in map(self.cast, operands, loop.dtypes[1:], loop.computed[1:])
+            self.cast(*each).number
+            for each in zip(operands, loop.dtypes[1:], loop.computed[1:], strict=False)
         ]
         if loop.guard:
             formula = OPERATIONS[row].formula(ALL[loop.dtypes[-1]])

@@ -1,14 +1,14 @@
 """Rearrangements that need no copy. NumPy makes the views; the errors are ours."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from tenprim._ops.map.forms import ascontiguousarray
-from tenprim._ops.rows import Declared, Fusion, Row, like, moving
+from tenprim._ops.rows import Decorator, Fusion, Row, like, moving
 from tenprim._runtime.arguments import distinct_axes, integer, integers
 from tenprim._runtime.arrays import as_array, as_viewable, axis_index
 from tenprim.errors import ValidationError
@@ -24,7 +24,7 @@ def _infer(row: Row, arguments: dict[str, Any]) -> Any:
     return tuple(map(like, views)) if type(views) is list else like(views)
 
 
-def _view(tensor: str, stands_for: str, sample: str) -> Callable[[Declared], Declared]:
+def _view(tensor: str, stands_for: str, sample: str) -> Decorator:
     return moving("layout", tensor, _infer, stands_for, sample, fusion=Fusion.VIEW)
 
 

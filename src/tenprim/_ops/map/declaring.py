@@ -1,13 +1,12 @@
 """The rows of the elementwise functions, from their table."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from tenprim._kernels.table import OPERATIONS
 from tenprim._ops.map.promotion import FAMILY
-from tenprim._ops.rows import Declared, Fusion, Row, row
+from tenprim._ops.rows import Decorator, Fusion, Row, row
 from tenprim._runtime.arrays import as_array
 from tenprim.traits.operators import TypedFact, broadcast_shape
 
@@ -27,7 +26,7 @@ def infer_elementwise(row: Row, arguments: dict[str, Any]) -> TypedFact:
     return TypedFact(trial.dtype, shape)
 
 
-def elementwise(name: str, tensors: str = "") -> Callable[[Declared], Declared]:
+def elementwise(name: str, tensors: str = "") -> Decorator:
     """Declare the public function of an entry in the table."""
     operation, family = OPERATIONS[name], FAMILY[name]
     whole = "signed" if family == "activations" else WHOLE_ARRAYS[len(operation.inputs) - 1]

@@ -6,7 +6,7 @@ import numpy as np
 
 from tenprim._kernels.dtypes import ALL, INEXACT, UNSIGNED, item_size, real_part
 from tenprim._ops import kernels
-from tenprim._ops.layout.joining import concatenate
+from tenprim._ops.copies import copy_into
 from tenprim._ops.map import functions as each
 from tenprim._ops.map.forms import astype
 from tenprim._ops.reduce.rules import Rule
@@ -63,7 +63,7 @@ def initial_value(initial: Any, dtype: DType, name: str) -> Any:
         if np.ndim(initial) == 0 and (dtype.kind == "c" or not np.iscomplexobj(initial)):
             with np.errstate(all="ignore"):
                 return np.asarray(initial, dtype)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise ValidationError(f"{name}: initial is {initial!r}; expected a number that {dtype} holds")
 
@@ -110,7 +110,9 @@ def terms_of(
         rows: Tensor = np.broadcast_to(x, source.shape).transpose(*kept, *axes)[lines]
         return rows.reshape(len(rows), -1)
 
-    values = astype(chosen(source), initial.dtype)
+    values = chosen(source)
+    terms = np.full((len(values), 1 + values.shape[1]), initial)
+    copy_into(terms[:, 1:], values)
     if where is not None:
-        each.where(chosen(where), values, neutral(fold, values.dtype), values)
-    return concatenate([np.broadcast_to(initial, (len(values), 1)), values], 1)
+        each.where(chosen(where), terms[:, 1:], neutral(fold, terms.dtype), terms[:, 1:])
+    return terms

@@ -11,7 +11,7 @@ from tenprim._kernels.products import computed_in
 from tenprim._ops.copies import copy_into, is_usable
 from tenprim._ops.fused.epilogue import Epilogue
 from tenprim._ops.results import delivered, direct_output
-from tenprim._ops.rows import Declared, of_rank, row, settled_by
+from tenprim._ops.rows import Decorator, of_rank, row, settled_by
 from tenprim._ops.window import methods
 from tenprim._ops.window.choice import choose_method
 from tenprim._ops.window.engine import channels_are_last, new_images
@@ -215,7 +215,7 @@ def _conv(
     return _convolve(rank, x, w, b, stride, padding, dilation, groups, out)
 
 
-def _row(rank: int) -> Callable[[Declared], Declared]:
+def _row(rank: int) -> Decorator:
     checked = partial(_checked, rank)
     return row(
         "windows",

@@ -82,7 +82,7 @@ def sweeps(
     """The options are as `hashable` gives them."""
     rank = len(lengths)
     steps = per_axis(stride, rank, "stride", name), per_axis(dilation, rank, "dilation", name)
-    axes = list(map(Sweep, lengths, windows, *steps))
+    axes = list(map(Sweep, lengths, windows, *steps, strict=True))
     result = []
     for place, (axis, (before, after)) in enumerate(
         zip(axes, _paddings(padding, axes, name), strict=True)

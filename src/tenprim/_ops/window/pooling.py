@@ -10,7 +10,7 @@ import numpy as np
 from tenprim._ops.map import functions as elementwise
 from tenprim._ops.reduce import functions as reductions
 from tenprim._ops.results import delivered
-from tenprim._ops.rows import Declared, of_rank, row, settled_by
+from tenprim._ops.rows import Decorator, of_rank, row, settled_by
 from tenprim._ops.window.engine import Slider, channels_are_last, new_images
 from tenprim._ops.window.geometry import Axes, Sweep, per_axis, sweeps, windows_of
 from tenprim._ops.window.pooling_choice import Method, choose, trimmed
@@ -270,7 +270,7 @@ def _avg_pool(
     return _pool(NAMES["avg", rank], rank, call, out)
 
 
-def _row(kind: str, rank: int) -> Callable[[Declared], Declared]:
+def _row(kind: str, rank: int) -> Decorator:
     checked, samples = partial(_checked, kind, rank), (f"x{rank}, 2",)
     infer, chunks = settled_by(checked), ("pool", checked)
     return row("windows", tensors="x", infer=infer, samples=samples, chunks=chunks)
