@@ -36,6 +36,7 @@ nav:
   - Quick start: index.md
   - install.md
   - functions.md
+  - linalg.md
   - fusion.md
   - graph.md
   - traits.md

@@ -73,7 +73,8 @@ def test_the_examples_in_a_page_run(page):
     ("name", "verdict"),
     [
         ("digits", "1797 of 1797 predictions match"),
-        ("ising_chain", "tenprim agrees"),
+        ("ising_chain 16", "tenprim agrees"),
+        ("kalman", "tenprim agrees"),
         ("gaussian_mixture", "the fits agree"),
         ("nearest_neighbours", "2560 of 2560 neighbours"),
         ("shallow_water", "the depths are identical"),
@@ -81,7 +82,8 @@ def test_the_examples_in_a_page_run(page):
     ],
 )
 def test_examples(name, verdict):
-    command = [sys.executable, ROOT / "examples" / f"{name}.py"]
+    script, *arguments = name.split()
+    command = [sys.executable, ROOT / "examples" / f"{script}.py", *arguments]
     assert verdict in subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 

@@ -145,8 +145,9 @@ def in_chunks(sample, name, x, seed):
     if row.chunks[0] in ("whole lines", "whole slices"):
         axis = sample.run(row.bind, {name: x})["axis"]
         return uneven(x, range(-x.ndim, 0) if axis is None else [axis % x.ndim - x.ndim], seed)
-    if row.chunks[0] == "matrices":
-        return uneven(x, (-2, -1) if name == "a" else (-2,), seed)
+    if row.chunks[0] in ("matrices", "systems", "least squares"):
+        is_side = row.chunks[0] == "systems" and name == "y"
+        return uneven(x, (-2,) if is_side and "y[" not in sample.text else (-2, -1), seed)
     is_filter = row.chunks[0] == "convolution" and name.startswith("w")
     return uneven(x, range(2 - x.ndim, 0) if is_filter else (), seed)
 

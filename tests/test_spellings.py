@@ -49,7 +49,7 @@ np.average(x, 1, abs(y[0]) + 1); np.average(x, weights=abs(y) + 1, keepdims=True
 np.average(x, 0, np.arange(len(x)))
 """
 UFUNCS = """
-np.add.outer(x[:, 0], y[0]); np.multiply.outer(x, [1, 2]); np.subtract.outer(2, x); np.add.reduce(x)
+np.add.outer(x[:, 0], y[0]); np.multiply.outer(x, [1, 2]); np.add.reduce(x)
 np.add.reduce(m, None); np.maximum.reduce(x.real, 1, keepdims=True)
 np.logical_or.reduce(m, axis=(0, 1)); np.multiply.reduce(x[:3]); np.add(x, 1, out=y, where=m)
 np.negative(x, out=x, where=m[0]); np.where(m, np.add(x, y, out=x * 0, where=m), 0)
@@ -144,6 +144,7 @@ def test_indexing_three_axes(index):
 
 
 DECLINED = """
+np.subtract.outer(2, x)
 x.astype(">f8" if x.dtype.kind != "c" else ">c16"); x.astype(str); np.dot(x, 2)
 np.linalg.norm(x, 2); np.average(x, returned=True); np.multiply.at(x, i[:3], 2)
 np.add.accumulate(x); x[True]; x[np.array(1)]; np.add.reduce(x, initial=1); x.take(i, mode="wrap")

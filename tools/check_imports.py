@@ -23,7 +23,7 @@ MAY_IMPORT = {
 OPS_ORDER = (
     "kernels", "integers", "rows", "tiling", "shapes", "staging", "map.engine", "copies", "results",
     "map", "fused.region", "reduce", "strict", "index", "layout", "fused", "contract", "einsum",
-    "factor", "window", "lines", "composed",
+    "window", "lines", "factor", "composed",
 )  # fmt: skip
 IMPORT = re.compile(
     r"^\s*(?:from tenprim\b([\w.]*) c?import (\([^)]*\)|.*)|c?import tenprim\b([\w.]*))", re.M

@@ -44,6 +44,9 @@ PEERS = {
     "rms_norm": "F.rms_norm(x, x.shape[1:], {rest})",
     "batch_norm": "F.batch_norm({})",
     "batch_norm(x)": "F.batch_norm(x, None, None, training=True)",
+    "eigh": "numpy.linalg.eigh({})",
+    "svd": "numpy.linalg.svd({})",
+    "solve_triangular": "scipy.linalg.solve_triangular({})",
 }
 # Past the smallest size, SciPy's LAPACK sets the pace. SciPy would take bools in float32.
 LAPACK = {

@@ -60,7 +60,7 @@ i = 0
 foreach path, source : modules
   py.extension_module(
     fs.name(path), translated[i],
-    c_args: [short_copies, fs.name(path) == 'lapack' ? ['-O3'] : []],
+    c_args: [short_copies, fs.name(path).startswith('lapack') ? ['-O3'] : []],
     build_subdir: 'tenprim' + fs.parent(path).underscorify(),
     dependencies: [numpy, openmp],
     install: true,

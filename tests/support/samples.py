@@ -44,6 +44,11 @@ def arrays(side: int, dtype: str, layout: str = "contiguous") -> dict[str, np.nd
         "places": rng.permuted(np.indices(x.shape)[1], axis=1),
         "a": x.copy("K") + (side * np.eye(side)).astype(dtype),  # far from singular
     }
+    below = (
+        np.tril(x, -1) if x.dtype.kind in "fc" else np.triu(np.tril(x, -1), -1) * (x.dtype != bool)
+    )
+    diagonal = np.eye(side) * (2 * side if x.dtype.kind in "fc" else 20)
+    named["gram"] = (below + below.conj().T + diagonal).astype(dtype)  # positive definite
     # Images of two channels and their filters, by the count of spatial axes.
     for rank, space in enumerate([(side,), (side // 4, side), (2, 2, side)], 1):
         images = x.reshape(2, -1, side) if rank == 1 else x.reshape(-1, 2, *space)

@@ -18,6 +18,7 @@ from tenprim._fuse.pending import cast, is_graphed, is_large, is_waiting, rolled
 from tenprim._ops.layout.repeating import roll
 from tenprim._ops.map.forms import astype
 from tenprim._ops.map.functions import where
+from tenprim._ops.reduce import lengths as _lengths
 from tenprim._ops.rows import ROWS, Fusion, like, signature
 from tenprim._runtime.arguments import integers
 from tenprim.errors import ArgumentTypeError, UnsupportedError
@@ -162,7 +163,7 @@ def _roll(a, shift, axis=None, *, out=None):
 
 
 # These join a region, though they are not in the table of elementwise operations.
-cdef dict JOINING = {astype: _astype, roll: _roll}
+cdef dict JOINING = {astype: _astype, roll: _roll, _lengths.vector_norm: _lengths.by_steps}
 
 
 cdef bint may_give_much(tuple factors, Py_ssize_t small) except -1:

@@ -365,6 +365,45 @@ cdef inline Py_ssize_t solve_groups(
     return first_odd
 
 
+cdef inline Py_ssize_t solve_triangles(int parts, vreal like, const SmallSystems* job) noexcept nogil:
+    """A lower triangle is an upper one with its rows and columns reversed."""
+    cdef Py_ssize_t n = job.n, sides = job.sides, pitch = (n + sides) * parts | 1
+    cdef Py_ssize_t step = job.count * parts * lane_bytes(like), first_odd = -1, start = 0, at, row, i, j
+    cdef Py_ssize_t way = -1 if job.triangle == b"L" else 1
+    cdef Shape shape = Shape(parts, False, n, sides, pitch)
+    cdef vreal* work = <vreal*>job.work
+    cdef vreal* entry
+    cdef vreal odd, doubts, re, im
+    while start < job.count:
+        at, odd, doubts = start * parts * lane_bytes(like), like, like
+        for i in range(n):
+            row = i if way > 0 else n - 1 - i
+            for j in range(n - i):
+                entry = work + i * pitch + (i + j) * parts
+                load_entry(parts, entry, job.a + (row * (n + 1) + way * j) * step + at)
+                doubts = bit_or(doubts, (entry[0] - entry[0]) + (entry[parts - 1] - entry[parts - 1]))
+            odd = bit_or(odd, equal(size_of(parts, work + i * (pitch + parts)), 0))
+            for j in range(sides):
+                load_entry(parts, work + i * pitch + (n + j) * parts, job.b + (row * sides + j) * step + at)
+        for j in range(sides >> 2):
+            for i in range(n):
+                substitute_row(shape, 4, work, work + (n + 4 * j) * parts, n + i)
+        for j in range(sides & ~3, sides):
+            for i in range(n):
+                substitute_row(shape, 1, work, work + (n + j) * parts, n + i)
+        odd = bit_and(bit_or(odd, is_nan(doubts)), first_lanes(like, min(job.count - start, lanes(like))))
+        for i in range(n):
+            row = i if way > 0 else n - 1 - i
+            for j in range(sides):
+                entry = work + i * pitch + (n + j) * parts
+                re, im = select(odd, NAN, entry[0]), select(odd, NAN, entry[parts - 1])
+                store_entry(parts, re, im, job.b + (row * sides + j) * step + at, job.count - start)
+        if first_odd < 0 and rarely(odd):
+            first_odd = start + first_set(odd)
+        start += lanes(like)
+    return first_odd
+
+
 cdef inline Py_ssize_t solve_unrolled(
     vreal like, int n, const SmallSystems* job, Py_ssize_t* position
 ) noexcept nogil:
@@ -382,6 +421,8 @@ cdef inline Py_ssize_t solve_all(int parts, vreal like, const SmallSystems* job)
     cdef bint unrolls = HAS_FMA and parts == 1 and small
     cdef Py_ssize_t position = 0, first_odd = -1, odd
     cdef bint doubted = False
+    if job.triangle:
+        return solve_triangles(parts, like, job)
     while position < job.count and first_odd != PIVOT_TOO_LARGE:
         if not unrolls or doubted:
             odd = solve_groups(

@@ -200,6 +200,23 @@ FEW_SIDES = 48  # right-hand sides; LAPACK fills its vectors with more
 THREADED_LAPACK = 256  # rows from which LAPACK's own threads pay
 SIDES_AT_ONCE = 1 << 18  # elements of b that LAPACK takes in one call, which bounds the scratch
 SIDE_SHARES = 4  # into which a lone matrix's right-hand sides are cut; each worker factors it anew
+TRIANGLE_BLOCK = 64  # rows of a large triangle that are solved at once; products do the rest
+LANE_SPACE = 2 * L2  # of a group of lanes in a decomposition
+# Times for each column of a matrix, each entry, and each product of an entry and a column: first of
+# a group of lanes, then of one matrix in LAPACK. By Method, without the first result and with it.
+DECOMPOSITION_COSTS = (
+    ((30, 5, 0.08, 60, 2, 0.01), (30, 5, 0.08, 60, 2, 0.01)),
+    ((55, 3, 0.33, 390, 9, 0.04), (80, 3, 0.67, 530, 10, 0.1)),
+    ((30, 40, 0.2, 210, 35, 0.06), (60, 40, 1.6, 280, 85, 0.13)),
+    ((130, 0, 9, 550, 33, 0.18), (180, 0, 14, 520, 125, 0.3)),
+)
+# A matrix's time, times up to 8 threads, from which LAPACK's own threads gain more than they cost
+# the next call by spinning.
+LONG_LAPACK = 300_000_000
+USUAL_CORES = 4  # stands for that count in the choice of a method, which must not depend on it
+REFLECTOR_BLOCK = 8  # the fewest columns that LAPACK's QR reflects at once
+TALL_BLOCK = 4096  # entries of a block of a tall matrix's rows
+TALL_RATIO = 8  # the least height of such a block, in widths, as its R is factored again
 INVERSION_BLOCK = 64  # columns of workspace, which let LAPACK invert in blocks
 EARLY_SUSPECTS = 4  # small pivots that are tested as they come, at two triangular solves each
 

@@ -196,4 +196,4 @@ def _reduce(way: str, call: Call, *details: Any) -> Any:
     return without_axes(result, () if call.arguments["keepdims"] else axes)
 
 
-WAYS = {way: partial(_reduce, way) for way in ACROSS_CHUNKS}
+WAYS = plain.WAYS | {way: partial(_reduce, way) for way in ACROSS_CHUNKS}

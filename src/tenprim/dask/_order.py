@@ -10,7 +10,7 @@ from tenprim._ops.index.gather import take_along_axis
 from tenprim._ops.lines.sorting import top_k
 from tenprim._ops.map.functions import add
 from tenprim._runtime.arguments import integer
-from tenprim.dask._arrays import flattened, require_whole
+from tenprim.dask._arrays import flattened, lazy, require_whole
 from tenprim.dask._calls import Call
 from tenprim.dask._reductions import named_axes
 from tenprim.dask._tasks import (
@@ -76,6 +76,7 @@ def _field(name: str, parts: Tensor) -> Any:
 def _first_few(call: Call) -> tuple[Array, ...]:
     """The first k of each chunk, merged as a tree."""
     facts, x = call.infer(), call.array(0)
+    x = lazy(flattened(x), call.name, "a") if call.arguments["axis"] is None else x
     [axis] = named_axes(call.arguments["axis"], x.ndim, call.name)
     k = integer(call.arguments["k"], call.name, "k")
     if facts[0].size == 0:

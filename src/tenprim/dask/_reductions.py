@@ -72,6 +72,12 @@ def _merged_by(call: Call, x: Array, axes: Axes, dtype: DType, merge: str) -> Ar
     return summarise(call.name, summaries.merged_by(function, call.task()), x, axes)
 
 
+def _length(call: Call, x: Array, axes: Axes, dtype: DType) -> Array:
+    """A norm is the norm of its parts' norms, but a count is their sum."""
+    of_norms = call.task(ord=call.arguments["ord"] or 1)
+    return summarise(call.name, summaries.merged_by(of_norms, call.task()), x, axes)
+
+
 def quotient(divisor: Any, dtype: DType, real: Tensor, imaginary: Tensor | None = None) -> Any:
     result = cast(summaries.total_over(real, divisor), dtype)
     if imaginary is not None:
@@ -136,6 +142,7 @@ def _position(call: Call, x: Array, axes: Axes, dtype: DType, extreme: str) -> A
 
 ACROSS_CHUNKS: dict[str, Function] = {
     "merged by": _merged_by,
+    "length": _length,
     "total": _total,
     "mean": _mean,
     "product": _product,

@@ -13,9 +13,6 @@ from tenprim._fuse.spellings.registry import Declined, at_once, spells, tensor
 from tenprim._fuse.spellings.views import conjugated, flat
 from tenprim._ops.composed.algebra import dot
 from tenprim._ops.map import forms
-from tenprim._ops.map import functions as each
-from tenprim._ops.reduce import functions as reductions
-from tenprim._runtime.arguments import distinct_axes
 
 
 def _dotted(a: Any, b: Any, out: Any = None) -> Any:
@@ -48,78 +45,66 @@ def _vdot(a: Any, b: Any, /) -> Any:
     return dot(conjugated(flat(a)), flat(b))
 
 
-def _vector_norm(x: Any, order: Any, axes: Any, keepdims: bool) -> Any:
-    if order == 2:
-        squares = each.square(each.abs(x) if x.dtype.kind == "c" else x)
-        return each.sqrt(reductions.sum(squares, axes, keepdims=keepdims))
-    sizes = each.abs(x)
-    if order == 0:
-        return reductions.sum(each.not_equal(x, 0), axes, sizes.dtype, keepdims=keepdims)
-    if abs(order) == np.inf:
-        return (reductions.max if order > 0 else reductions.min)(sizes, axes, keepdims=keepdims)
-    if order == 1:
-        return reductions.sum(sizes, axes, keepdims=keepdims)
-    return forms.pow(reductions.sum(forms.pow(sizes, order), axes, keepdims=keepdims), 1 / order)
-
-
-@spells("linalg.norm")
-def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+def _norm(theirs: Any, ours: Any, x: Any, *options: Any, **named: Any) -> Any:
     if are_small(x):
-        return run(np.linalg.norm, (x, ord, axis, keepdims), {})
+        return run(theirs, (x, *options), named)
     if x.dtype == np.float16:
         raise Declined("the precision of float16's squares depends on the axis")
-    x = x if x.dtype.kind in "fc" else forms.astype(x, np.float64)
-    axes = tuple(range(x.ndim) if axis is None else distinct_axes(axis, x.ndim, "norm", "axis"))
-    if ord is None and (axis is None or len(axes) in (1, 2)):
-        return _vector_norm(x, 2, axes, keepdims)
-    if len(axes) == 1 and not isinstance(ord, str):
-        return _vector_norm(x, float(ord), axes, keepdims)
-    if len(axes) == 2 and ord in ("fro", "f"):
-        return _vector_norm(x, 2, axes, keepdims)
-    if len(axes) == 2 and ord in (1, -1, np.inf, -np.inf):
-        sums = _vector_norm(x, 1, axes[abs(ord) != 1], True)
-        return (reductions.max if ord > 0 else reductions.min)(sums, axes, keepdims=keepdims)
-    raise Declined(f"ord is {ord!r}, over {len(axes)} axes")
+    return ours(x, *options, **named)
+
+
+for _name in ("norm", "vector_norm"):
+    spells(f"linalg.{_name}")(partial(_norm, getattr(np.linalg, _name), getattr(linalg, _name)))
 
 
 @cache
-def _their_slogdet_result() -> Any:
-    return type(np.linalg.slogdet(np.ones((0, 0))))
+def _their_tuple(name: str) -> Any:
+    """What makes the results of one of NumPy's functions, whose named tuples are private."""
+    return tuple if name == "lstsq" else getattr(np.linalg, name)(np.ones((1, 1)))._make
 
 
-def _in_double(ours: Any) -> Any:
-    """NumPy factors in double precision, and rounds the result if every operand is single."""
+def _in_double(ours: Any, count: int) -> Any:
+    """NumPy factors in double precision, and rounds the results if every operand is single."""
 
-    def widened(*operands: Any) -> Any:
+    def widened(options: tuple[Any, ...], named: dict[str, Any], *operands: Any) -> Any:
         kinds = {x.dtype.char for x in operands}
-        if "e" in kinds:
-            raise Declined("an operand is float16")
         wide = np.complex128 if kinds & set("FD") else np.float64
+        operands = tuple([x if x.dtype == wide else forms.astype(x, wide) for x in operands])
         try:
-            result = ours(*[x if x.dtype == wide else forms.astype(x, wide) for x in operands])
+            result = ours(*operands, *options, **named)
         except linalg.LinAlgError as error:
             raise Declined(str(error)) from None
         parts = list(result) if isinstance(result, tuple) else [result]
         if kinds <= set("fF"):
-            parts = [forms.astype(x, "F" if x.dtype.kind == "c" else "f") for x in parts]
-        return _their_slogdet_result()(*parts) if len(parts) == 2 else parts[0]
+            single = {"c": "F", "f": "f", "i": "i"}
+            parts = [forms.astype(x, single[x.dtype.kind]) for x in parts]
+        return _their_tuple(ours.__name__)(parts) if parts[1:] else parts[0]
 
-    widened.__name__ = ours.__name__
-    return widened
+    def spelling(*arguments: Any, **named: Any) -> Any:
+        operands = [tensor(x) for x in arguments[:count]]
+        if len(operands) < count or named.keys() & {"on_singular", "out"}:
+            raise Declined("its operands are not given by position, or an option is not NumPy's")
+        if any(x.dtype.kind not in "biufc" or x.dtype.char in "egG" for x in operands):
+            raise Declined("an operand has a dtype that NumPy refuses")
+        if ours is linalg.lstsq and max(x.ndim for x in operands) > 2:
+            raise Declined("NumPy takes no batch")
+        call = partial(widened, arguments[count:], named)
+        vars(call)["__name__"] = ours.__name__
+        return at_once(call, *operands)
+
+    return spelling
 
 
-def _of_matrices(widened: Any, a: Any) -> Any:
-    return at_once(widened, a)
-
-
-for _ours in (linalg.det, linalg.inv, linalg.slogdet):
-    spells(f"linalg.{_ours.__name__}")(partial(_of_matrices, _in_double(_ours)))
-_solve_in_double = _in_double(linalg.solve)
-
-
-@spells("linalg.solve")
-def _solve(a: Any, b: Any) -> Any:
-    a, b = tensor(a), tensor(b)
-    if a.dtype.kind not in "biufc" or b.dtype.kind not in "biufc":
-        raise Declined("an operand does not hold numbers")
-    return at_once(_solve_in_double, a, b)
+for _name in [
+    "cholesky",
+    "det",
+    "eigvalsh",
+    "inv",
+    "lstsq",
+    "pinv",
+    "qr",
+    "slogdet",
+    "solve",
+    "svdvals",
+]:
+    spells(f"linalg.{_name}")(_in_double(getattr(linalg, _name), 1 + (_name in ("lstsq", "solve"))))

@@ -54,6 +54,8 @@ def masked_ufunc(ours: Function, *inputs: Any, where: Any, out: Any = None, **op
 def _outer(ufunc: Any, ours: Function | None, a: Any, b: Any, /, **options: Any) -> Any:
     if ours is None or ufunc.signature:
         raise Declined(f"tenprim has no elementwise {ufunc.__name__}")
+    if {type(a), type(b)} & {int, float, complex}:
+        raise Declined("a Python number's precision depends on NumPy's version")
     a, b = tensor(a), tensor(b)
     return ours(a[(...,) + (None,) * b.ndim], b, **options)
 

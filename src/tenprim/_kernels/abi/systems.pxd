@@ -44,6 +44,7 @@ cdef struct SmallSystems:
     double extreme  # a determinant is refused if an entry is larger, or smaller than its inverse
     Judge judge
     Factors factors  # all that the kernel does not know
+    char triangle  # "L" or "U" if only that is read; it is then singular if it is not finite, too
 
 cdef enum:
     PIVOT_TOO_LARGE = -3

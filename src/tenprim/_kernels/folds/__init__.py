@@ -35,6 +35,7 @@ FOLDS = {
     "first_false": Fold("positions", "SOME_FALSE", BYTES),
     "count": Fold("counts", "SUM", BYTES),
     "moments": Fold("moments", "SUM", FLOATS + COMPLEX),
+    "squares": Fold("moments", "SQUARES", FLOATS + COMPLEX),
     "exponentials": Fold("exponentials", "SUM", FLOATS),
 }
 

@@ -5,11 +5,13 @@ about the mean. A fold takes its pivot from the first few values and makes one p
 to lie far from the rest, it makes another about the mean that it found.
 """
 
+from libc.string cimport memset
+
 from tenprim._kernels.abi.folds cimport IN_RANGE, OVERFLOWED, UNDERFLOWED, Range, State
 from tenprim._kernels.blocks cimport *
 from tenprim._kernels.floats cimport *
 from tenprim._kernels.folds.simple cimport (
-    STRIP, SUM, Combiner, across, chain_end, rescaling, store_result,
+    SQUARES, STRIP, SUM, Combiner, across, chain_end, rescaling, store_result,
 )
 from tenprim._kernels.simd cimport *
 
@@ -85,7 +87,11 @@ cdef inline void fold_rows(
     cdef Py_ssize_t row
     cdef vreal pivot, offset, squares
     for row in range(state.kept):
-        squares = row_moments(parts, like, data + row * stride, state.count, &pivot, &offset)
+        if how == SQUARES:
+            sum_deviations(like, data + row * stride, state.count * parts, &offset, &squares)
+            pivot, offset, squares = like, like, across(SUM, parts, squares)
+        else:
+            squares = row_moments(parts, like, data + row * stride, state.count, &pivot, &offset)
         store_result(pivot, parts, state.data, row)
         store_result(offset, parts, state.data + state.plane, row)
         store_result(squares, parts, state.data + 2 * state.plane, row)
@@ -127,6 +133,12 @@ cdef inline void fold_columns(
     cdef Py_ssize_t length = width * lane_bytes(like)
     cdef char* running
     cdef vreal pivot, offset, squares, cancelled
+    if how == SQUARES:
+        at = (length + VECTOR_BYTES - 1) & -VECTOR_BYTES
+        memset(state.data, 0, at)
+        sum_column_deviations(like, state, width, data, stride, state.count)
+        memset(state.data + state.plane, 0, at)
+        return
     # The first round looks only at one strip, about its first row, to find the pivots.
     for attempt in range(3):
         at = 0
@@ -193,7 +205,8 @@ cdef inline int finish_spread(
         else:
             spread = read(like, state.data + 2 * state.plane + at, left)
             pivot = magnitude(read(like, state.data + at, left))
-        spread = spread / splat(like, divisor)
+        if divisor != 1:
+            spread = spread / splat(like, divisor)
         if root:
             spread = square_root(spread)
         if repair:

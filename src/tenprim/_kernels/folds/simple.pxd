@@ -15,6 +15,7 @@ from tenprim._kernels.simd cimport *
 
 cdef enum Combiner:
     SUM
+    SQUARES  # in moments.pxd, about 0 and not the mean
     PRODUCT
     MAXIMUM
     MINIMUM

@@ -10,12 +10,22 @@ import numpy as np
 from tenprim._ops.contract.matmul import matmul
 from tenprim._ops.einsum.function import einsum
 from tenprim._ops.einsum.plans import tensordot
+from tenprim._ops.factor.decompositions import svdvals
 from tenprim._ops.layout.joining import concatenate
 from tenprim._ops.map import functions as each
 from tenprim._ops.reduce import functions as reductions
+from tenprim._ops.reduce.lengths import vector_norm
 from tenprim._ops.rows import ROWS, Decorator, Function, Fusion, like, row
 
-CALLED: list[Function] = [matmul, einsum, tensordot, concatenate, reductions.sum]
+CALLED: list[Function] = [
+    matmul,
+    einsum,
+    tensordot,
+    concatenate,
+    reductions.sum,
+    svdvals,
+    vector_norm,
+]
 CALLED += [each.conj, each.multiply, each.not_equal, each.subtract]
 
 

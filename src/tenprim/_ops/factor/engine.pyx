@@ -1,5 +1,6 @@
 """The factor engine: stages tiles of a batch of systems for the lane kernel, or for LAPACK."""
 
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
@@ -7,14 +8,14 @@ from tenprim._kernels.abi.systems cimport (
     DETERMINANT, INVERSE, PIVOT_TOO_LARGE, REGULAR, SINGULAR, SOLUTION, Factors, SmallSystems, Verdict,
 )
 from tenprim._ops.factor.balance cimport Lines, are_all_nan, balance, rescale
-from tenprim._ops.factor.blas cimport enter, leave, limit_here, restore_here
+from tenprim._ops.factor.batches cimport NO_BLAS, SERIAL_BLAS, THREADED_BLAS, BatchWork, Blas, run_batch
 from tenprim._ops.factor.pivots cimport judge
 from tenprim._ops.staging cimport Box, box_address, bytes_of, empty_box, extend, stage, unstage, vector_bytes
 from tenprim._ops.tiling cimport (
     Tile, ceil_div, cut_in_order, locate, merge_axes, round_up, tile_count, volume,
 )
 from tenprim._runtime.dtypes cimport ITEM_SIZES, has_single_parts, parts_of
-from tenprim._runtime.team cimport MAX_THREADS, Work, Worker, claim, current_limit, run_tasks, team_size
+from tenprim._runtime.team cimport Worker, claim, current_limit
 from tenprim._runtime.tuning cimport INVERSION_BLOCK, LANE_TILE, SIDE_SHARES, SIDES_AT_ONCE, THREADED_LAPACK
 
 cdef struct Plan:
@@ -29,8 +30,6 @@ cdef struct Plan:
     Py_ssize_t spare_bytes
     Py_ssize_t work_bytes
     Py_ssize_t power_bytes
-    int blas_threads
-    Py_ssize_t[MAX_THREADS] first_odd  # as each worker saw it
 
 cdef struct Workspace:
     char* a
@@ -121,7 +120,7 @@ cdef inline Py_ssize_t solve_in_lanes(
     cdef const FactorJob* job = plan.job
     cdef SmallSystems systems = SmallSystems(
         job.wanted, space.batch.size, plan.n, space.sides.size if job.wanted <= INVERSE else 0,
-        space.a, space.b, space.work, job.extreme, judge, space.factors,
+        space.a, space.b, space.work, job.extreme, judge, space.factors, job.triangle,
     )
     if job.wanted == SOLUTION:
         fetch(job, space, B, b, space.b)
@@ -152,6 +151,9 @@ cdef inline void write_identity(const Plan* plan, const Tile* sides, char* colum
 cdef inline Py_ssize_t factor_by_lapack(const Plan* plan, Workspace* space) noexcept nogil:
     """Returns PIVOT_TOO_LARGE, 0 if the matrix is singular, or -1."""
     cdef const Lapack* lapack = plan.job.lapack
+    if plan.job.triangle:
+        space.regular = lapack.is_regular_triangle(plan.n, space.a, plan.job.triangle)
+        return -1 if space.regular else 0
     lapack.factor(plan.n, space.a, <int*>space.work)
     cdef Verdict verdict = judge(&space.factors) if lapack.is_doubted(plan.n, space.a) else REGULAR
     space.regular = verdict == REGULAR
@@ -181,7 +183,7 @@ cdef inline void solve_sides(
             fetch(job, space, B, b, result)
         if space.balanced:
             rescale_all(plan, space, result, False)
-        job.lapack.solve(plan.n, space.sides.size, space.a, pivots, result)
+        job.lapack.solve(plan.n, space.sides.size, space.a, pivots, result, job.triangle)
     deliver(job, space, out, result)
 
 
@@ -209,13 +211,13 @@ cdef inline Py_ssize_t solve_by_lapack(
     return odd
 
 
-cdef void work(Plan* plan, Worker* worker) noexcept nogil:
+cdef Py_ssize_t work(const Plan* plan, Worker* worker) noexcept nogil:
     cdef const FactorJob* job = plan.job
     cdef uint8_t[::1] out = bytes_of(&job.operands[OUT])
     cdef uint8_t[::1] a = bytes_of(&job.operands[A]), b = bytes_of(&job.operands[B])
     cdef Workspace space
     cdef bint started = False
-    cdef Py_ssize_t index, odd, first_odd = volume(&job.batch)
+    cdef Py_ssize_t index, odd, first_odd = PY_SSIZE_T_MAX
     space.a = worker.scratch
     space.b = space.a + plan.a_bytes
     space.spare = space.b + plan.b_bytes
@@ -227,7 +229,6 @@ cdef void work(Plan* plan, Worker* worker) noexcept nogil:
         space.a, plan.n, entry, entry * plan.n if job.lapack else entry, entry // 2 * (part < plan.size),
         part == 4, False, job.exact, space.work + plan.work_bytes,
     )
-    cdef int blas_limit = limit_here(plan.blas_threads) if job.lapack else -1
     locate(&job.rows, 0, &space.rows)
     locate(&job.columns, 0, &space.columns)
     locate(&job.sides, 0, &space.sides)
@@ -246,8 +247,7 @@ cdef void work(Plan* plan, Worker* worker) noexcept nogil:
         if plan.shares_sides:
             solve_sides(plan, &space, index, out, b)
         started = True
-    plan.first_odd[worker.number] = first_odd
-    restore_here(blas_limit)
+    return first_odd
 
 
 cdef void make_plan(FactorJob* job, Plan* plan) noexcept nogil:
@@ -293,20 +293,8 @@ cdef Py_ssize_t run_factor(FactorJob* job) except -2:
     """Run a job that is not empty. Returns PIVOT_TOO_LARGE, the first singular or refused matrix, or -1."""
     cdef Plan plan
     make_plan(job, &plan)
-    cdef int threads = min(team_size(plan.nanoseconds), plan.tiles), worker
     cdef Py_ssize_t worker_bytes = plan.a_bytes + plan.b_bytes + plan.spare_bytes + plan.work_bytes
     worker_bytes = round_up(worker_bytes + plan.power_bytes + 4 * plan.n * sizeof(double), 128)
-    if job.lapack:
-        plan.blas_threads = 1
-        if plan.n >= THREADED_LAPACK and volume(&job.batch) < current_limit():
-            plan.blas_threads, threads = current_limit(), 1
-        threads = enter(threads, plan.blas_threads)
-    try:
-        run_tasks(<Work>work, &plan, plan.tiles, threads, plan.nanoseconds, worker_bytes)
-    finally:
-        if job.lapack:
-            leave(threads, plan.blas_threads)
-    cdef Py_ssize_t first = volume(&job.batch)
-    for worker in range(threads):
-        first = min(first, plan.first_odd[worker])
-    return first if first < volume(&job.batch) else -1
+    cdef bint threaded = plan.n >= THREADED_LAPACK and volume(&job.batch) < current_limit()
+    cdef Blas blas = NO_BLAS if not job.lapack else THREADED_BLAS if threaded else SERIAL_BLAS
+    return run_batch(<BatchWork>work, &plan, plan.tiles, plan.nanoseconds, worker_bytes, blas)

@@ -1,4 +1,4 @@
-"""det, slogdet, inv and solve."""
+"""det, slogdet, inv, solve and solve_triangular."""
 
 cimport numpy as cnp
 
@@ -6,6 +6,7 @@ from tenprim._kernels.abi.systems cimport (
     DETERMINANT, DETERMINANT_PARTS, INVERSE, PIVOT_TOO_LARGE, SOLUTION, SystemsKernel, Wanted,
 )
 from tenprim._ops.copies cimport copy_into
+from tenprim._ops.factor.batches cimport gives_nan, inexact, refuse_matrix, square_matrices
 from tenprim._ops.factor.engine cimport OUT, A, B, FactorJob, Lapack, run_factor
 from tenprim._ops.results cimport delivered, fact
 from tenprim._ops.shapes cimport Shape, broadcast_stride, broadcast_with, shape_of
@@ -13,30 +14,31 @@ from tenprim._ops.staging cimport conversion, operand_of, vector_bytes
 from tenprim._ops.tiling cimport MAX_OPERANDS, add_axis, volume
 from tenprim._runtime.arrays cimport dtype_code, take_array
 from tenprim._runtime.dtypes cimport (
-    DTYPES, FLOAT16, FLOAT64, ITEM_SIZES, code_of, computed_in, has_single_parts, is_inexact, parts_of,
-    storage_of,
+    DTYPES, FLOAT16, ITEM_SIZES, code_of, computed_in, has_single_parts, parts_of, storage_of,
 )
 from tenprim._runtime.memory cimport new_array
-from tenprim._runtime.tuning cimport FEW_SIDES, LANE_ENTRIES, LITTLE_WORK
+from tenprim._runtime.tuning cimport FEW_SIDES, LANE_ENTRIES, LITTLE_WORK, TRIANGLE_BLOCK
 
 import math
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from tenprim._kernels.dtypes import ALL, INEXACT, real_part
 from tenprim._ops import kernels
-from tenprim._ops.factor import rescue
+from tenprim._ops.factor import blocked, rescue
 from tenprim._ops.map import forms, functions
 from tenprim._ops.rows import row
+from tenprim._runtime.arguments import flag
 from tenprim._runtime.loading import load
-from tenprim.errors import LinAlgError, NotSquareError, ValidationError
+from tenprim.errors import ValidationError
 from tenprim.traits.operators import TypedFact
 from tenprim.traits.tensor import ArrayLike, Tensor
 
 cnp.import_array()
 
-__all__ = ["SlogdetResult", "det", "inv", "slogdet", "solve"]
+__all__ = ["SlogdetResult", "det", "inv", "slogdet", "solve", "solve_triangular"]
 
 OnSingular = Literal["raise", "nan", "exact"]
 
@@ -48,28 +50,10 @@ class SlogdetResult(NamedTuple):
 
 SlogdetResult.__module__ = "tenprim.linalg"
 
-cdef enum:
-    LARGEST = 46340  # the count of a matrix's entries must fit LAPACK's 32-bit integers
-
+cdef tuple POLICIES = ("raise", "nan", "exact")
 cdef SystemsKernel[DTYPES] lane_kernels
 for _dtype in INEXACT:
     lane_kernels[ALL.index(_dtype)] = <SystemsKernel><size_t>kernels.address("factor", f"solve_{_dtype}")
-
-
-cdef cnp.ndarray square_matrices(object value, str operation):
-    cdef cnp.ndarray a = take_array(value, operation, "a")
-    cdef int ndim = cnp.PyArray_NDIM(a)
-    if ndim < 2 or cnp.PyArray_DIM(a, ndim - 1) != cnp.PyArray_DIM(a, ndim - 2):
-        raise NotSquareError(f"{operation}: a has shape {(<object>a).shape}; expected (..., n, n)")
-    if cnp.PyArray_DIM(a, ndim - 1) > LARGEST:
-        raise ValidationError(
-            f"{operation}: a has shape {(<object>a).shape}; LAPACK's 32-bit sizes allow {LARGEST} rows"
-        )
-    return a
-
-
-cdef int inexact(int code) noexcept:
-    return code if is_inexact(code) else <int>FLOAT64
 
 
 cdef bint suits_lanes(const FactorJob* job) noexcept:
@@ -92,7 +76,8 @@ cdef Py_ssize_t run(FactorJob* job) except -2:
 
 
 cdef Py_ssize_t fill(
-    Wanted wanted, cnp.ndarray result, cnp.ndarray a, cnp.ndarray b, int core, bint checks_range, bint exact
+    Wanted wanted, cnp.ndarray result, cnp.ndarray a, cnp.ndarray b, int core, bint checks_range, bint exact,
+    char triangle=0,
 ) except -2:
     """The result's last `core` axes are its own, and the rest the batch. b is a unless it is solved for."""
     cdef FactorJob job
@@ -121,6 +106,7 @@ cdef Py_ssize_t fill(
     cdef int code = code_of(result)
     job.wanted = wanted
     job.exact = exact
+    job.triangle = triangle
     job.code = computed_in(code)
     job.extreme = 2.0 ** 40 if has_single_parts(job.code) else 2.0 ** 200
     if wanted <= INVERSE:  # dividing by a pivot that overflowed would give a wrong, finite answer
@@ -152,10 +138,11 @@ def unchecked_parts(a):
     return determinants(a, DETERMINANT_PARTS, "det", False)
 
 
-def _of_matrices(name, infer, result, tensors="a", sample="a", raises=False):
+def of_matrices(name, infer, tensors, *samples, raises=False, same_as_numpy=True, way="matrices"):
+    """The row of a function of whole matrices."""
     return row(
-        "linalg", tensors=tensors, infer=infer, samples=(sample,), chunks=("matrices", result),
-        stands_for=f"numpy.linalg.{name}", raises=raises,
+        "linalg", tensors=tensors, infer=infer, samples=samples, chunks=(way,),
+        stands_for=f"numpy.linalg.{name}" if same_as_numpy else "", raises=raises,
     )
 
 
@@ -164,7 +151,7 @@ def _infer_det(name, a):
     return TypedFact(ALL[inexact(code_of(matrices))], (<object>matrices).shape[: matrices.ndim - 2])
 
 
-@_of_matrices("det", _infer_det, "numbers")
+@of_matrices("det", _infer_det, "a", "a")
 def det(a: ArrayLike, *, out: Tensor | None = None) -> Tensor:
     """The determinant of each matrix. It overflows or underflows only if the answer does.
 
@@ -199,7 +186,7 @@ def _infer_slogdet(a):
     return SlogdetResult(sign, TypedFact(real_part(sign.dtype.name), sign.shape))
 
 
-@_of_matrices("slogdet", _infer_slogdet, "numbers")
+@of_matrices("slogdet", _infer_slogdet, "a", "a")
 def slogdet(a: ArrayLike) -> SlogdetResult:
     """The sign of each determinant, and the logarithm of its size.
 
@@ -232,10 +219,7 @@ def slogdet(a: ArrayLike) -> SlogdetResult:
 cdef int check_solution(cnp.ndarray a, cnp.ndarray b, on_singular, Shape* shape, str operation) except -1:
     """Finds the shape, and returns the dtype. b is None for an inverse."""
     cdef int a_ndim = cnp.PyArray_NDIM(a), code = inexact(code_of(a))
-    if type(on_singular) is not str or on_singular not in ("raise", "nan", "exact"):
-        raise ValidationError(
-            f"{operation}: on_singular is {on_singular!r}; expected 'raise', 'nan' or 'exact'"
-        )
+    gives_nan(on_singular, POLICIES[:2] if operation == "solve_triangular" else POLICIES, operation)
     if b is None:
         shape_of(a, shape)
         return code
@@ -248,7 +232,7 @@ cdef int check_solution(cnp.ndarray a, cnp.ndarray b, on_singular, Shape* shape,
         and broadcast_with(shape, b, b_ndim - core)
     ):
         raise ValidationError(
-            f"solve: a has shape {(<object>a).shape} and b has shape {(<object>b).shape}; "
+            f"{operation}: a has shape {(<object>a).shape} and b has shape {(<object>b).shape}; "
             "expected (..., n, n) with (n,) or (..., n, k), and batches that broadcast"
         )
     for axis in range(b_ndim - core, b_ndim):
@@ -259,7 +243,7 @@ cdef int check_solution(cnp.ndarray a, cnp.ndarray b, on_singular, Shape* shape,
 
 def _infer_solution(name, a, on_singular, b=None):
     cdef Shape shape
-    a, b = square_matrices(a, name), take_array(b, name, "b") if name == "solve" else None
+    a, b = square_matrices(a, name), None if name == "inv" else take_array(b, name, "b")
     cdef int code = check_solution(a, b, on_singular, &shape, name)
     return fact(&shape, code)
 
@@ -288,13 +272,11 @@ cdef object solution(cnp.ndarray a, cnp.ndarray b, object on_singular, object ou
             singular = fill(wanted, result, a, a, 2, False, exact)
             functions.multiply(result, scales.mT, out=result)
     if singular >= 0 and on_singular != "nan":
-        place = tuple([int(i) for i in np.unravel_index(singular, (<object>a).shape[: a.ndim - 2] or 1)])
-        which = "a" if cnp.PyArray_NDIM(a) == 2 else f"matrix {place if place[1:] else place[0]} of a"
-        raise LinAlgError(f"{operation}: {which} is singular")
+        refuse_matrix(a, singular, None, "is singular", operation)
     return delivered(result, out, operation)
 
 
-@_of_matrices("inv", _infer_solution, "inverse", raises=True)
+@of_matrices("inv", _infer_solution, "a", "a", raises=True)
 def inv(a: ArrayLike, *, on_singular: OnSingular = "raise", out: Tensor | None = None) -> Tensor:
     """The inverse of each matrix, by LU with partial pivoting in the precision of `a`.
 
@@ -326,7 +308,7 @@ def inv(a: ArrayLike, *, on_singular: OnSingular = "raise", out: Tensor | None =
     return solution(square_matrices(a, "inv"), None, on_singular, out, "inv")
 
 
-@_of_matrices("solve", _infer_solution, "solution", "a b", "a, y", raises=True)
+@of_matrices("solve", _infer_solution, "a b", "a, y", raises=True, way="systems")
 def solve(
     a: ArrayLike, b: ArrayLike, *, on_singular: OnSingular = "raise", out: Tensor | None = None,
 ) -> Tensor:
@@ -361,3 +343,85 @@ def solve(
         If `b` or `out` does not fit, or `on_singular` is unknown.
     """
     return solution(square_matrices(a, "solve"), take_array(b, "solve", "b"), on_singular, out, "solve")
+
+
+def _substitute_block(bint lower, cnp.ndarray a, cnp.ndarray x):
+    cdef char triangle = b"L" if lower else b"U"
+    fill(SOLUTION, x, a, x, 2, False, True, triangle)
+
+
+cdef Py_ssize_t substitute(cnp.ndarray result, cnp.ndarray a, cnp.ndarray b, bint lower) except -2:
+    """Returns the first triangle that is singular or not finite, or -1."""
+    cdef char triangle = b"L" if lower else b"U"
+    cdef int core = min(cnp.PyArray_NDIM(b), 2), code = code_of(result)
+    if cnp.PyArray_DIM(a, a.ndim - 1) <= 2 * TRIANGLE_BLOCK:
+        return fill(SOLUTION, result, a, b, core, False, True, triangle)
+    x = result if computed_in(code) == code else forms.astype(result, ALL[computed_in(code)])
+    copy_into(x, b)
+    columns = x if core == 2 else x[..., None]
+    blocked.substitute(a, columns, lower, partial(_substitute_block, lower))
+    cdef Py_ssize_t odd = blocked.first_odd(a, columns, lower)
+    if x is not result:
+        copy_into(result, x)
+    return odd
+
+
+def _infer_substitution(name, a, b, lower, on_singular):
+    flag(lower, name, "lower")
+    return _infer_solution(name, a, on_singular, b)
+
+
+@of_matrices(
+    "solve_triangular", _infer_substitution, "a b", "a, y", "a, y[0], lower=True", raises=True,
+    same_as_numpy=False, way="systems",
+)
+def solve_triangular(
+    a: ArrayLike, b: ArrayLike, *, lower: bool = False, on_singular: Literal["raise", "nan"] = "raise",
+    out: Tensor | None = None,
+) -> Tensor:
+    """The `x` for which one triangle of `a`, times `x`, is `b`.
+
+    Parameters
+    ----------
+    a : array_like
+        Real or complex matrices, of shape (..., n, n). Bools and integers count as float64.
+    b : array_like
+        A vector of shape (n,), or matrices of shape (..., n, k) whose batch broadcasts with
+        that of `a`.
+    lower : bool, default False
+        Which triangle is read. To solve with a transpose, pass `a.mT` and the other triangle.
+    on_singular : {"raise", "nan"}, default "raise"
+        What to do about a triangle that is not finite, or has a 0 on its diagonal. "nan" gives NaN
+        for that matrix alone.
+    out : ndarray, optional
+        Where to write the result. It must have the result's shape.
+
+    Returns
+    -------
+    ndarray
+        Of shape (..., n) for a vector, and otherwise (..., n, k).
+
+    Raises
+    ------
+    LinAlgError
+        If a triangle is singular or not finite. The message gives its place in the batch.
+    NotSquareError
+        If `a` is not a square matrix or a batch of them.
+    ValidationError
+        If `b` or `out` does not fit, or `on_singular` is unknown.
+
+    Examples
+    --------
+    >>> tp.linalg.solve_triangular([[2, 0], [1, 4]], [2, 9], lower=True).tolist()
+    [1.0, 2.0]
+    """
+    cdef str name = "solve_triangular"
+    cdef cnp.ndarray triangles = square_matrices(a, name), sides = take_array(b, name, "b")
+    cdef Shape shape
+    cdef int code = check_solution(triangles, sides, on_singular, &shape, name)
+    cdef cnp.ndarray result = new_array(shape.ndim, shape.extent, NULL, code, name)
+    lower = lower if type(lower) is bool else flag(lower, name, "lower")
+    cdef Py_ssize_t odd = substitute(result, triangles, sides, lower) if cnp.PyArray_SIZE(result) else -1
+    if odd >= 0 and on_singular != "nan":
+        refuse_matrix(triangles, odd, np.tril if lower else np.triu, "is singular", name)
+    return delivered(result, out, name)

@@ -6,14 +6,11 @@ from scipy.linalg cimport cython_lapack as routines
 from tenprim._kernels.abi.systems cimport DOUBLE_DOUBT, SINGLE_DOUBT
 from tenprim._ops.factor.blas cimport find_controls
 from tenprim._ops.factor.engine cimport Lapack
+from tenprim._ops.factor.triangles cimport largest_in, part
 
 import scipy.linalg.cython_lapack
 
 find_controls(scipy.linalg.cython_lapack.__file__)
-
-ctypedef fused part:
-    float
-    double
 
 ctypedef fused scalar:
     float
@@ -34,9 +31,23 @@ cdef void factor(int n, scalar* a, int* pivots) noexcept nogil:
         routines.zgetrf(&n, &n, a, &n, pivots, &info)
 
 
-cdef void solve(int n, int sides, scalar* a, int* pivots, scalar* b) noexcept nogil:
+cdef void substitute(int n, int sides, scalar* a, scalar* b, char triangle) noexcept nogil:
     cdef int info
     if scalar is float:
+        routines.strtrs(&triangle, "N", "N", &n, &sides, a, &n, b, &n, &info)
+    elif scalar is double:
+        routines.dtrtrs(&triangle, "N", "N", &n, &sides, a, &n, b, &n, &info)
+    elif scalar is routines.c:
+        routines.ctrtrs(&triangle, "N", "N", &n, &sides, a, &n, b, &n, &info)
+    else:
+        routines.ztrtrs(&triangle, "N", "N", &n, &sides, a, &n, b, &n, &info)
+
+
+cdef void solve(int n, int sides, scalar* a, int* pivots, scalar* b, char triangle) noexcept nogil:
+    cdef int info
+    if triangle:
+        substitute(n, sides, a, b, triangle)
+    elif scalar is float:
         routines.sgetrs("N", &n, &sides, a, &n, pivots, b, &n, &info)
     elif scalar is double:
         routines.dgetrs("N", &n, &sides, a, &n, pivots, b, &n, &info)
@@ -97,6 +108,18 @@ cdef bint is_doubted(int n, scalar* a) noexcept nogil:
     return doubted
 
 
+cdef bint is_regular_triangle(int n, scalar* a, char triangle) noexcept nogil:
+    cdef int parts = 1 if scalar is float or scalar is double else 2
+    cdef Py_ssize_t k
+    for k in range(n):
+        if size_of(a[k * (n + 1)]) == 0:
+            return False
+    if scalar is float or scalar is routines.c:
+        return isfinite(largest_in(<float*>a, n, n, parts, triangle))
+    else:
+        return isfinite(largest_in(<double*>a, n, n, parts, triangle))
+
+
 cdef bint is_ordinary(scalar* a, Py_ssize_t count, double extreme) noexcept nogil:
     """A quick test that every part is 0 or well within range. It is in floats, so that it vectorises."""
     cdef float most = min(extreme / 2, 1e38), least = 1 / most, size
@@ -152,6 +175,7 @@ cdef size_t fill(Lapack* table, scalar* like) noexcept:
     entries[3] = <void*>determinant[scalar]
     entries[4] = <void*>largest_pivot[scalar]
     entries[5] = <void*>is_doubted[scalar]
+    entries[6] = <void*>is_regular_triangle[scalar]
     return <size_t>table
 
 

@@ -167,7 +167,7 @@ def argsort(
 
 cdef int check_top(cnp.ndarray x, object k, object axis, object mode, object ordered, Shape* shape) except -1:
     """Gives the results' shape, and returns the axis."""
-    cdef int along = axis_index(axis, cnp.PyArray_NDIM(x), "top_k")
+    cdef int along = sorted_axis("top_k", x, axis)
     shape_of(x, shape)
     k = integer(k, "top_k", "k")
     flag(ordered, "top_k", "sorted")
@@ -183,18 +183,18 @@ cdef int check_top(cnp.ndarray x, object k, object axis, object mode, object ord
 
 def _infer_top(a, k, axis, mode, sorted):
     cdef Shape shape
-    x = orderable(a, "top_k")
+    x = to_sort("top_k", a, axis, None, None, None)
     check_top(x, k, axis, mode, sorted, &shape)
     lengths = tuple([shape.extent[i] for i in range(shape.ndim)])
     return TypedFact(x.dtype.newbyteorder("="), lengths), TypedFact(np.dtype(np.int64), lengths)
 
 
 @row(
-    "order", tensors="a", infer=_infer_top, samples=("signed, 3", "signed, 2, axis=0, mode='smallest'"),
-    chunks=("first few",),
+    "order", tensors="a", infer=_infer_top, chunks=("first few",),
+    samples=("signed, 3", "signed, 2, axis=0, mode='smallest'", "signed, 5, axis=None"),
 )
 def top_k(
-    a: ArrayLike, k: SupportsIndex, /, *, axis: SupportsIndex = -1,
+    a: ArrayLike, k: SupportsIndex, /, *, axis: SupportsIndex | None = -1,
     mode: Literal["largest", "smallest"] = "largest", sorted: bool = True,
 ) -> tuple[Tensor, Tensor]:
     """The `k` largest or smallest values along an axis, and their indices.
@@ -207,8 +207,8 @@ def top_k(
         Bools, integers or floats.
     k : int
         How many to take, from 0 to the length of the axis.
-    axis : int, default -1
-        The axis to take them along.
+    axis : int or None, default -1
+        The axis to take them along. None takes them from the flattened array.
     mode : {"largest", "smallest"}, default "largest"
         Which end to take them from.
     sorted : bool, default True
@@ -235,7 +235,7 @@ def top_k(
     >>> tp.top_k([3.0, np.nan, 7.0, 3.0], 2)
     (array([7., 3.]), array([2, 0]))
     """
-    cdef cnp.ndarray x = orderable(a, "top_k")
+    cdef cnp.ndarray x = to_sort("top_k", a, axis, None, None, None)
     cdef Shape shape
     cdef int along = check_top(x, k, axis, mode, sorted, &shape)
     cdef cnp.ndarray data = keyed(x, "top_k")
