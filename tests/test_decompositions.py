@@ -309,11 +309,51 @@ def test_lstsq_and_pinv(rng, dtype, shape, deficient, sides):
     close(la.pinv(a, rtol=None), np.linalg.pinv(a, 1e-6))
 
 
+@pytest.mark.parametrize(
+    ("a", "b", "expected"),
+    [
+        (np.array([[1, 1], [1, -1]]) * 1.5e308, [1e308] * 2, [2 / 3, 0]),
+        (np.array([[1, 1, 0], [1, -1, 0]]) * 1.5e308, [1e308] * 2, [2 / 3, 0, 0]),
+        (np.ones((100, 1), "f4"), np.full(100, 1e38, "f4"), [1e38]),
+        (np.eye(100) * 1e-310 + 0j, np.eye(100) * 1e-310, np.eye(100)),
+    ],
+)
+def test_lstsq_at_the_ends_of_the_range(a, b, expected):
+    x, _, rank, _ = la.lstsq(a, b)
+    np.testing.assert_allclose(x, expected, 1e-5, 1e-15)
+    assert rank == min(a.shape)
+
+
+@pytest.mark.parametrize("rcond", [0, 1, 1e-300])
+def test_lstsq_of_an_exactly_singular_matrix(rcond):
+    a = np.array([[-1.0, 0, 1], [0, 0, 0], [1, -1, 2]])
+    x, _, rank, _ = la.lstsq(a, np.ones(3), rcond)
+    np.testing.assert_allclose(x, np.array([-4, -1, 7]) / 11)
+    assert rank == 2
+
+
+@each_dtype
+@pytest.mark.parametrize("shape", [(60_000, 1), (16, 3000, 2)])
+def test_long_constant_columns_stay_orthonormal(dtype, shape):
+    q = widened(la.qr(np.full(shape, 0.1, dtype)).Q)
+    assert size(adjoint(q) @ q - np.eye(shape[-1])).max() < 100 * np.finfo(dtype).eps
+
+
+def test_a_norm_of_a_low_order_stays_in_range():
+    np.testing.assert_allclose(la.vector_norm(np.full(10_000, 1e-3, "f4"), ord=0.1), 1e37, 1e-4)
+    np.testing.assert_allclose(la.vector_norm(np.full(10**5, 1e30, "f4"), ord=-0.1), 1e-20, 1e-4)
+
+
 def test_the_cutoffs_of_pinv():
     a = np.broadcast_to(np.diag([1, 1e-3]), (2, 2, 2))
     assert la.pinv(a, [1e-2, 1e-4])[:, 1, 1].tolist() == [0, 1000]
     assert la.pinv(a, rtol=1e-2)[:, 1, 1].tolist() == [0, 0]
     assert la.lstsq(a[0], [1, 1], 1e-2).rank == 1
+    assert (
+        tp.fuse(lambda m: np.linalg.pinv(m, rtol=None))(np.diag(np.float32([1, 1e-9])))[1, 1] == 0
+    )
+    with pytest.raises(tp.UnsupportedError, match="an option of pinv"):
+        tp.fuse(la.pinv).graph(a, np.ones(2))
     single = np.outer([1, 2, 3], [4, 5, 7]).astype("f4")
     np.testing.assert_allclose(la.pinv(single), single.T / (14 * 90), 1e-5)
 
@@ -394,6 +434,8 @@ def test_a_batch_in_chunks(rng):
         list(map(assert_matches, ours, theirs, strict=True))
     with pytest.raises(tp.UnsupportedError, match="rcond is an array"):
         td.linalg.pinv(lazy, np.ones((5, 1)))
+    with pytest.raises(tp.UnsupportedError, match="2 GiB"):
+        td.linalg.svd(da.ones((2, 11_600, 11_600), chunks=-1))
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,9 @@ cdef object deferred(Tape tape, object row, tuple names, tuple arguments, dict k
     cdef cnp.ndarray layout
     cdef int axis
     for kept in (*positional, *named.values()):
-        if type(kept) is Recorder and tape.mode != GRAPHING:
+        if type(kept) is Recorder:
+            if tape.mode == GRAPHING:
+                tape.stop(f"an option of {row.name} needs a value")
             return None
         key.append(as_key(kept))
     for x in operands:

@@ -1,5 +1,6 @@
 """Linear algebra on batches that are chunked between matrices, never through one."""
 
+import math
 import re
 from functools import partial
 from typing import Any
@@ -18,6 +19,8 @@ from tenprim.dask._tasks import (
 )
 from tenprim.errors import LinAlgError, UnsupportedError
 from tenprim.traits.tensor import DType, Tensor
+
+LARGEST_RECORD = 1 << 31  # bytes; NumPy counts them in a C int
 
 
 def _labelled(x: Array, *core: str) -> Operand:
@@ -69,6 +72,10 @@ def _factored(call: Call, facts: Any, *given: Operand, core: str = "") -> Any:
     if not hasattr(facts, "_fields"):
         return map_chunks(call.name, task, [*starts, *operands], chunks_of(facts), facts.dtype)
     named = facts._asdict()
+    if sum(math.prod(x.shape[len(batch) :]) * x.dtype.itemsize for x in facts) >= LARGEST_RECORD:
+        raise UnsupportedError(
+            f"{call.name}: one matrix's results take 2 GiB or more; use tenprim.linalg on it"
+        )
     dtype = np.dtype([(name, x.dtype, x.shape[len(batch) :]) for name, x in named.items()])
     packed = map_chunks(
         call.name, partial(_packed, task, dtype), [*starts, *operands], batch, dtype

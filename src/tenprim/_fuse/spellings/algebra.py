@@ -88,6 +88,8 @@ def _in_double(ours: Any, count: int) -> Any:
             raise Declined("an operand has a dtype that NumPy refuses")
         if ours is linalg.lstsq and max(x.ndim for x in operands) > 2:
             raise Declined("NumPy takes no batch")
+        if named.get("rtol", 0) is None and operands[0].dtype.char in "fF":
+            named["rtol"] = max(operands[0].shape[-2:]) * 2.0**-23  # not the eps of a double
         call = partial(widened, arguments[count:], named)
         vars(call)["__name__"] = ours.__name__
         return at_once(call, *operands)

@@ -21,7 +21,7 @@ from tenprim._runtime.dtypes cimport (
     ITEM_SIZES, code_of, computed_in, has_single_parts, parts_of, storage_of,
 )
 from tenprim._runtime.team cimport Worker, claim, current_limit
-from tenprim._runtime.tuning cimport LANE_SPACE, LANE_TILE, LONG_CALL, LONG_LAPACK, USUAL_CORES
+from tenprim._runtime.tuning cimport LANE_SPACE, LANE_TILE, LONG_CALL, LONG_LAPACK, TALL_BLOCK, USUAL_CORES
 
 from tenprim._kernels.dtypes import ALL
 from tenprim._ops import kernels
@@ -168,7 +168,7 @@ cpdef Py_ssize_t decompose(int method, cnp.ndarray a, first, second, third) exce
     plan.job.work_bytes = lane_vectors(&plan.job) * vector_bytes
     cdef Py_ssize_t groups = ceil_div(total, lanes), cores = USUAL_CORES if one > LONG_CALL else 1
     cdef bint by_lapack = group * ceil_div(groups, cores) > one * ceil_div(total, cores)
-    by_lapack |= plan.job.work_bytes > LANE_SPACE
+    by_lapack |= plan.job.work_bytes > LANE_SPACE or plan.job.a.rows > 3 * TALL_BLOCK
     cdef Py_ssize_t widest = 0, entries = 0, at = 0
     for i in range(MAX_OPERANDS):
         array, matrix, sizes[i] = <cnp.ndarray>arrays[i], matrix_of(&plan.job, i), 0

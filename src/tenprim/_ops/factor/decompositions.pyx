@@ -9,9 +9,10 @@ from tenprim._ops.factor.batches cimport gives_nan, inexact, matrices, refuse_ma
 from tenprim._ops.factor.decomposing cimport decompose, lapack_numbers
 from tenprim._ops.results cimport delivered, fact
 from tenprim._ops.shapes cimport Shape, shape_of
+from tenprim._ops.tiling cimport MAX_AXES
 from tenprim._runtime.dtypes cimport DTYPES, code_of, computed_in, parts_of
 from tenprim._runtime.memory cimport new_array
-from tenprim._runtime.tuning cimport TALL_BLOCK, TALL_RATIO
+from tenprim._runtime.tuning cimport TALL_BLOCK, TALL_MATRIX, TALL_RATIO
 
 from typing import Literal, NamedTuple
 
@@ -89,8 +90,8 @@ cdef class Request:
         cdef double m = self.m, n = self.n
         if method == SVD and m < n:
             m, n = n, m
-        cdef Py_ssize_t height = <Py_ssize_t>max(TALL_BLOCK / max(n, 1.0), TALL_RATIO * n)
-        if columns <= n and m >= 2 * height + n:
+        cdef Py_ssize_t height = <Py_ssize_t>max(<double>TALL_BLOCK, TALL_RATIO * n)
+        if columns <= n and m >= 2 * height + n and m * n >= TALL_MATRIX and self.a.ndim < MAX_AXES:
             m = 2 * height + n
         else:
             height = 0
@@ -234,11 +235,12 @@ def qr(
     return triangulated("qr", a, mode, on_singular, False)
 
 
-def _eigh(str name, a, UPLO, on_singular, bint infers=True):
+def _eigh(str name, a, UPLO, on_singular, bint infers=True, bint has_vectors=False):
     cdef Request call = request(name, square_matrices(a, name), on_singular, infers)
     if type(UPLO) is not str or UPLO not in ("L", "U", "l", "u"):
         raise ValidationError(f"{name}: UPLO is {UPLO!r}; expected 'L' or 'U'")
-    cdef bint transposed = UPLO in ("U", "u"), has_vectors = name in ("eigh", "svd", "pinv")
+    cdef bint transposed = UPLO in ("U", "u")
+    has_vectors |= name == "eigh"
     call.block_height(EIGH, call.n * has_vectors)
     values, vectors = call.result(call.n, VALUES), call.result(call.n, call.n) if has_vectors else None
     call.run(EIGH, transposed, 0, vectors, values, None)
@@ -320,7 +322,7 @@ def eigvalsh(
 
 
 cdef object svd_from_eigh(str name, object a, bint has_vectors, object on_singular):
-    found = _eigh(name if has_vectors else "svdvals", a, "L", on_singular, False)
+    found = _eigh(name, a, "L", on_singular, False, has_vectors)
     values = found[0] if has_vectors else found
     order = argsort(each.abs(values))[..., ::-1]
     values = take_along_axis(values, order, -1)

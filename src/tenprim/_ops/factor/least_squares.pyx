@@ -14,6 +14,7 @@ import numpy as np
 
 from tenprim._kernels.dtypes import ALL, real_part
 from tenprim._ops.contract.matmul import matmul
+from tenprim._ops.factor import rescue
 from tenprim._ops.factor.decompositions import singular_parts, triangulated
 from tenprim._ops.factor.functions import of_matrices, solve_triangular
 from tenprim._ops.map import forms
@@ -166,7 +167,7 @@ cdef double lstsq_cutoff(cnp.ndarray a, int code, object rcond) except? -1:
     share = cutoffs(rcond, a, "lstsq", "rcond")
     if type(share) is not float:
         raise ArgumentTypeError("lstsq: rcond is an array; expected one number")
-    return epsilon(code) if share < 0 else share
+    return share if 0 < share < 1 else epsilon(code) / 2  # as LAPACK does
 
 
 cdef object by_svd(object u, object kept, object vh, object b):
@@ -181,6 +182,9 @@ cdef tuple fitted(object a, object b, bint is_tall, double share, object on_sing
     else:
         u, values, vh = singular_parts("lstsq", a, on_singular, False, True, False, False)
     kept = divisors(values, share)
+    if is_tall and not fold.all(diagonal := r.diagonal(0, -2, -1)):  # whatever rounding has left of the least
+        least = kept[..., r.shape[r.ndim - 1] - 1 :]
+        each.where(fold.all(diagonal, -1, keepdims=True), least, INFINITY, least)
     rank = fold.sum(each.isfinite(kept), -1, np.int32)
     if not is_tall:
         return by_svd(u, kept, vh, b), rank, values
@@ -190,6 +194,21 @@ cdef tuple fitted(object a, object b, bint is_tall, double share, object on_sing
         shortest = by_svd(u, each.where(each.isinf(kept), kept, own), vh, b)
         each.where(deficient[..., None, None], shortest, x, x)
     return x, rank, values
+
+
+cdef tuple fitted_in_range(object a, object b, bint is_tall, double share, object on_singular):
+    """A system that left the range on the way is fitted again, scaled to near 1."""
+    x, rank, values = fitted(a, b, is_tall, share, on_singular)
+    finite = each.isfinite(each.add(x, values[..., :1, None]) if values.size else x)
+    if fold.all(finite):
+        return x, rank, values
+    (a, a_power), (b, b_power) = rescue.near_one(a, (-2, -1)), rescue.near_one(b, -2)
+    scaled, own_rank, own_values = fitted(a, b, is_tall, share, "nan")
+    scaled = rescue.times_power_of_two(scaled, b_power - a_power)
+    x = each.where(fold.all(finite, -2, keepdims=True), x, scaled)
+    sound = fold.all(each.isfinite(values), -1)
+    own_values = rescue.times_power_of_two(own_values, a_power[..., 0])
+    return x, each.where(sound, rank, own_rank), each.where(sound[..., None], values, own_values)
 
 
 def _infer_batch(a, b, rcond, on_singular):
@@ -227,7 +246,7 @@ def lstsq(
         that of `a`.
     rcond : float, optional
         A singular value counts as 0 if it is at most this share of the largest. By default max(m, n)
-        times eps, and eps if it is negative.
+        times eps. One that is not between 0 and 1 counts as eps / 2.
     on_singular : {"raise", "nan"}, default "raise"
         What to do about an `a` that is not finite. "nan" gives NaN for that matrix alone, and rank 0.
 
@@ -261,7 +280,7 @@ def lstsq(
     cdef Py_ssize_t m = cnp.PyArray_DIM(given, given.ndim - 2), n = cnp.PyArray_DIM(given, given.ndim - 1)
     share = lstsq_cutoff(given, code, rcond)
     a, b = cast(given, wide), cast(sides if sides.ndim > 1 else sides[:, None], wide)
-    x, rank, values = fitted(a, b, m >= n, share, on_singular)
+    x, rank, values = fitted_in_range(a, b, m >= n, share, on_singular)
     if m > n and (batch.ndim or rank == n):
         residuals = each.square(vector_norm(each.subtract(b, matmul(a, x)), axis=-2))
     else:

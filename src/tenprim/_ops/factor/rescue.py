@@ -12,12 +12,19 @@ from tenprim.traits.tensor import Tensor
 ABSENT = -(1 << 20)  # the exponent of a zero
 
 
-def _times_power_of_two(x: Tensor, exponents: Tensor) -> Tensor:
+def times_power_of_two(x: Tensor, exponents: Tensor) -> Tensor:
     result = np.empty_like(x)
     with np.errstate(over="ignore", under="ignore"):
         for part in (np.real, np.imag)[: 1 + (x.dtype.kind == "c")]:
             np.ldexp(part(x), exponents, out=part(result))
     return result
+
+
+def near_one(x: Tensor, axes: int | tuple[int, ...]) -> tuple[Tensor, Tensor]:
+    """x over the power of two of its largest part along some axes, and those exponents."""
+    largest = np.maximum(abs(x.real), abs(x.imag)).max(axes, keepdims=True, initial=0)
+    exponents = np.frexp(largest)[1]
+    return times_power_of_two(x, -exponents), exponents
 
 
 def repair(a: Tensor, result: Tensor, whole: bool, parts_of: Callable[[Tensor], Tensor]) -> None:
@@ -31,10 +38,10 @@ def repair(a: Tensor, result: Tensor, whole: bool, parts_of: Callable[[Tensor], 
     exponents = np.where(sizes == 0, ABSENT, np.frexp(sizes)[1]).astype(np.int64)
     rows = exponents.max(-1, keepdims=True)
     columns = (exponents - rows).max(-2, keepdims=True)
-    parts = parts_of(_times_power_of_two(matrices, -rows - columns))
+    parts = parts_of(times_power_of_two(matrices, -rows - columns))
     powers = parts[:, 1].real.astype(np.int64) + (rows.sum(-2) + columns.sum(-1))[:, 0]
     if whole:
-        result[refused, 0] = _times_power_of_two(parts[:, 0], powers)
+        result[refused, 0] = times_power_of_two(parts[:, 0], powers)
     else:
         result[refused] = np.stack([parts[:, 0], powers], -1)
 

@@ -3,6 +3,8 @@
 from libc.math cimport NAN
 
 from tenprim._ops.reduce.dispatch cimport Reduction, Request, reduce, reduced_fact
+from tenprim._ops.results cimport checked_output
+from tenprim._runtime.arrays cimport dtype_code
 
 import math
 import numbers
@@ -54,13 +56,15 @@ def by_steps(x, /, *, axis=None, keepdims=False, ord=2, out=None):
         result = fold.sum(sizes, axis, keepdims=keepdims)
     elif math.isinf(order):
         result = extreme(sizes, axis, keepdims=keepdims, **start)
+    elif abs(order) < 1:
+        result = forms.pow(fold.sum(forms.pow(sizes, order), axis, keepdims=keepdims), 1 / order)
     else:  # in units of the value that counts most, so that no power leaves the range
         unit = extreme(sizes, axis, keepdims=True, **start)
         unit = each.where(each.logical_and(each.isfinite(unit), unit), unit, 1)
         total = fold.sum(forms.pow(each.divide(sizes, unit), order), axis, keepdims=keepdims)
         result = each.multiply(forms.pow(total, 1 / order), unit.reshape(total.shape))
-    if out is not None and getattr(out, "shape", result.shape) != result.shape:
-        raise ValidationError(f"vector_norm: out has shape {out.shape}; expected {result.shape}")
+    if out is not None:
+        checked_output(out, result.shape, dtype_code(dtype, "vector_norm"), "vector_norm")
     return result if out is None and wide == dtype else each.multiply(result, 1, out, dtype=dtype)
 
 
