@@ -1,10 +1,12 @@
 """Cholesky, QR, eigh and SVD of small matrices, one to a vector lane.
 
-eigh reflects a matrix to a tridiagonal one, and takes QL steps on that. The SVD rotates a matrix's columns
-until they are orthogonal, and takes U from their QR, which is orthonormal whatever the rank.
+eigh reflects a matrix to a tridiagonal one, and takes QL steps on that. The SVD rotates the rows of a
+matrix's R until they are orthogonal. They are then V's columns, and U is from the QR of A V, which is
+orthonormal whatever the rank. So no rotation is accumulated.
 """
 
 from libc.math cimport NAN
+from libc.string cimport memcpy
 
 from tenprim._kernels.abi.decompositions cimport *
 from tenprim._kernels.blocks cimport read, read_complex, write, write_complex
@@ -13,10 +15,11 @@ from tenprim._kernels.formulas.complex_arithmetic cimport balance
 from tenprim._kernels.reflections cimport *
 from tenprim._kernels.rotations cimport *
 from tenprim._kernels.simd cimport *
+from tenprim._kernels.updates cimport subtract_dots
 
 cdef enum Part:
     WHOLE
-    LOWER  # on the way in, with its mirror image; on the way out, with zeros
+    LOWER  # on the way out, with zeros for the rest
     UPPER
     ADJOINT
 
@@ -31,33 +34,77 @@ cdef struct Group:
     Py_ssize_t pitch
 
 
-cdef vreal take(const Group* group, Part part, vreal* work, vreal* spoilt) noexcept nogil:
-    """Load the matrices. Returns the size of their largest parts. One that is not finite becomes 0."""
+cdef inline vreal take_entries(
+    int parts, Py_ssize_t left, const Group* group, Part part, vreal* work, vreal* spoilt
+) noexcept nogil:
     cdef Matrix a = group.job.a
-    cdef int parts = group.parts
-    cdef vreal zero = splat(work[0], 0), largest = zero, doubts = zero, re, im = zero
-    cdef Py_ssize_t pitch = group.pitch, left = group.left, i, j
+    cdef vreal zero = splat(work[0], 0), largest = zero, doubts = zero, own, re, im
+    cdef Py_ssize_t pitch = group.pitch, first, i, j
     cdef const char* p
+    a.data += group.start * parts * lane_bytes(zero)
     for j in range(a.columns):
-        for i in range(j if part == LOWER else 0, a.rows):
-            p = a.data + i * a.row + j * a.column + group.start * parts * lane_bytes(zero)
+        first, own = j if part == LOWER else 0, zero
+        p = a.data + first * a.row + j * a.column
+        for i in range(first, a.rows):
             if parts == 2:
                 read_complex(zero, p, left, &re, &im)
                 im = zero if part == LOWER and i == j else im
-                largest, doubts = larger(magnitude(im), largest), bit_or(doubts, im - im)
-                work[j * pitch + 2 * i + 1] = im
-                if part == LOWER:
-                    work[i * pitch + 2 * j + 1] = -im
+                own, doubts = larger(magnitude(im), own), bit_or(doubts, im - im)
+                work[2 * i + 1] = im
             else:
                 re = read(zero, p, left)
-            largest, doubts = larger(magnitude(re), largest), bit_or(doubts, re - re)
-            work[j * pitch + i * parts] = re
-            if part == LOWER:
-                work[i * pitch + j * parts] = re
+            own, doubts = larger(magnitude(re), own), bit_or(doubts, re - re)
+            work[i * parts] = re
+            p += a.row
+        largest = larger(own, largest)
+        work += pitch
     spoilt[0] = is_nan(doubts)
-    for i in range(a.columns * pitch if rarely(spoilt[0]) else 0):
+    return largest
+
+
+cdef vreal take(const Group* group, Part part, vreal* work, vreal* spoilt) noexcept nogil:
+    """Load the matrices. Returns the size of their largest parts. One that is not finite becomes 0."""
+    cdef vreal largest
+    cdef Py_ssize_t i
+    if group.parts == 2:
+        largest = take_entries(2, group.left, group, part, work, spoilt)
+    elif group.left >= lanes(work[0]):
+        largest = take_entries(1, lanes(work[0]), group, part, work, spoilt)
+    else:
+        largest = take_entries(1, group.left, group, part, work, spoilt)
+    for i in range(group.n * group.pitch if rarely(spoilt[0]) else 0):
         work[i] = bit_clear(work[i], spoilt[0])
     return bit_clear(largest, spoilt[0])
+
+
+cdef inline void put(int parts, Py_ssize_t left, vreal re, vreal im, char* p) noexcept nogil:
+    if parts == 2:
+        write_complex(re, im, p, left)
+    elif left == 1:  # a masked store is slow on AVX2
+        store_lane(re, p)
+    else:
+        write(re, p, left)
+
+
+cdef inline void give_entries(
+    int parts, Py_ssize_t left, const Group* group, Matrix to, Part part, const vreal* source, vreal factor
+) noexcept nogil:
+    cdef Py_ssize_t down = group.pitch if part == ADJOINT else parts, first, stop, i, j
+    cdef Py_ssize_t across = parts if part == ADJOINT else group.pitch
+    cdef vreal turned = -factor if part == ADJOINT else factor, blank = mul_add(factor, 0, 0)
+    cdef const vreal* entry
+    to.data += group.start * parts * lane_bytes(factor)
+    for j in range(to.columns):
+        first, stop = j if part == LOWER else 0, min(j + 1, to.rows) if part == UPPER else to.rows
+        for i in range(first, stop):
+            entry = source + i * down + j * across
+            put(
+                parts, left, mul_add(entry[0], factor, 0), mul_add(entry[parts - 1], turned, 0),
+                to.data + i * to.row,
+            )
+        for i in range(0 if first else stop, first or to.rows):
+            put(parts, left, blank, blank, to.data + i * to.row)
+        to.data += to.column
 
 
 cdef void give(
@@ -65,33 +112,30 @@ cdef void give(
 ) noexcept nogil:
     """Store a result, times a factor. No zero is negative, as its sign could depend on other lanes."""
     cdef Matrix to = group.job.results[result]
-    cdef Py_ssize_t down = group.pitch if part == ADJOINT else parts, left = group.left, i, j
-    cdef Py_ssize_t across = parts if part == ADJOINT else group.pitch
-    cdef vreal zero = splat(factor, 0), turned = -factor if part == ADJOINT else factor, re, im
-    cdef const vreal* entry
-    cdef char* p
-    for j in range(to.columns if to.data else 0):
-        for i in range(to.rows):
-            p = to.data + i * to.row + j * to.column + group.start * parts * lane_bytes(zero)
-            entry, re, im = source + i * down + j * across, zero, zero
-            if not (part == LOWER and i < j or part == UPPER and i > j):
-                re, im = entry[0], entry[parts - 1]
-            if parts == 2:
-                write_complex(mul_add(re, factor, 0), mul_add(im, turned, 0), p, left)
-            elif left == 1:  # a masked store is slow on AVX2
-                store_lane(mul_add(re, factor, 0), p)
-            else:
-                write(mul_add(re, factor, 0), p, left)
+    if not to.data:
+        return
+    if parts == 2:
+        give_entries(2, group.left, group, to, part, source, factor)
+    elif group.left >= lanes(factor):
+        give_entries(1, lanes(factor), group, to, part, source, factor)
+    else:
+        give_entries(1, group.left, group, to, part, source, factor)
 
 
-cdef void rescale(const Group* group, vreal* work, vreal factor) noexcept nogil:
-    cdef Py_ssize_t j
+cdef void rescale(const Group* group, Part part, vreal* work, vreal factor) noexcept nogil:
+    cdef Py_ssize_t first, j
     for j in range(group.n):
-        multiply_all(1, factor, factor, work + j * group.pitch, group.m * group.parts)
+        first = j * group.parts if part == LOWER else 0
+        multiply_all(1, factor, factor, work + j * group.pitch + first, group.m * group.parts - first)
 
 
 cdef void reflector(int parts, vreal* x, Py_ssize_t n, vreal* tau) noexcept nogil:
-    make_reflector(parts, x, n, tau)
+    if parts == 2:
+        make_reflector(2, x, n, tau)
+    elif n > 1:
+        make_reflector(1, x, n, tau)
+    else:
+        tau[0] = tau[1] = splat(x[0], 0)
 
 
 cdef void reflect_columns(
@@ -135,27 +179,25 @@ cdef void form_q(
         corner[0] = 1 - taus[2 * j]
 
 
-cdef vreal cholesky(const Group* group, vreal* work) noexcept nogil:
-    """Row i of L is kept, conjugated, down column i, so that each update is one dot product."""
-    cdef int parts = group.parts
-    cdef Py_ssize_t pitch = group.pitch, i, j
+cdef inline vreal cholesky(int parts, const Group* group, vreal* work) noexcept nogil:
+    """Row i of L is also kept, conjugated, above the diagonal in column i."""
+    cdef Py_ssize_t pitch = group.pitch, n = group.n, i, j
     cdef vreal failed, pivot, inverse
-    cdef vreal[2] total
-    cdef vreal* entry
-    total[0] = take(group, LOWER, work, &failed)
-    for j in range(group.n):
-        entry = work + j * (pitch + parts)
-        pivot = entry[0] - squares_of(failed, work + j * pitch, j * parts)
+    cdef vreal* corner
+    take(group, LOWER, work, &failed)
+    for j in range(n):
+        corner = work + j * (pitch + parts)
+        subtract_dots(parts, n - j, corner, parts, work + j * pitch, parts, work + j * parts, pitch, j)
+        pivot = corner[0]
         failed = bit_or(failed, bit_not(greater(pivot, 0)))
-        entry[0] = square_root(pivot)
-        inverse = splat(pivot, 1) / entry[0]
-        for i in range(j + 1, group.n):
-            entry = work + i * pitch + j * parts
-            dot(parts, work + j * pitch, work + i * pitch, j, total)
-            work[j * pitch + i * parts] = entry[0] = (entry[0] - total[0]) * inverse
+        corner[parts - 1] = splat(pivot, 0)
+        corner[0] = square_root(pivot)
+        inverse = splat(pivot, 1) / corner[0]
+        for i in range(1, n - j):
+            corner[i * pitch] = corner[i * parts] = corner[i * parts] * inverse
             if parts == 2:
-                entry[1] = (entry[1] - total[1]) * inverse
-                work[j * pitch + 2 * i + 1] = -entry[1]
+                corner[2 * i + 1] = corner[2 * i + 1] * inverse
+                corner[i * pitch + 1] = -corner[2 * i + 1]
     give(group, 0, parts, LOWER, work, select(failed, NAN, 1))
     return failed
 
@@ -164,7 +206,7 @@ cdef vreal qr(const Group* group, vreal* work, vreal* taus) noexcept nogil:
     cdef vreal failed, factor = splat(work[0], 1), room = two_to(factor, 16)
     cdef vreal huge = greater(take(group, WHOLE, work, &failed), two_to(factor, exponent_bias(factor) - 16))
     if rarely(huge):
-        rescale(group, work, select(huge, factor / room, 1))
+        rescale(group, WHOLE, work, select(huge, factor / room, 1))
     triangulate(group, work, taus)
     factor = select(failed, NAN, factor)
     give(group, 1, group.parts, UPPER, work, select(huge, factor * room, factor))
@@ -214,7 +256,7 @@ cdef vreal eigh(const Group* group, vreal* work, vreal* spare) noexcept nogil:
     cdef vreal* v
     cdef vreal failed, zero = splat(work[0], 0), largest = take(group, LOWER, work + pitch, &failed)
     cdef vreal factor = balance(largest, largest)
-    rescale(group, work + pitch, factor)
+    rescale(group, LOWER, work + pitch, factor)
     for j in range(n):
         v = work + (j + 1) * (pitch + parts)
         d[j], e[j] = v[-parts], zero
@@ -235,42 +277,74 @@ cdef vreal eigh(const Group* group, vreal* work, vreal* spare) noexcept nogil:
     return failed
 
 
+cdef void make_orthonormal(const Group* group, vreal* work, Py_ssize_t columns, vreal* spare) noexcept nogil:
+    """Scale orthogonal columns, of falling length, to length 1, and add others up to `columns`."""
+    cdef Py_ssize_t j
+    triangulate(group, work, spare + group.n)
+    for j in range(group.n):
+        spare[j] = with_sign(splat(work[0], 1), work[j * (group.pitch + group.parts)])
+    form_q(group, work, spare + group.n, group.m, group.n, columns)
+    for j in range(group.n):
+        multiply_all(1, spare[j], spare[j], work + j * group.pitch, group.m * group.parts)
+
+
+cdef inline void multiply_by(
+    int parts, const Group* group, vreal* work, const vreal* square, vreal factor, vreal* row
+) noexcept nogil:
+    """In place, a row at a time, and by a factor too."""
+    cdef Py_ssize_t pitch = group.pitch, i, j
+    for i in range(group.m):
+        for j in range(group.n * parts):
+            row[j] = work[j // parts * pitch + j % parts] * -factor
+            work[j // parts * pitch + j % parts] = splat(factor, 0)
+        subtract_dots(parts, group.n, work, pitch, row, parts, square, parts, group.n)
+        work += parts
+
+
 cdef vreal svd(const Group* group, vreal* work, vreal* spare) noexcept nogil:
-    """Each column of V lies under the matrix's, and takes the same rotations."""
+    """Rᴴ, which becomes V, lies in the columns after the matrix's."""
     cdef int parts = group.parts
-    cdef Py_ssize_t m = group.m, n = group.n, pitch = group.pitch, i, j
-    cdef Py_ssize_t rows = m + n if group.job.results[2].data else m
+    cdef Py_ssize_t n = group.n, pitch = group.pitch, i, j
+    cdef Group square = group[0]
+    cdef vreal* v = work + (lane_columns(group.job) - n) * pitch
     cdef vreal failed, zero = splat(work[0], 0), largest = take(group, WHOLE, work, &failed)
-    cdef vreal factor = balance(largest, largest), own
-    cdef vreal* column
-    cdef vreal lift = working_size(zero), small = greater(factor, 1)
-    rescale(group, work, select(small, factor, factor * lift))
-    if any_lane(small):  # the two factors together could overflow
-        rescale(group, work, select(small, lift, 1))
-    for j in range(n if rows > m else 0):
-        fill(zero, work + j * pitch + m * parts, n * parts)
-        work[j * pitch + (m + j) * parts] = zero + 1
-    if parts == 2:
-        failed = bit_or(failed, orthogonalise(2, work, pitch, m, n, rows, spare))
-    else:
-        failed = bit_or(failed, orthogonalise(1, work, pitch, m, n, rows, spare))
+    cdef vreal factor = balance(largest, largest), lift = working_size(zero), own, length, lost
+    square.m = n
+    rescale(group, WHOLE, work, factor)
+    triangulate(group, work, spare)
     for j in range(n):
-        column = work + j * pitch
-        own = largest_of(zero, column, m * parts)
+        fill(zero, v + j * pitch, j * parts)
+        for i in range(j, n):
+            v[j * pitch + (i + 1) * parts - 1] = work[i * pitch + (j + 1) * parts - 1] * -lift
+            v[j * pitch + i * parts] = work[i * pitch + j * parts] * lift
+    if parts == 2:
+        failed = bit_or(failed, orthogonalise(2, v, pitch, n, spare))
+    else:
+        failed = bit_or(failed, orthogonalise(1, v, pitch, n, spare))
+    for j in range(n):
+        own = largest_of(zero, v + j * pitch, n * parts)
         own = balance(own, own)
-        spare[j] = -square_root(scaled_squares(own, column, m * parts)) / own / lift
-        for i in range(m * parts):
-            column[i] = column[i] + 0
-    sort_columns(spare, n, work, pitch, rows * parts if rows > m else 0)
+        length = square_root(scaled_squares(own, v + j * pitch, n * parts))
+        spare[j] = -length / own / lift
+        length = splat(zero, 1) / select(equal(length, 0), 1, length)
+        for i in range(n * parts):
+            v[j * pitch + i] = mul_add(v[j * pitch + i], length, 0)
+    sort_columns(spare, n, v, pitch, n * parts if group.job.results[0].data else 0)
     give(group, 1, 1, WHOLE, spare, select(failed, NAN, splat(zero, -1) / factor))
-    if rows > m:
-        give(group, 2, parts, ADJOINT, work + m * parts, select(failed, NAN, 1))
-        triangulate(group, work, spare + n)
-        for j in range(n):
-            spare[j] = with_sign(zero + 1, work[j * (pitch + parts)])
-        form_q(group, work, spare + n, m, n, group.job.results[0].columns)
-        for j in range(n):
-            multiply_all(1, spare[j], zero, work + j * pitch, m * parts)
+    if group.job.results[0].data:
+        lost = less(spare[n - 1] * lift * (spare[n - 1] * lift), negligible(zero) * 4)
+        if any_lane(lost):  # such a column was not rotated
+            memcpy(work, v, n * pitch * VECTOR_BYTES)
+            make_orthonormal(&square, work, n, spare)
+            for i in range(n * pitch):
+                v[i] = select(lost, work[i], v[i])
+        give(group, 2, parts, ADJOINT, v, select(failed, NAN, 1))
+        take(group, WHOLE, work, &own)
+        if parts == 2:
+            multiply_by(2, group, work, v, factor, spare)
+        else:
+            multiply_by(1, group, work, v, factor, spare)
+        make_orthonormal(group, work, group.job.results[0].columns, spare)
         give(group, 0, parts, WHOLE, work, select(failed, NAN, 1))
     return failed
 
@@ -288,7 +362,7 @@ cdef inline Py_ssize_t decompose(vreal like, const Decompositions* job) noexcept
             for line in range((length + 63) >> 6):
                 prefetch_far(job.ahead[i] + group.start * job.ahead_bytes[i] + 64 * line)
         if job.method == CHOLESKY:
-            odd = cholesky(&group, work)
+            odd = cholesky(2, &group, work) if job.parts == 2 else cholesky(1, &group, work)
         elif job.method == QR:
             odd = qr(&group, work, spare)
         elif job.method == EIGH:

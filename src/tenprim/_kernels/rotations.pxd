@@ -121,6 +121,11 @@ cdef inline vreal working_size(vreal like) noexcept nogil:
     return two_to(like, 20 if vreal is vf32 else 200)
 
 
+cdef inline vreal negligible(vreal like) noexcept nogil:
+    """The squared length of a column that `orthogonalise` leaves alone."""
+    return two_to(like, -36 if vreal is vf32 else -400)
+
+
 cdef inline vreal find_turn(
     int parts, const vreal* x, const vreal* y, Py_ssize_t m, vreal x_squares, vreal y_squares,
     vreal tolerance, vreal* turn,
@@ -130,9 +135,8 @@ cdef inline vreal find_turn(
     inner[0] = tolerance
     dot(parts, x, y, m, inner)
     cdef vreal size = mul_add(inner[0], inner[0], inner[1] * inner[1])
-    cdef vreal floor = two_to(size, -36 if vreal is vf32 else -400)  # a shorter column is negligible
     cdef vreal needed = greater(size, x_squares * y_squares * tolerance)
-    needed = bit_and(needed, greater(smaller(x_squares, y_squares), floor))
+    needed = bit_and(needed, greater(smaller(x_squares, y_squares), negligible(size)))
     if not any_lane(needed):
         return needed
     cdef vreal half_gap = (y_squares - x_squares) * 0.5
@@ -153,9 +157,9 @@ cdef inline vreal squares_of(vreal like, const vreal* x, Py_ssize_t vectors) noe
 
 
 cdef inline vreal orthogonalise(
-    int parts, vreal* columns, Py_ssize_t pitch, Py_ssize_t m, Py_ssize_t n, Py_ssize_t rows, vreal* spare
+    int parts, vreal* columns, Py_ssize_t pitch, Py_ssize_t n, vreal* spare
 ) noexcept nogil:
-    """Jacobi's one-sided method, on the first m of some columns' rows. Returns the lanes that failed.
+    """Jacobi's one-sided method, on a square matrix's columns. Returns the lanes that failed.
 
     A round's pairs are disjoint, so all of its rotations are found before any is applied, and their
     square roots overlap. `spare` has room for 3n vectors.
@@ -166,9 +170,9 @@ cdef inline vreal orthogonalise(
     cdef vreal* turn
     cdef Py_ssize_t sweep, number, i, j, applying
     for i in range(n):
-        squares[i] = squares_of(waiting, columns + i * pitch, m * parts)
+        squares[i] = squares_of(waiting, columns + i * pitch, n * parts)
     for sweep in range(MOST_STEPS):
-        tolerance = splat(waiting, (m + 2.0) * (1 if sweep < PATIENCE else 64))
+        tolerance = splat(waiting, (n + 2.0) * (1 if sweep < PATIENCE else 64))
         tolerance = tolerance * epsilon(waiting) * epsilon(waiting)
         tolerance, moved = select(waiting, tolerance, INFINITY), splat(waiting, 0)
         for number in range(n):
@@ -180,14 +184,14 @@ cdef inline vreal orthogonalise(
                         continue
                     if not applying:
                         turn[3] = find_turn(
-                            parts, columns + i * pitch, columns + j * pitch, m, squares[i], squares[j],
+                            parts, columns + i * pitch, columns + j * pitch, n, squares[i], squares[j],
                             tolerance, turn,
                         )
                     elif any_lane(turn[3]):
                         moved = bit_or(moved, turn[3])
-                        rotate(parts, turn, columns + i * pitch, columns + j * pitch, rows)
-                        squares[i] = squares_of(moved, columns + i * pitch, m * parts)
-                        squares[j] = squares_of(moved, columns + j * pitch, m * parts)
+                        rotate(parts, turn, columns + i * pitch, columns + j * pitch, n)
+                        squares[i] = squares_of(moved, columns + i * pitch, n * parts)
+                        squares[j] = squares_of(moved, columns + j * pitch, n * parts)
                     turn += 4
         waiting = moved
         if not any_lane(waiting):

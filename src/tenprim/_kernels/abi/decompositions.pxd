@@ -36,12 +36,12 @@ ctypedef Py_ssize_t (*DecompositionKernel)(const Decompositions* job) noexcept n
 
 cdef inline Py_ssize_t lane_pitch(const Decompositions* job) noexcept nogil:
     """Vectors from one column of the work space to the next. An odd count spreads them over the cache."""
-    cdef bint stacks_v = job.method == SVD and job.results[2].data != NULL
-    return (job.a.rows + job.a.columns * stacks_v) * job.parts | 1
+    return job.a.rows * job.parts | 1
 
 
 cdef inline Py_ssize_t lane_columns(const Decompositions* job) noexcept nogil:
-    return max(job.a.columns + 1, job.results[0].columns if job.results[0].data else 0)
+    cdef Py_ssize_t n = job.a.columns
+    return max(2 * n if job.method == SVD else n + 1, job.results[0].columns)
 
 
 cdef inline Py_ssize_t lane_vectors(const Decompositions* job) noexcept nogil:

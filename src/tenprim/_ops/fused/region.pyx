@@ -308,6 +308,19 @@ cdef inline bint is_even(const Piece* piece, int leaf, int ndim) noexcept nogil:
     return True
 
 
+cdef inline bint goes_by_rows(const Piece* piece) noexcept nogil:
+    """Rows of a middling length are joined if that stages only repeated rows, which the buffers keep."""
+    cdef const Code* code = piece.region.code
+    cdef Py_ssize_t length = piece.extent[0] * code.widest
+    cdef int leaf
+    if piece.ndim != 2 or not LONG_RUN <= length < 4 * LONG_RUN:
+        return piece.ndim > 1 and length >= LONG_RUN
+    for leaf in range(code.arrays):
+        if piece.stride[1][leaf] and not is_even(piece, leaf, 2):
+            return True
+    return False
+
+
 cdef inline Cut cut_to_fit(const Box* box, Py_ssize_t size, Py_ssize_t most) noexcept nogil:
     cdef int axis = box.ndim - 1
     while box.extent[axis] == 1:
@@ -331,7 +344,7 @@ cdef Cut attempt(Piece* piece, const Box* box, Py_ssize_t at) noexcept nogil:
     cdef Region* region = piece.region
     cdef const Code* code = region.code
     cdef const Operand* operand
-    cdef bint by_rows = piece.ndim > 1 and piece.extent[0] * code.widest >= LONG_RUN, even
+    cdef bint by_rows = goes_by_rows(piece), even
     cdef Py_ssize_t size = 1, step
     cdef Leaves staged
     cdef int leaf, i, axis
