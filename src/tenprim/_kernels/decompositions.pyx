@@ -80,7 +80,7 @@ cdef vreal take(const Group* group, Part part, vreal* work, vreal* spoilt) noexc
 cdef inline void put(int parts, Py_ssize_t left, vreal re, vreal im, char* p) noexcept nogil:
     if parts == 2:
         write_complex(re, im, p, left)
-    elif left == 1:  # a masked store is slow on AVX2
+    elif left == 1:  # a lone matrix skips the branches of a partial store
         store_lane(re, p)
     else:
         write(re, p, left)
@@ -292,8 +292,8 @@ cdef inline void multiply_by(
     int parts, const Group* group, vreal* work, const vreal* square, vreal factor, vreal* row
 ) noexcept nogil:
     """In place, a row at a time, and by a factor too."""
-    cdef Py_ssize_t pitch = group.pitch, i, j
-    for i in range(group.m):
+    cdef Py_ssize_t pitch = group.pitch, j
+    for _ in range(group.m):
         for j in range(group.n * parts):
             row[j] = work[j // parts * pitch + j % parts] * -factor
             work[j // parts * pitch + j % parts] = splat(factor, 0)

@@ -1,33 +1,39 @@
 """vector_norm."""
 
-from libc.math cimport NAN
+from libc.math cimport INFINITY, NAN, isinf
 
 from tenprim._ops.reduce.dispatch cimport Reduction, Request, reduce, reduced_fact
 from tenprim._ops.results cimport checked_output
 from tenprim._runtime.arrays cimport dtype_code
+from tenprim._runtime.dtypes cimport is_complex
 
-import math
 import numbers
 
 import numpy as np
 
+from tenprim._kernels.dtypes import ALL, INEXACT, computed_in, real_part
 from tenprim._ops.map import forms
 from tenprim._ops.map import functions as each
 from tenprim._ops.reduce import functions as fold
 from tenprim._ops.reduce.rules import Rule
 from tenprim._ops.rows import Fusion, row
 from tenprim._runtime.arrays import as_array
-from tenprim._runtime.recording import Recorded
-from tenprim.errors import ArgumentTypeError, ValidationError
+from tenprim._runtime.recording import Recorded, renamed
+from tenprim.errors import ArgumentTypeError, TenprimError, ValidationError
 from tenprim.traits.tensor import ArrayLike, Axes, Tensor
 
 __all__ = ["vector_norm"]
 
 cdef Reduction LENGTH = Reduction("vector_norm", Rule("squares", "spread", 0, "std"))
+# By dtype: that of a norm, and the one that it is computed in.
+cdef list PRECISIONS = [
+    (np.dtype(real), np.dtype(computed_in(real)))
+    for real in [real_part(name) if name in INEXACT or name == "float16" else "float64" for name in ALL]
+]
 
 
 cdef double order_of(object order) except? 0:
-    if not (type(order) is int or isinstance(order, numbers.Real)):
+    if not (type(order) in (int, float) or isinstance(order, numbers.Real)):
         raise ArgumentTypeError(f"vector_norm: ord is {order!r}; expected a real number")
     if order != order:
         raise ValidationError("vector_norm: ord is NaN; expected a number or an infinity")
@@ -41,20 +47,20 @@ def _infer(x, axis, keepdims, ord):
 
 def by_steps(x, /, *, axis=None, keepdims=False, ord=2, out=None):
     """For any order but 2, from functions that take a recorder too."""
-    order = order_of(ord)
+    cdef double order = order_of(ord)
     if order == 2:
         return NotImplemented
     x = x if isinstance(x, Recorded) else as_array(x, "vector_norm", "x")
-    dtype = _infer(np.broadcast_to(np.zeros((), x.dtype), x.shape), axis, keepdims, ord).dtype
-    wide = np.promote_types(dtype, np.float32)
-    sizes = each.abs(x) if x.dtype.kind == "c" else each.abs(x, dtype=wide)
+    cdef int code = dtype_code(x.dtype, "vector_norm")
+    dtype, wide = PRECISIONS[code]
+    sizes = each.abs(x) if is_complex(code) else each.abs(x, dtype=wide)
     extreme = fold.max if order > 0 else fold.min
-    start = {} if x.size else {"initial": 0 if order > 0 else math.inf}
+    start = {} if x.size else {"initial": 0 if order > 0 else INFINITY}
     if order == 0:
         result = fold.sum(each.not_equal(x, 0), axis, wide, keepdims=keepdims)
     elif order == 1:
         result = fold.sum(sizes, axis, keepdims=keepdims)
-    elif math.isinf(order):
+    elif isinf(order):
         result = extreme(sizes, axis, keepdims=keepdims, **start)
     elif abs(order) < 1:
         result = forms.pow(fold.sum(forms.pow(sizes, order), axis, keepdims=keepdims), 1 / order)
@@ -111,4 +117,9 @@ def vector_norm(
     """
     if order_of(ord) == 2:
         return reduce(LENGTH, x, axis, None, out, keepdims, NAN)
-    return None if type(x) is Request else by_steps(x, axis=axis, keepdims=keepdims, ord=ord, out=out)
+    if type(x) is Request:
+        return None
+    try:
+        return by_steps(x, axis=axis, keepdims=keepdims, ord=ord, out=out)
+    except TenprimError as error:
+        raise renamed(error, "vector_norm") from None
