@@ -214,7 +214,8 @@ def positive(rng, count, n, dtype):
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 @pytest.mark.parametrize(
-    ("count", "n", "dtype"), [(2100, 3, "float32"), (18, 9, "complex128"), (2, 140, "float64")]
+    ("count", "n", "dtype"),
+    [(2100, 3, "float32"), (18, 9, "complex128"), (2, 140, "float64"), (2, 165, "complex64")],
 )
 def test_an_odd_matrix_is_named_and_changes_no_other(rng, name, count, n, dtype):
     a, function = positive(rng, count, n, dtype), FUNCTIONS[name]
@@ -251,7 +252,7 @@ def test_a_tall_matrix_that_is_not_finite(rng):
             assert np.isfinite(found[::2]).all()
 
 
-@pytest.mark.parametrize("n", [2, 150])
+@pytest.mark.parametrize("n", [2, 150, 170])
 def test_what_is_not_positive_definite_or_is_singular(rng, n):
     a = positive(rng, 6, n, "float64").reshape(2, 3, n, n)
     a[1, 2, -1, -1] = 0
@@ -266,7 +267,7 @@ def test_what_is_not_positive_definite_or_is_singular(rng, n):
 
 @given(
     st.sampled_from(INEXACT),
-    st.sampled_from([0, 1, 2, 3, 7, 33, 130, 200]),
+    st.sampled_from([0, 1, 2, 3, 7, 33, 130, 170, 260]),
     st.sampled_from([(), (1,), (5,), (70,)]),
     st.sampled_from([((), ()), ((19,), (19,)), ((), (3,)), ((2, 1), (3,)), ((4,), ())]),
     st.booleans(),

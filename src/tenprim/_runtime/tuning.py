@@ -200,7 +200,7 @@ FEW_SIDES = 48  # right-hand sides; LAPACK fills its vectors with more
 THREADED_LAPACK = 256  # rows from which LAPACK's own threads pay
 SIDES_AT_ONCE = 1 << 18  # elements of b that LAPACK takes in one call, which bounds the scratch
 SIDE_SHARES = 4  # into which a lone matrix's right-hand sides are cut; each worker factors it anew
-TRIANGLE_BLOCK = 64  # rows of a large triangle that are solved at once; products do the rest
+TRIANGLE_BLOCK = 64  # rows of a large triangle that are solved at once; twice that for many sides
 LANE_SPACE = 2 * L2  # of a group of lanes in a decomposition
 # Times for each column of a matrix, each entry, and each product of an entry and a column: first of
 # a group of lanes, then of one matrix in LAPACK. By Method, without the first result and with it.

@@ -7,22 +7,23 @@ import numpy as np
 from tenprim._ops.contract.matmul import matmul
 from tenprim._ops.map import functions as each
 from tenprim._ops.reduce import functions as reductions
-from tenprim._runtime.tuning import TRIANGLE_BLOCK
 from tenprim.traits.tensor import Tensor
 
 
-def substitute(a: Tensor, x: Tensor, lower: bool, solve: Callable[[Tensor, Tensor], None]) -> None:
+def substitute(
+    a: Tensor, x: Tensor, lower: bool, block: int, solve: Callable[[Tensor, Tensor], None]
+) -> None:
     """Overwrite the right-hand sides `x`, as `solve` does for a block on the diagonal."""
     n = a.shape[-1]
-    if n <= TRIANGLE_BLOCK:
+    if n <= block:
         solve(a, x)
         return
-    half = -(-n // (2 * TRIANGLE_BLOCK)) * TRIANGLE_BLOCK
+    half = -(-n // (2 * block)) * block
     early, late = (slice(half), slice(half, None))[:: 1 if lower else -1]
     known, rest = x[..., early, :], x[..., late, :]
-    substitute(a[..., early, early], known, lower, solve)
+    substitute(a[..., early, early], known, lower, block, solve)
     each.subtract(rest, matmul(a[..., late, early], known), rest)
-    substitute(a[..., late, late], rest, lower, solve)
+    substitute(a[..., late, late], rest, lower, block, solve)
 
 
 def first_odd(a: Tensor, x: Tensor, lower: bool) -> int:

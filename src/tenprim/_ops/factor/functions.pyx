@@ -17,7 +17,7 @@ from tenprim._runtime.dtypes cimport (
     DTYPES, FLOAT16, ITEM_SIZES, code_of, computed_in, has_single_parts, parts_of, storage_of,
 )
 from tenprim._runtime.memory cimport new_array
-from tenprim._runtime.tuning cimport FEW_SIDES, LANE_ENTRIES, LITTLE_WORK, TRIANGLE_BLOCK
+from tenprim._runtime.tuning cimport FEW_SIDES, LANE_ENTRIES, LITTLE_WORK, THREADED_LAPACK, TRIANGLE_BLOCK
 
 import math
 from functools import partial
@@ -354,12 +354,14 @@ cdef Py_ssize_t substitute(cnp.ndarray result, cnp.ndarray a, cnp.ndarray b, bin
     """Returns the first triangle that is singular or not finite, or -1."""
     cdef char triangle = b"L" if lower else b"U"
     cdef int core = min(cnp.PyArray_NDIM(b), 2), code = code_of(result)
-    if cnp.PyArray_DIM(a, a.ndim - 1) <= 2 * TRIANGLE_BLOCK:
+    cdef Py_ssize_t sides = cnp.PyArray_DIM(b, b.ndim - 1) if core == 2 else 1
+    cdef Py_ssize_t block = TRIANGLE_BLOCK * (2 if sides > FEW_SIDES else 1)
+    if cnp.PyArray_DIM(a, a.ndim - 1) < min(5 * block // 2, <Py_ssize_t>THREADED_LAPACK):
         return fill(SOLUTION, result, a, b, core, False, True, triangle)
     x = result if computed_in(code) == code else forms.astype(result, ALL[computed_in(code)])
     copy_into(x, b)
     columns = x if core == 2 else x[..., None]
-    blocked.substitute(a, columns, lower, partial(_substitute_block, lower))
+    blocked.substitute(a, columns, lower, block, partial(_substitute_block, lower))
     cdef Py_ssize_t odd = blocked.first_odd(a, columns, lower)
     if x is not result:
         copy_into(result, x)
