@@ -7,11 +7,11 @@ work=$PWD/build/arm
 root=$work/root
 mkdir -p "$work"
 
-# Debian's own Python for Arm, unpacked and never installed.
+# Debian's own Python for Arm, unpacked and never installed. The suite must have 3.14 or later.
 if [ ! -d "$root" ]; then
   mmdebstrap --quiet --variant=extract --architectures=arm64 \
     --include=python3,libpython3-dev,libgomp1,libstdc++6 \
-    "$(. /etc/os-release && echo "$VERSION_CODENAME")" "$root"
+    "${SUITE:-testing}" "$root"
 fi
 # The script gives its own path as the interpreter's, so that child processes are emulated too.
 python=$root/usr/bin/emulated-python
