@@ -345,6 +345,12 @@ def test_a_norm_of_a_low_order_stays_in_range():
     np.testing.assert_allclose(la.vector_norm(np.full(10**5, 1e30, "f4"), ord=-0.1), 1e-20, 1e-4)
 
 
+def test_a_large_float16_triangle_is_solved_in_float32(rng):
+    a, b = (rng.random((170, 170)) + 30 * np.eye(170)).astype("f2"), rng.random(170).astype("f2")
+    expected = la.solve_triangular(a.astype("f4"), b.astype("f4")).astype("f2")
+    assert_identical(la.solve_triangular(a, b), expected)
+
+
 def test_the_cutoffs_of_pinv():
     a = np.broadcast_to(np.diag([1, 1e-3]), (2, 2, 2))
     assert la.pinv(a, [1e-2, 1e-4])[:, 1, 1].tolist() == [0, 1000]
@@ -451,6 +457,7 @@ def test_a_batch_in_chunks(rng):
         (lambda: la.eigh(np.broadcast_to(1.0, (40_000, 40_000))), tp.ValidationError, "32-bit"),
         (lambda: la.lstsq(np.eye(2), np.ones(3)), tp.LinAlgError, r"b has shape \(3,\)"),
         (lambda: la.pinv(np.eye(2), 0.1, rtol=0.1), tp.ValidationError, "both given"),
+        (lambda: la.vector_norm([1], axis=2, ord=1), tp.AxisError, "^vector_norm: axis 2"),
         (lambda: la.vector_norm([1], ord="fro"), tp.ArgumentTypeError, "ord is 'fro'"),
     ],
 )

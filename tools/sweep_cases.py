@@ -116,7 +116,7 @@ def cases() -> Iterator[Case]:
         if call in LAPACK:
             yield Case(row.family, ours, theirs, ("small",))
             yield Case(row.family, ours, f"scipy.linalg.{LAPACK[call]}", ("medium", "large"))
-        elif row.family == "linalg" and "norm" not in row.name:  # the largest would take seconds
+        elif row.chunks[0] in ("matrices", "systems", "least squares"):  # or they take seconds
             yield Case(row.family, ours, theirs, ("small", "medium"))
         else:
             yield Case(row.family, ours, theirs)

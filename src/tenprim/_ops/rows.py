@@ -62,6 +62,8 @@ class Row:
     # Is called as the function is, and applies `epilogue=` to each tile of a fresh result.
     with_epilogue: Function | None = None
     widened_by_out: bool = False  # an `out` of another dtype changes the arithmetic
+    # It calls other functions, whose errors then take its name. COMPOSED implies this.
+    has_steps: bool = False
     # Turns the positional arguments of another calling form into those that `tensors` describes.
     respell: Function | None = None
 
@@ -103,7 +105,7 @@ def row(family: str, **fields: Any) -> Decorator:
 
     def declare[F: Function](function: F) -> F:
         if fields.get("fusion") not in (Fusion.MAP, Fusion.VIEW, Fusion.NONE):
-            has_steps = fields.get("fusion") is Fusion.COMPOSED
+            has_steps = fields.get("has_steps", fields.get("fusion") is Fusion.COMPOSED)
             function = recordable(function, "[" in fields["tensors"], has_steps)
         ROWS[function] = Row(function, family, **fields)
         return function

@@ -70,11 +70,6 @@ cdef class Recordable:
         return f"<function {self.__qualname__}>"
 
 
-def renamed(error, str name):
-    """A step's error, under the name of the function that the user called."""
-    return type(error)(f"{name}: {str(error).partition(': ')[2]}")
-
-
 cdef object enter(Recordable self, PyObject* const* values, size_t count, PyObject* names):
     cdef Py_ssize_t positional = PyVectorcall_NARGS(count), i
     cdef Py_ssize_t total = positional + (len(<tuple>names) if names else 0)
@@ -93,7 +88,7 @@ cdef object enter(Recordable self, PyObject* const* values, size_t count, PyObje
         return PyObject_Vectorcall(self.function, values, count, names)
     except TenprimError as error:
         if self.has_steps:
-            raise renamed(error, self.__name__) from None
+            raise type(error)(f"{self.__name__}: {str(error).partition(': ')[2]}") from None
         raise
 
 

@@ -5,7 +5,7 @@ cimport numpy as cnp
 from tenprim._kernels.abi.systems cimport (
     DETERMINANT, DETERMINANT_PARTS, INVERSE, PIVOT_TOO_LARGE, SOLUTION, SystemsKernel, Wanted,
 )
-from tenprim._ops.copies cimport copy_into
+from tenprim._ops.copies cimport copy_into, empty_like
 from tenprim._ops.factor.batches cimport gives_nan, inexact, refuse_matrix, square_matrices
 from tenprim._ops.factor.engine cimport OUT, A, B, FactorJob, Lapack, run_factor
 from tenprim._ops.results cimport delivered, fact
@@ -358,7 +358,8 @@ cdef Py_ssize_t substitute(cnp.ndarray result, cnp.ndarray a, cnp.ndarray b, bin
     cdef Py_ssize_t block = TRIANGLE_BLOCK * (2 if sides > FEW_SIDES else 1)
     if cnp.PyArray_DIM(a, a.ndim - 1) < min(5 * block // 2, <Py_ssize_t>THREADED_LAPACK):
         return fill(SOLUTION, result, a, b, core, False, True, triangle)
-    x = result if computed_in(code) == code else forms.astype(result, ALL[computed_in(code)])
+    cdef int wide = computed_in(code)
+    x = result if wide == code else empty_like(result, wide, False, "solve_triangular")
     copy_into(x, b)
     columns = x if core == 2 else x[..., None]
     blocked.substitute(a, columns, lower, block, partial(_substitute_block, lower))

@@ -2,34 +2,27 @@
 
 from libc.math cimport INFINITY, NAN, isinf
 
-from tenprim._ops.reduce.dispatch cimport Reduction, Request, reduce, reduced_fact
+from tenprim._ops.reduce.dispatch cimport Method, Reduction, Request, reduce, reduced_fact
 from tenprim._ops.results cimport checked_output
 from tenprim._runtime.arrays cimport dtype_code
 from tenprim._runtime.dtypes cimport is_complex
 
 import numbers
 
-import numpy as np
-
-from tenprim._kernels.dtypes import ALL, INEXACT, computed_in, real_part
+from tenprim._kernels.dtypes import ALL
 from tenprim._ops.map import forms
 from tenprim._ops.map import functions as each
 from tenprim._ops.reduce import functions as fold
 from tenprim._ops.reduce.rules import Rule
 from tenprim._ops.rows import Fusion, row
 from tenprim._runtime.arrays import as_array
-from tenprim._runtime.recording import Recorded, renamed
-from tenprim.errors import ArgumentTypeError, TenprimError, ValidationError
+from tenprim._runtime.recording import Recorded
+from tenprim.errors import ArgumentTypeError, ValidationError
 from tenprim.traits.tensor import ArrayLike, Axes, Tensor
 
 __all__ = ["vector_norm"]
 
 cdef Reduction LENGTH = Reduction("vector_norm", Rule("squares", "spread", 0, "std"))
-# By dtype: that of a norm, and the one that it is computed in.
-cdef list PRECISIONS = [
-    (np.dtype(real), np.dtype(computed_in(real)))
-    for real in [real_part(name) if name in INEXACT or name == "float16" else "float64" for name in ALL]
-]
 
 
 cdef double order_of(object order) except? 0:
@@ -52,8 +45,10 @@ def by_steps(x, /, *, axis=None, keepdims=False, ord=2, out=None):
         return NotImplemented
     x = x if isinstance(x, Recorded) else as_array(x, "vector_norm", "x")
     cdef int code = dtype_code(x.dtype, "vector_norm")
-    dtype, wide = PRECISIONS[code]
-    sizes = each.abs(x) if is_complex(code) else each.abs(x, dtype=wide)
+    cdef Method method = LENGTH.find_method(code, -1, -1)
+    dtype, wide = ALL[method.result], ALL[method.raw]
+    if order != 0:
+        sizes = each.abs(x) if is_complex(code) else each.abs(x, dtype=wide)
     extreme = fold.max if order > 0 else fold.min
     start = {} if x.size else {"initial": 0 if order > 0 else INFINITY}
     if order == 0:
@@ -70,14 +65,14 @@ def by_steps(x, /, *, axis=None, keepdims=False, ord=2, out=None):
         total = fold.sum(forms.pow(each.divide(sizes, unit), order), axis, keepdims=keepdims)
         result = each.multiply(forms.pow(total, 1 / order), unit.reshape(total.shape))
     if out is not None:
-        checked_output(out, result.shape, dtype_code(dtype, "vector_norm"), "vector_norm")
+        checked_output(out, result.shape, method.result, "vector_norm")
     return result if out is None and wide == dtype else each.multiply(result, 1, out, dtype=dtype)
 
 
 @row(
     "linalg", tensors="x", infer=_infer, chunks=("length",), stands_for="numpy.linalg.vector_norm",
     samples=("x", "x, axis=0", "x, axis=-1, keepdims=True", "x, axis=1, ord=1", "x, ord=3"),
-    fusion=Fusion.REDUCTION, flops=lambda x: 2 * x.size,
+    fusion=Fusion.REDUCTION, flops=lambda x: 2 * x.size, has_steps=True,
 )
 def vector_norm(
     x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2, out: Tensor | None = None
@@ -117,9 +112,4 @@ def vector_norm(
     """
     if order_of(ord) == 2:
         return reduce(LENGTH, x, axis, None, out, keepdims, NAN)
-    if type(x) is Request:
-        return None
-    try:
-        return by_steps(x, axis=axis, keepdims=keepdims, ord=ord, out=out)
-    except TenprimError as error:
-        raise renamed(error, "vector_norm") from None
+    return None if type(x) is Request else by_steps(x, axis=axis, keepdims=keepdims, ord=ord, out=out)
